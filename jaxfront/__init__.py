@@ -1,0 +1,1 @@
+"""From a table of evaluations to a Pareto front and a decision."""

@@ -1,0 +1,1 @@
+"""The public functions: they validate, convert units, select rows and raise errors."""

@@ -1,0 +1,1 @@
+"""Precision, padding, tiling, devices and progress: how every analysis runs its kernels."""

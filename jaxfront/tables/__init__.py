@@ -1,0 +1,1 @@
+"""From files, DataFrames and other tools' studies to a model."""
