@@ -66,7 +66,7 @@ def hypervolume(y: Any, ref: Any = None, *, maximize: Any = False, approximate: 
     ref = _behind_front(values) if ref is None else sign * _checked_ref(ref, y, m)
     sets = list(values.reshape(math.prod(batch), n, m))
     if approximate or not np.isfinite(values).all() or len(sets) * _steps(n, m) > MAX_STEPS:
-        sets = [_contributing(points, ref) for points in sets]
+        sets = [contributing(points, ref) for points in sets]
         if not approximate and sum(_steps(len(points), m) for points in sets) > MAX_STEPS:
             raise ValueError(
                 f"The exact hypervolume of {max(map(len, sets)):,} non-dominated points with {m} objectives "
@@ -97,7 +97,8 @@ def _steps(n: int, m: int) -> float:
     return n * n / 16 if m == 4 else math.comb(n + m - 3, m - 3)
 
 
-def _contributing(points: np.ndarray, ref: np.ndarray) -> np.ndarray:
+def contributing(points: np.ndarray, ref: np.ndarray) -> np.ndarray:
+    """The distinct non-dominated rows of minimised points (n, m) that lie below ref."""
     points = points[(points < ref).all(axis=1)]
     return points[_front_mask(points, keep_ties=False)]
 
