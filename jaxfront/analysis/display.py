@@ -1,0 +1,42 @@
+"""How results show themselves in a terminal and a notebook."""
+
+from html import escape
+from typing import Any
+
+
+class Displayed:
+    """A result with a `summary` in words and a table from `to_frame`."""
+
+    def summary(self) -> str:
+        """A few lines that say what this is."""
+        raise NotImplementedError
+
+    def to_frame(self) -> Any:
+        """The result as a pandas DataFrame."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        table = self.to_frame().to_string(max_rows=8, max_cols=12, float_format="{:.4g}".format)
+        return f"{self.summary()}\n{table}"
+
+    def _repr_html_(self) -> str:
+        table = self.to_frame().to_html(max_rows=10, float_format="{:.4g}".format)
+        return f'<div class="tex2jax_ignore mathjax_ignore"><pre>{escape(self.summary())}</pre>{table}</div>'
+
+
+def frame(*groups: dict[str, Any]) -> Any:
+    """A DataFrame of the columns in `groups`. A name that an earlier group has taken gets a trailing underscore."""
+    import pandas as pd
+
+    columns: dict[str, Any] = {}
+    for group in groups:
+        for name, values in group.items():
+            while name in columns:
+                name += "_"
+            columns[name] = values
+    return pd.DataFrame(columns)
+
+
+def named(names: tuple[str, ...], values: Any, suffix: str = "") -> dict[str, Any]:
+    """The columns of `values` (q, m) under `names` plus `suffix`."""
+    return {name + suffix: column for name, column in zip(names, values.T, strict=True)}

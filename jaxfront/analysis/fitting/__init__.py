@@ -1,0 +1,1 @@
+"""The steps behind `fit`, from a checked study down to one column's calibrated process."""

@@ -1,0 +1,92 @@
+"""Carry a fit from a subset to every row, through inducing points where those are enough or necessary."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from jaxfront.analysis.fitting.column import SMALL_TABLE, Column, Fit, exact_job
+from jaxfront.core.covariance import pivoted_cholesky
+from jaxfront.core.likelihood import HeldOut, Hyper, Rows
+from jaxfront.core.sparse import Inducing, sparse_posterior
+from jaxfront.core.training import Training, train_sparse, unpack
+from jaxfront.execution.batching import Job, Steps
+from jaxfront.execution.padding import bucket, pad
+from jaxfront.execution.tiling import in_blocks
+
+_LARGEST_EXACT = 3072
+_FEW = 256  # inducing points with which gradients over all rows are cheap
+_MARGIN = (
+    0.15  # inducing points are picked for log length scales this much shorter, to leave the optimiser room
+)
+
+
+def extend(column: Column, fit: Fit, count: int) -> Steps[Fit]:
+    """`fit`, which has seen the first `count` rows, as a fit of all rows."""
+    n, prior = len(column.y), column.prior
+    rows = column.rows(fit.link)
+    for _ in range(3):
+        before = unpack(fit.trained.theta, prior)
+        inducing, enough = yield from _pick_inducing(rows, before, fit.kernel, _FEW, _MARGIN * (count < n))
+        if not enough or 2 * len(inducing.mask) > max(n, SMALL_TABLE):
+            break
+        blocks = in_blocks(rows, len(inducing.mask))
+        if count < n:
+            training = Training._make([fit.kernel, prior, fit.trained.theta, 25, 0.5])
+            arguments = training, blocks, inducing, _scaled_curvature(column, fit, count)
+            (trained,) = yield [Job(train_sparse, arguments, n * _FEW, blocks=1)]
+            fit = fit._replace(trained=trained._replace(curvature=fit.trained.curvature))
+        if (unpack(fit.trained.theta, prior).log_lengthscale >= before.log_lengthscale - _MARGIN).all():
+            return (yield from _condition(column, fit, blocks, inducing))
+    if count == n:
+        return fit
+    if n <= _LARGEST_EXACT:
+        (result,) = yield [exact_job(rows, prior, fit.kernel, fit.trained.theta, evaluations=25)]
+        return Fit(fit.link, fit.kernel, *result)
+    rank = 1024 if n <= 16_000 else 512
+    inducing, _ = yield from _pick_inducing(rows, unpack(fit.trained.theta, prior), fit.kernel, rank, 0)
+    return (yield from _condition(column, fit, in_blocks(rows, rank), inducing))
+
+
+@cache
+def _pivots(rank: int) -> Any:
+    def kernel(*arguments: Any) -> Any:
+        pivots, _, count = pivoted_cholesky(*arguments, rank=rank)
+        return pivots, count
+
+    return kernel
+
+
+def _pick_inducing(
+    rows: Rows, hyper: Hyper, kernel: int, rank: int, margin: float
+) -> Steps[tuple[Inducing, bool]]:
+    """At most `rank` of the rows, and whether what they leave unexplained is negligible beside the noise."""
+    pool = rows.x[: 2048 if rank <= 512 else _LARGEST_EXACT]
+    size = bucket(len(pool))
+    noise = np.exp(hyper.log_noise) + np.min(rows.noise) / np.exp(hyper.log_variance)
+    scaled = pad(pool * np.exp(margin - hyper.log_lengthscale), size)
+    arguments = scaled, np.arange(size) < len(pool), kernel, max(1e-4 * min(noise, 1), 1e-10)
+    ((pivots, count),) = yield [Job(_pivots(rank), arguments, size * rank)]
+    padded = max(-(-int(count) // 64) * 64, 128) if count <= _FEW else rank
+    return Inducing(pad(pool[pivots[:count]], padded), np.arange(padded) < count), bool(count < rank)
+
+
+def _scaled_curvature(column: Column, fit: Fit, count: int) -> np.ndarray:
+    """The subset's curvature as all rows would give it.
+
+    Each row adds ½ to the information on the log noise variance, which is the sum of two entries of θ. Information
+    on the signal grows only with the detail that the rows resolve.
+    """
+    n, noise = len(column.y), np.zeros(len(fit.trained.theta))
+    noise[-3:-1] = fit.trained.theta[-2] > column.prior.lower[-2]
+    return fit.trained.curvature * (n / count) ** 0.2 + (n - count) / 2 * np.outer(noise, noise)
+
+
+def _condition(column: Column, fit: Fit, blocks: Rows, inducing: Inducing) -> Steps[Fit]:
+    arguments = unpack(fit.trained.theta, column.prior), blocks, inducing, fit.kernel
+    ((posterior, held_out),) = yield [
+        Job(sparse_posterior, arguments, len(column.y) * len(inducing.mask), blocks=1)
+    ]
+    return fit._replace(
+        posterior=posterior, held_out=HeldOut(held_out.mean.ravel(), held_out.variance.ravel())
+    )

@@ -1,0 +1,66 @@
+"""What a model asks of a setting, as a traceable problem: objectives to minimise and margins to keep."""
+
+from dataclasses import dataclass, field, replace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxfront.analysis.model import Model
+from jaxfront.analysis.spaces.constraints import AtMost, Linear
+from jaxfront.core.formula import Formula
+from jaxfront.core.posterior import posterior_variance
+from jaxfront.core.support import Support, support_margins
+from jaxfront.core.surrogate import Surrogate, latent_means, objective_values
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Goal:
+    """m objectives, and c constraints on columns: (value − `threshold`) · `weight` ≤ 0."""
+
+    surrogate: Surrogate
+    sign: Array  # (m,)
+    supports: tuple[Support, ...]  # one for each output, or none to ignore support
+    threshold: Array  # (c,) in the user's units
+    weight: Array  # (c,) negative for a lower limit
+    constrained: tuple[int | Formula, ...] = field(metadata={"static": True})  # (c,) like `Surrogate.sources`
+
+    def __call__(self, x: Array) -> tuple[Array, Array]:
+        """Objectives (q, m) to minimise at features `x` (q, D), and margins (q, ·) to keep at or below 0."""
+        means = latent_means(self.surrogate, x)
+        # A hair of room, so that rounding cannot put a point that a search left on a limit past it.
+        hair = jnp.sqrt(jnp.finfo(x.dtype).eps)
+        margins = [self.constraint_margins(x, means)] + [
+            hair + support_margins(posterior, support, x, mean, posterior_variance(posterior, x))
+            for support, posterior, mean in zip(self.supports, self.surrogate.posteriors, means, strict=False)
+        ]
+        return self.sign * objective_values(self.surrogate, x, means), jnp.concatenate(margins, axis=1)
+
+    def constraint_margins(self, x: Array, latents: list[Array]) -> Array:
+        """The constraints' margins (q, c) at `x` (q, D), given each output's latent value (q,)."""
+        if not self.constrained:
+            return jnp.zeros((len(x), 0), x.dtype)
+        values = objective_values(replace(self.surrogate, sources=self.constrained), x, latents)
+        return (values - self.threshold) * self.weight
+
+
+def make_goal(model: Model, *, supported: bool) -> Goal:
+    """The goal of `model`, confined to where it is `supported` or not."""
+    sources = {output.name: (k, output.values) for k, output in enumerate(model.outputs)}
+    sources |= {
+        name: (source, y) for name, source, y in zip(model.objectives, model.sources, model.y.T, strict=True)
+    }
+    limits = [c for c in model.constraints if not isinstance(c, Linear) and c.column not in model.parameters]
+    weights = [
+        (1 if isinstance(c, AtMost) else -1) / (np.nanstd(sources[c.column][1]) or 1.0) for c in limits
+    ]
+    return Goal(
+        surrogate=model.surrogate,
+        sign=model.sign,
+        supports=tuple(output.support for output in model.outputs if supported),
+        threshold=np.array([c.value for c in limits]),
+        weight=np.array(weights),
+        constrained=tuple(sources[c.column][0] for c in limits),
+    )

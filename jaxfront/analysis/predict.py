@@ -1,0 +1,130 @@
+"""Predictions in the user's units."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from jax import Array
+
+from jaxfront.analysis.display import Displayed, frame, named
+from jaxfront.analysis.model import Model, checked_model
+from jaxfront.core.formula import Formula, evaluate_formula
+from jaxfront.core.link import Link, identity_link, to_user, user_quantile, user_std
+from jaxfront.core.posterior import Posterior, posterior_mean, posterior_variance
+from jaxfront.execution.devices import with_float64
+from jaxfront.execution.tiling import map_rows
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Prediction(Displayed):
+    """m objectives at q points. An exact objective's latent value is its own, with no spread."""
+
+    objectives: tuple[str, ...]  # (m,)
+    mean: np.ndarray  # (q, m) under a link, the median
+    std: np.ndarray  # (q, m) without measurement noise; under a link, half the width of the central 68%
+    latent_mean: np.ndarray  # (q, m)
+    latent_std: np.ndarray  # (q, m)
+    latent_noise_std: np.ndarray  # (m,)
+    links: tuple[Link, ...]  # (m,)
+
+    def interval(self, level: float = 0.95, noise: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """(low, high), each (q, m), holding the true value with probability `level`; with `noise`, a new measurement."""
+        if not 0 < level < 1:
+            raise ValueError(f"level is {level!r}; expected a probability between 0 and 1, such as 0.95.")
+        reach = NormalDist().inv_cdf((1 + level) / 2) * np.hypot(
+            self.latent_std, noise * self.latent_noise_std
+        )
+        low, high = (
+            np.column_stack([user_quantile(*pair, side) for pair in zip(self.links, ends.T, strict=True)])
+            for side, ends in ((-1, self.latent_mean - reach), (1, self.latent_mean + reach))
+        )
+        return low, high
+
+    def summary(self) -> str:
+        """What was predicted."""
+        return f"Prediction of {', '.join(self.objectives)} at {len(self.mean):,} points"
+
+    def to_frame(self) -> Any:
+        """Each objective's mean, then each one's std."""
+        return frame(named(self.objectives, self.mean), named(self.objectives, self.std, " std"))
+
+
+def predict(model: Model, x: Any) -> Prediction:
+    """The objectives and their uncertainty at `x`: an array (q, d), one point, or a DataFrame by column name.
+
+    >>> from jaxfront import fit
+    >>> x = np.linspace(0, 1, 10)
+    >>> predict(fit(x, 3 * x), [0.5]).mean.round(2)
+    array([[1.5]])
+    """
+    return predict_settings(model, checked_model(model).space.settings(x))
+
+
+def predict_mean(model: Model, x: Any) -> np.ndarray:
+    """`predict(model, x).mean` (q, m) alone, at a cost linear in the model's rows instead of quadratic."""
+    settings = checked_model(model).space.settings(x)
+    features, links = model.space.encode(settings), objective_links(model)
+    columns = [
+        exact_values(source, settings)
+        if isinstance(source, Formula)
+        else to_user(link, _over_rows(posterior_mean, model, model.outputs[source].posterior, features))
+        for source, link in zip(model.sources, links, strict=True)
+    ]
+    return np.column_stack(columns)
+
+
+def predict_settings(model: Model, settings: np.ndarray) -> Prediction:
+    """`predict` for checked settings (q, d)."""
+    features = model.space.encode(settings)
+    moments = [
+        (exact_values(source, settings), np.zeros(len(settings)))
+        if isinstance(source, Formula)
+        else _over_rows(_moments, model, model.outputs[source].posterior, features)
+        for source in model.sources
+    ]
+    return prediction_of(model, *map(np.column_stack, zip(*moments, strict=True)))
+
+
+def prediction_of(model: Model, latent_mean: np.ndarray, latent_variance: np.ndarray) -> Prediction:
+    """The prediction with these latent moments (q, m)."""
+    links, latent_std = objective_links(model), np.sqrt(latent_variance)
+    return Prediction(
+        objectives=model.objectives,
+        mean=np.column_stack([to_user(link, latent_mean[:, j]) for j, link in enumerate(links)]),
+        std=np.column_stack(
+            [user_std(link, latent_mean[:, j], latent_std[:, j]) for j, link in enumerate(links)]
+        ),
+        latent_mean=latent_mean,
+        latent_std=latent_std,
+        latent_noise_std=np.sqrt(
+            [0.0 if output is None else output.noise for output in model.objective_outputs]
+        ),
+        links=links,
+    )
+
+
+def objective_links(model: Model) -> tuple[Link, ...]:
+    """(m,) each objective's link."""
+    return tuple(
+        identity_link(0.0, 1.0) if output is None else output.link for output in model.objective_outputs
+    )
+
+
+def exact_values(formula: Formula, settings: np.ndarray) -> np.ndarray:
+    """A formula's values (q,) at `settings` (q, d), in float64 whatever the model's precision."""
+    if len(formula.steps) == 1:
+        return settings[:, formula.steps[0][1]]
+    with with_float64():
+        return map_rows(evaluate_formula, formula, settings, precision="float64")
+
+
+def _moments(posterior: Posterior, x: Array) -> tuple[Array, Array]:
+    return posterior_mean(posterior, x), posterior_variance(posterior, x)
+
+
+def _over_rows(kernel: Any, model: Model, posterior: Posterior, features: np.ndarray) -> Any:
+    entries = len(posterior.weights)
+    return map_rows(
+        kernel, posterior, features, precision=model.precision, entries=entries, label="Predicting"
+    )

@@ -1,0 +1,139 @@
+"""How well settings survive imprecise parameters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from jax import Array
+
+from jaxfront.analysis.arguments import amounts, one_of
+from jaxfront.analysis.display import Displayed, frame, named
+from jaxfront.analysis.fitting.trust import TOLERANCE_SHARE
+from jaxfront.analysis.model import Model, checked_model
+from jaxfront.analysis.neighbours import Around, plan_around
+from jaxfront.analysis.offsets import make_offsets
+from jaxfront.analysis.support import survey
+from jaxfront.core.neighbourhood import TOP_INDEX, Steadiness, steadiness
+from jaxfront.execution.tiling import map_rows
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Robustness(Displayed):
+    """The robustness of q settings in m objectives. Scores compare only within one model."""
+
+    objectives: tuple[str, ...]  # (m,)
+    index: np.ndarray  # (q,) from 0 to e^4.5 ≈ 90: the paper's r, over all objectives
+    confidence: np.ndarray  # (q,) from 0 to 1: how small the model's uncertainty is beside the tolerance
+    score: np.ndarray  # (q,) from 0 to 1: index / e^4.5 · confidence, the one to rank by
+    supported: np.ndarray  # (q,) whether the model may be believed there
+    by_objective: np.ndarray  # (q, m) the index of each objective alone
+    spread: np.ndarray  # (q, m) the root-mean-square change, in the objective's units
+    tolerance: np.ndarray  # (m,) τ, in the objective's units
+    paths: tuple[str, ...]  # (m,) how each sum was computed
+
+    def summary(self) -> str:
+        """The range of the scores, and whether it tells the points apart."""
+        lines = [f"Robustness of {len(self.score):,} points, {self.supported.sum():,} supported"]
+        if len(self.score) > 1:
+            alike = np.ptp(self.score) < 0.1 * self.score.max()
+            lines += [
+                f"Scores run from {self.score.min():.2f} to {self.score.max():.2f}"
+                + ": all about equally robust" * bool(alike)
+            ]
+        return "\n".join(lines)
+
+    def to_frame(self) -> Any:
+        """Each objective's spread, then the score and its parts."""
+        parts = {
+            "score": self.score,
+            "confidence": self.confidence,
+            "index": self.index,
+            "supported": self.supported,
+        }
+        return frame(named(self.objectives, self.spread, " spread"), parts)
+
+
+def robustness(
+    model: Model,
+    x: Any,
+    *,
+    perturbation: Any = None,
+    tolerance: Any = None,
+    samples: int = 2000,
+    relative: Sequence[str] = (),
+    distribution: str = "normal",
+    offsets: Any = None,
+    seed: int = 0,
+) -> Robustness:
+    """How little the objectives change when the parameters at `x` are set imprecisely.
+
+    Args:
+        x: points, as for `predict`.
+        perturbation: each parameter's standard deviation in its own units, or as a share of its value if it is
+            log-scaled or named in `relative`. The default is 2.5% of its range; 0 holds it. Categories never move.
+        tolerance: the change in each objective that starts to matter. The default is the larger of its noise and 10%
+            of its measurements' standard deviation. "noise" gives the paper's literal formula.
+        samples: how many offsets, from a scrambled Sobol sequence. They are not clipped to the bounds.
+        distribution: "normal", or "uniform" for a box of half-width √3 · `perturbation`.
+        offsets: (S, d) your own, in the units of `perturbation`, in place of it.
+
+    >>> from jaxfront import fit
+    >>> x = np.linspace(0, 1, 10)
+    >>> robustness(fit(x, 3 * x), [0.5], perturbation=0.1).spread.round(2)
+    array([[0.3]])
+    """
+    settings, tau = checked_model(model).space.settings(x), tolerances(model, tolerance)
+    options = {
+        "relative": relative,
+        "distribution": distribution,
+        "offsets": offsets,
+        "samples": samples,
+        "seed": seed,
+    }
+    features, moves = (
+        model.space.encode(settings),
+        make_offsets(model.space, perturbation=perturbation, **options),
+    )
+    around, seen = plan_around(model, moves, features, tau), survey(model, settings)
+    rows = features, seen.prediction.std
+    result = map_rows(
+        _steadiness,
+        (around, tau),
+        rows,
+        precision=model.precision,
+        entries=around.entries,
+        label="Robustness",
+    )
+    index, confidence = np.minimum(result.index, TOP_INDEX), np.minimum(result.confidence, 1)
+    return Robustness(
+        objectives=model.objectives,
+        index=index,
+        confidence=confidence,
+        score=index / TOP_INDEX * confidence,
+        supported=seen.supported,
+        by_objective=np.minimum(result.by_objective, TOP_INDEX),
+        spread=result.spread,
+        tolerance=tau,
+        paths=tuple(str(path or "exact") for path in around.paths),
+    )
+
+
+def _steadiness(shared: tuple[Around, Array], rows: tuple[Array, Array]) -> Steadiness:
+    return steadiness(shared[0].changes(rows[0]), rows[1], shared[1])
+
+
+def tolerances(model: Model, tolerance: Any = None) -> np.ndarray:
+    """τ (m,) for `robustness`'s option of that name; 0 for a constant objective."""
+    extent = np.nanmax(model.y, axis=0) - np.nanmin(model.y, axis=0)
+    varies = (extent > 0) & [output is None or output.link.scale != 0 for output in model.objective_outputs]
+    default = np.maximum(model.noise_std, TOLERANCE_SHARE * np.nanstd(model.y, axis=0)) * varies
+    if isinstance(tolerance, str):
+        one_of(tolerance, ("noise",), "tolerance")
+        return np.where(model.noise_std > 0, model.noise_std, default)
+    tau = amounts(tolerance, model.objectives, "tolerance", default)
+    if (varies & (tau == 0)).any():
+        raise ValueError(
+            f"tolerance is {tolerance!r}; expected a change above 0 for each objective, or 'noise'."
+        )
+    return tau

@@ -1,0 +1,34 @@
+"""The few matrix operations that the kernels share."""
+
+from itertools import pairwise
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.scipy.linalg import solve_triangular
+from jax.typing import ArrayLike
+
+
+def namespace(x: ArrayLike) -> Any:
+    """`jax.numpy` for a JAX array and `numpy` otherwise, so that one formula serves kernels and the host."""
+    return jnp if isinstance(x, Array) else np
+
+
+def dot(a: ArrayLike, b: ArrayLike) -> Array:
+    """`a @ b` at full precision: accelerators otherwise round float32 factors to 10 bits or fewer."""
+    return jnp.matmul(a, b, precision=lax.Precision.HIGHEST)
+
+
+def inverse_cholesky(matrix: Array) -> Array:
+    """The lower-triangular W (n, n) with WᵀW = matrix⁻¹. NaN if `matrix` is not positive definite."""
+    factor = lax.linalg.cholesky(matrix, symmetrize_input=False)
+    return solve_triangular(factor, jnp.eye(len(matrix), dtype=matrix.dtype), lower=True)
+
+
+def triangular_norms(rows: Array, lower: Array) -> Array:
+    """|W r|² (q,) for each of `rows` (q, n), skipping most of the zeros in the triangular W (n, n)."""
+    blocks = min(max(len(lower) // 128, 1), 6)
+    edges = [len(lower) * i // blocks for i in range(blocks + 1)]
+    parts = [dot(rows[:, :stop], lower[start:stop, :stop].T) for start, stop in pairwise(edges)]
+    return sum((jnp.sum(part**2, axis=1) for part in parts), jnp.zeros((), rows.dtype))

@@ -1,0 +1,119 @@
+"""optax's L-BFGS in one loop, with bounds, a stopping rule and a status."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jaxfront.core.linalg import dot, inverse_cholesky
+
+CONVERGED = 0
+OUT_OF_STEPS = 1
+FAILED = 2
+
+_LBFGS = optax.scale_by_lbfgs(memory_size=2, scale_init_precond=False)
+_LONGEST_STEP = 2.0
+_SHORTEST_STEP = 1e-3
+
+
+class Evaluation(NamedTuple):
+    """What the function to minimise returns."""
+
+    value: Array  # ()
+    gradient: Array  # (p,)
+    curvature: Array  # (p, p) a positive definite stand-in for the Hessian
+    extra: Any  # a pytree, kept for the best point
+
+
+class Minimum(NamedTuple):
+    """The best point seen."""
+
+    theta: Array  # (p,)
+    best: Evaluation
+    evaluations: Array  # ()
+    status: Array  # () CONVERGED, OUT_OF_STEPS, or FAILED when not even the start was finite
+
+
+class _State(NamedTuple):
+    theta: Array
+    best: Evaluation
+    memory: optax.ScaleByLBFGSState
+    step: Array
+    evaluations: Array
+    done: Array
+
+
+def _direction(memory: optax.ScaleByLBFGSState, theta: Array, at: Evaluation, free: Array) -> Array:
+    """The L-BFGS step in the coordinates where `curvature` is the identity, moving the `free` ones only.
+
+    The curvature gives Newton-like steps from the first one on, and the memory corrects its bias.
+    """
+    curvature = jnp.where(free[:, None] & free, at.curvature, jnp.eye(len(theta), dtype=theta.dtype))
+    to_slope = inverse_cholesky(curvature) * free
+    to_point = dot(to_slope, curvature)
+    whitened = memory._replace(
+        params=dot(to_point, memory.params),
+        updates=dot(to_slope, memory.updates),
+        diff_params_memory=dot(memory.diff_params_memory, to_point.T),
+        diff_updates_memory=dot(memory.diff_updates_memory, to_slope.T),
+        weights_memory=jnp.maximum(memory.weights_memory, 0),
+    )
+    slope = dot(to_slope, at.gradient)
+    corrected, _ = _LBFGS.update(slope, whitened, dot(to_point, theta))
+    descends = dot(corrected, slope) > 0.1 * dot(slope, slope)
+    return -dot(jnp.where(descends, corrected, slope), to_slope)
+
+
+def minimize(
+    function: Callable[[Array], Evaluation],
+    start: Array,
+    lower: Array,
+    upper: Array,
+    *,
+    evaluations: ArrayLike = 100,
+    tolerance: ArrayLike = 1e-2,
+) -> Minimum:
+    """Minimise `function` from `start` (p,) between `lower` and `upper` (p,).
+
+    It stops when the next step promises less than `tolerance`, or after `evaluations` calls. A step that goes
+    uphill or gives NaN is shortened, so the result is never worse than the start. `function` is traced once:
+    trial steps and accepted ones share a loop, which keeps the compiled program small.
+    """
+
+    def advance(state: _State) -> _State:
+        theta = jnp.clip(state.theta + state.step, lower, upper)
+        trial = function(theta)
+        finite = jnp.isfinite(trial.value + jnp.sum(trial.gradient) + jnp.sum(trial.curvature))
+        accept = finite & (trial.value < state.best.value)
+
+        pinned = ((theta <= lower) & (trial.gradient >= 0)) | ((theta >= upper) & (trial.gradient <= 0))
+        step = _direction(state.memory, theta, trial, ~pinned)
+        promise = -dot(step, trial.gradient) / 2
+        step = step * jnp.minimum(1, _LONGEST_STEP / jnp.max(jnp.abs(step)))
+        memory = _LBFGS.update(trial.gradient, state.memory, theta)[1]
+
+        count = state.evaluations + 1
+        moved = _State(theta, trial, memory, step, count, promise < tolerance)
+        stuck = jnp.max(jnp.abs(state.step)) < _SHORTEST_STEP
+        shortened = state._replace(step=0.3 * state.step, evaluations=count, done=stuck)
+        return jax.tree.map(lambda a, b: jnp.where(accept, a, b), moved, shortened)
+
+    function = jax.jit(function)
+    nothing = jax.tree.map(lambda s: jnp.zeros(s.shape, s.dtype), jax.eval_shape(function, start))
+    memory = _LBFGS.init(start)
+    first = _State(
+        theta=start,
+        best=nothing._replace(value=jnp.asarray(jnp.inf, start.dtype)),
+        memory=memory._replace(weights_memory=memory.weights_memory.astype(start.dtype)),
+        step=jnp.zeros_like(start),
+        evaluations=jnp.int32(0),
+        done=jnp.bool_(False),
+    )
+    last = lax.while_loop(lambda state: ~state.done & (state.evaluations < evaluations), advance, first)
+    status = jnp.where(last.done, jnp.int32(CONVERGED), jnp.int32(OUT_OF_STEPS))
+    status = jnp.where(jnp.isfinite(last.best.value), status, jnp.int32(FAILED))
+    return Minimum(last.theta, last.best, last.evaluations, status)

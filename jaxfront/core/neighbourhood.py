@@ -1,0 +1,98 @@
+"""How the mean changes around many points under shared offsets, and the robustness index that follows."""
+
+import math
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.scipy.linalg import solve_triangular
+
+from jaxfront.core.covariance import pivoted_cholesky
+from jaxfront.core.linalg import dot
+from jaxfront.core.posterior import Posterior, centre_correlation, posterior_mean
+
+TOP_INDEX = math.exp(4.5)
+
+
+class Neighbourhood(NamedTuple):
+    """How to get one process's mean at S offsets from any point."""
+
+    nodes: Array  # (R, d) the offsets at which the mean is computed
+    factor: Array | None = None  # (r, R) from `product_factor`; None for the direct sum
+    mix: Array | None = None  # (R, S) from `skeleton`; None when the nodes are the offsets
+
+
+def direct_means(posterior: Posterior, points: Array) -> Array:
+    """μ (q, S) at `points` (q, S, d), for any kernel, holding one neighbourhood's correlations at a time."""
+    return lax.map(lambda neighbours: posterior_mean(posterior, neighbours), points)
+
+
+def product_factor(posterior: Posterior, nodes: Array) -> Array:
+    """weights[i] · exp(δ·xᵢ − ½|δ|²) (r, R) for the offsets δ in `nodes` (R, d)."""
+    nodes = nodes / posterior.lengthscale
+    return posterior.weights[:, None] * jnp.exp(
+        dot(posterior.centres, nodes.T) - jnp.sum(nodes**2, axis=1) / 2
+    )
+
+
+def neighbourhood_means(posterior: Posterior, neighbourhood: Neighbourhood, x: Array) -> Array:
+    """μ(x + δ) (q, S) around `x` (q, d).
+
+    With a `factor` the sum over centres is one matrix product, because for the squared exponential
+
+        k(x + δ, xᵢ) = k(x, xᵢ) · exp(δ·xᵢ − ½|δ|²) · exp(−δ·x)
+
+    No term cancels more than in the direct sum, but the exponents must stay well inside the float's range.
+    """
+    nodes, factor, mix = neighbourhood
+    if factor is None:
+        at_nodes = direct_means(posterior, x[:, None] + nodes) - posterior.constant
+    else:
+        tilt = jnp.exp(-dot(x / posterior.lengthscale**2, nodes.T))
+        at_nodes = dot(centre_correlation(posterior, x), factor) * tilt
+    return posterior.constant + (at_nodes if mix is None else dot(at_nodes, mix))
+
+
+def skeleton(posterior: Posterior, offsets: Array, *, rank: int) -> tuple[Array, Array, Array]:
+    """A few of `offsets` (S, d), from which the mean at all of them can be interpolated.
+
+    μ(x + ·) − constant lies in the kernel's Hilbert space with the same norm for every x, so one set of
+    interpolation weights serves all x, with an error of at most that norm times the root of the unexplained
+    variance. Returns the nodes (rank, d), the weights (rank, S), and how many nodes explain the others to rounding
+    error: `rank` means that they may not.
+    """
+    tolerance = 16 * jnp.finfo(offsets.dtype).eps
+    scaled, everything = offsets / posterior.lengthscale, jnp.ones(len(offsets), bool)
+    pivots, factor, count = pivoted_cholesky(scaled, everything, posterior.kernel, tolerance, rank=rank)
+    square = jnp.where(jnp.arange(rank) < count, factor[:, pivots], jnp.eye(rank, dtype=factor.dtype))
+    return offsets[pivots], solve_triangular(square, factor, lower=False), count
+
+
+class Steadiness(NamedTuple):
+    """The robustness of q points in m objectives."""
+
+    index: Array  # (q,)
+    confidence: Array  # (q,)
+    by_objective: Array  # (q, m)
+    spread: Array  # (q, m)
+
+
+def steadiness(changes: list[Array], std: Array, tolerance: Array) -> Steadiness:
+    """The paper's index r = r_s / r_u from each objective's changes Δ (q, S), its `std` (q, m) and τ (m,).
+
+        σⱼ²        = τⱼ² + stdⱼ²
+        index      = e^4.5 · meanₛ exp(−½ Σⱼ Δⱼₛ² / σⱼ²)
+        confidence = Πⱼ τⱼ / σⱼ
+
+    An objective with σ = 0 is constant: it adds nothing to the sum and a factor of 1.
+    """
+    sigma = jnp.hypot(tolerance, std)
+    inverse = jnp.where(sigma > 0, 1 / sigma, 0)
+    squares = [(change * inverse[:, j, None]) ** 2 for j, change in enumerate(changes)]
+    densities = [jnp.exp(-square / 2) for square in squares]
+    return Steadiness(
+        index=TOP_INDEX * jnp.mean(math.prod(densities[1:], start=densities[0]), axis=1),
+        confidence=jnp.prod(jnp.where(sigma > 0, tolerance * inverse, 1), axis=1),
+        by_objective=TOP_INDEX * jnp.stack([jnp.mean(density, axis=1) for density in densities], axis=1),
+        spread=sigma * jnp.sqrt(jnp.stack([jnp.mean(square, axis=1) for square in squares], axis=1)),
+    )

@@ -1,0 +1,104 @@
+"""Large tables: the collapsed variational bound (Titsias, 2009) and its posterior.
+
+`Rows` have a leading axis of blocks here, (blocks, n, ...), and statistics are summed block by block, so that
+memory does not grow with the table. Sharding the second axis spreads the sums over devices.
+"""
+
+import math
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jaxfront.core.covariance import correlation
+from jaxfront.core.likelihood import HeldOut, Hyper, Rows, noise_variance
+from jaxfront.core.linalg import dot, inverse_cholesky
+from jaxfront.core.posterior import Posterior
+
+
+class Inducing(NamedTuple):
+    """The points that stand in for the rows."""
+
+    x: Array  # (r, d)
+    mask: Array  # (r,) false for padding
+
+
+class _Summary(NamedTuple):
+    """With φ the whitened correlations of a row and p its signal-to-noise ratio."""
+
+    whiten: Array  # (r, r) takes correlations to φ
+    gram: Array  # (r, r) A = Σ p φφᵀ
+    shrink: Array  # (r, r) V, with VᵀV = (I + A)⁻¹
+    white: Array  # (r,) V Σ p φ (y − constant)
+    bound: Array  # ()
+
+
+def _features(hyper: Hyper, inducing: Inducing, kernel: ArrayLike, whiten: Array, x: Array) -> Array:
+    scale = jnp.exp(-hyper.log_lengthscale)
+    return dot(correlation(x * scale, inducing.x * scale, kernel), whiten.T)
+
+
+def _summarise(hyper: Hyper, blocks: Rows, inducing: Inducing, kernel: ArrayLike) -> _Summary:
+    variance = jnp.exp(hyper.log_variance)
+    z = inducing.x * jnp.exp(-hyper.log_lengthscale)
+    eye = jnp.eye(len(z), dtype=z.dtype)
+    prior = jnp.where(inducing.mask[:, None] & inducing.mask, correlation(z, z, kernel), eye)
+    whiten = inverse_cholesky(prior + jnp.finfo(z.dtype).eps ** 0.72 * eye) * inducing.mask
+
+    @jax.checkpoint
+    def add_block(totals: tuple[Array, ...], rows: Rows) -> tuple[tuple[Array, ...], None]:
+        noise, residual = noise_variance(hyper, rows), rows.y - hyper.constant
+        weight = jnp.where(rows.mask, jnp.sqrt(variance / noise), 0)
+        phi = _features(hyper, inducing, kernel, whiten, rows.x) * weight[:, None]
+        own = jnp.log(2 * math.pi * noise) + (residual**2 + variance) / noise
+        parts = dot(phi.T, phi), dot(weight * residual, phi), jnp.sum(jnp.where(rows.mask, own, 0))
+        return jax.tree.map(jnp.add, totals, parts), None
+
+    (gram, moment, own), _ = lax.scan(add_block, (0 * eye, 0 * eye[0], 0 * eye[0, 0]), blocks)
+    shrink = inverse_cholesky(eye + gram)
+    white = dot(shrink, moment)
+    explained = dot(white, white) / variance + jnp.trace(gram)
+    return _Summary(
+        whiten, gram, shrink, white, jnp.sum(jnp.log(jnp.diagonal(shrink))) + (explained - own) / 2
+    )
+
+
+def collapsed_bound(hyper: Hyper, blocks: Rows, inducing: Inducing, kernel: ArrayLike) -> Array:
+    """A lower bound on the log marginal likelihood, tight when the inducing points explain every row."""
+    return _summarise(hyper, blocks, inducing, kernel).bound
+
+
+def sparse_posterior(
+    hyper: Hyper, blocks: Rows, inducing: Inducing, kernel: ArrayLike
+) -> tuple[Posterior, HeldOut]:
+    """The posterior given all rows, and the leave-one-out predictions (blocks, n)."""
+    whiten, gram, shrink, white, _ = _summarise(hyper, blocks, inducing, kernel)
+    lengthscale, variance = jnp.exp(hyper.log_lengthscale), jnp.exp(hyper.log_variance)
+    coefficients = dot(white, shrink)
+
+    # The rows explain φᵀ A(I + A)⁻¹ φ of the prior variance. A may be singular, so take the root of that matrix
+    # from eigenvalues, and make it lower triangular by a QR factorisation with the columns reversed.
+    values, vectors = jnp.linalg.eigh(gram)
+    values = jnp.maximum(values, 0)
+    root = jnp.linalg.qr((vectors * jnp.sqrt(values / (1 + values))).T[:, ::-1], mode="r")[::-1, ::-1]
+
+    def hold_out(rows: Rows) -> HeldOut:
+        phi = _features(hyper, inducing, kernel, whiten, rows.x)
+        uncertain = variance * jnp.sum(dot(phi, shrink.T) ** 2, axis=1)
+        unexplained = variance * jnp.maximum(1 - jnp.sum(phi**2, axis=1), 0)
+        kept = jnp.maximum(1 - uncertain / noise_variance(hyper, rows), jnp.finfo(phi.dtype).eps ** 0.5)
+        residual = rows.y - hyper.constant - dot(phi, coefficients)
+        return HeldOut(rows.y - residual / kept, uncertain / kept + unexplained)
+
+    posterior = Posterior(
+        kernel=jnp.asarray(kernel, jnp.int32),
+        lengthscale=lengthscale,
+        variance=variance,
+        constant=hyper.constant,
+        centres=inducing.x / lengthscale,
+        weights=dot(coefficients, whiten),
+        root=dot(root, whiten) * inducing.mask[:, None],
+    )
+    return posterior, lax.map(hold_out, blocks)

@@ -1,0 +1,65 @@
+"""A whole model as one pytree: its processes, their links and its exact objectives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxfront.core.encoding import Encoding, decode
+from jaxfront.core.formula import Formula, evaluate_formula
+from jaxfront.core.link import Link, to_user, user_std
+from jaxfront.core.posterior import Posterior, posterior_mean, posterior_variance
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Surrogate:
+    """k modelled outputs and m objectives over D features."""
+
+    posteriors: tuple[Posterior, ...]  # (k,)
+    links: tuple[Link, ...]  # (k,)
+    encoding: Encoding
+    sources: tuple[int | Formula, ...] = field(
+        metadata={"static": True}
+    )  # (m,) an output's position, or exact
+
+
+def latent_means(surrogate: Surrogate, x: Array) -> list[Array]:
+    """Each output's latent mean (q,) at features `x` (q, D)."""
+    return [posterior_mean(posterior, x) for posterior in surrogate.posteriors]
+
+
+def latent_variances(surrogate: Surrogate, x: Array) -> list[Array]:
+    """Each output's latent variance (q,) at features `x` (q, D)."""
+    return [posterior_variance(posterior, x) for posterior in surrogate.posteriors]
+
+
+def exact_value(surrogate: Surrogate, formula: Formula, x: Array) -> Array:
+    """An exact objective (...) at features `x` (..., D)."""
+    return evaluate_formula(formula, decode(surrogate.encoding, x))
+
+
+def objective_values(surrogate: Surrogate, x: Array, latents: Sequence[Array]) -> Array:
+    """The objectives (q, m), in the user's units and signs, at `x` (q, D) given each output's latent value (q,)."""
+    columns = [
+        exact_value(surrogate, source, x)
+        if isinstance(source, Formula)
+        else to_user(surrogate.links[source], latents[source])
+        for source in surrogate.sources
+    ]
+    return jnp.stack(columns, axis=-1)
+
+
+def objective_stds(
+    surrogate: Surrogate, x: Array, means: Sequence[Array], variances: Sequence[Array]
+) -> Array:
+    """The objectives' standard deviations (q, m) in the user's units, given each output's latent moments (q,)."""
+    columns = [
+        jnp.zeros(len(x), x.dtype)
+        if isinstance(source, Formula)
+        else user_std(surrogate.links[source], means[source], jnp.sqrt(variances[source]))
+        for source in surrogate.sources
+    ]
+    return jnp.stack(columns, axis=-1)

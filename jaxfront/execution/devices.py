@@ -1,0 +1,129 @@
+"""Which devices compute, and how arrays get to them and back."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from jaxfront.execution.precision import computing, to_host
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+AXIS = "rows"
+_chosen: ContextVar[tuple[Any, ...] | None] = ContextVar("devices", default=None)
+
+
+@contextmanager
+def use_devices(devices: Sequence[Any]) -> Iterator[None]:
+    """Spread the work inside this block over `devices`. The default is all of this process's own.
+
+    With `jax.devices()` under `jax.distributed`, every process must make the same calls on the same data, and
+    each gets the whole result.
+
+    >>> with use_devices(jax.local_devices()[:1]):
+    ...     len(current_devices())
+    1
+    """
+    if not len(devices) or not all(isinstance(device, jax.Device) for device in devices):
+        raise ValueError(f"use_devices got {devices!r}; expected a list of devices, such as jax.devices().")
+    token = _chosen.set(tuple(devices))
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
+
+
+def current_devices() -> tuple[Any, ...]:
+    """The devices in use."""
+    return _chosen.get() or tuple(jax.local_devices())
+
+
+def with_float64() -> AbstractContextManager[None]:
+    """A block for work that needs float64, which moves from TPUs to their host."""
+    return (
+        use_devices(jax.local_devices(backend="cpu"))
+        if current_devices()[0].platform == "tpu"
+        else nullcontext()
+    )
+
+
+def own_device() -> Any:
+    """The device for work that is too small to spread."""
+    return next(device for device in current_devices() if device.process_index == jax.process_index())
+
+
+def on_cpu() -> bool:
+    """Whether the devices in use are CPUs."""
+    return current_devices()[0].platform == "cpu"
+
+
+def tile_entries() -> int:
+    """How many floats one tile's largest intermediate may hold: a CPU's cache, or a share of a device's memory."""
+    if on_cpu():
+        return 2**19
+    return min(_memory(own_device()) // 256, 2**27)
+
+
+@cache
+def _memory(device: Any) -> int:
+    return int((device.memory_stats() or {}).get("bytes_limit", 2**32))
+
+
+@cache
+def mesh_of(devices: tuple[Any, ...]) -> Mesh:
+    """A one-dimensional mesh."""
+    return Mesh(np.array(devices), (AXIS,))
+
+
+def place(tree: Any, devices: tuple[Any, ...], axis: int | None = None) -> Any:
+    """`tree` on `devices`: whole on each, or with `axis` divided among them so that each holds only its share."""
+    if len(devices) == 1:
+        return jax.device_put(tree, devices[0])
+    sharding = NamedSharding(
+        mesh_of(devices), PartitionSpec(*([] if axis is None else [None] * axis + [AXIS]))
+    )
+    return jax.tree.map(
+        lambda a: jax.make_array_from_callback(a.shape, sharding, np.asarray(a).__getitem__), tree
+    )
+
+
+def fetch(tree: Any) -> Any:
+    """`tree` as NumPy arrays, gathered from other processes where they hold a part."""
+
+    def gather(array: Any) -> Any:
+        local = not isinstance(array, jax.Array) or array.is_fully_addressable
+        return array if local else multihost_utils.process_allgather(array, tiled=True)
+
+    return to_host(jax.tree.map(gather, tree))
+
+
+@cache
+def _threads(process: int) -> ThreadPoolExecutor:
+    """One pool for each process id: a forked child does not inherit its parent's threads."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return ThreadPoolExecutor(min(cores or 1, 8), thread_name_prefix="jaxfront")
+
+
+def each(
+    work: Callable[[Item], Result], items: Iterable[Item], precision: str, *, together: bool
+) -> Iterator[Result]:
+    """`work` on each item at `precision`, in order; on several threads if `together`.
+
+    A CPU finishes small kernels sooner with one to a core than with each one spread over all cores.
+    """
+    device = own_device()
+
+    def scoped(item: Item) -> Result:
+        with computing(precision), jax.default_device(device):
+            return work(item)
+
+    return _threads(os.getpid()).map(scoped, items) if together else map(scoped, items)

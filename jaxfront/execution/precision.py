@@ -1,0 +1,52 @@
+"""Which float a model uses, and the scope in which JAX honours it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+
+Tree = TypeVar("Tree")
+
+
+def choose_precision(precision: str = "auto") -> str:
+    """ "float64" or "float32". "auto" is float64 except on a TPU, which has none."""
+    if precision not in ("auto", "float64", "float32"):
+        raise ValueError(f"precision is {precision!r}; expected 'auto', 'float64' or 'float32'.")
+    if precision == "auto":
+        return "float32" if jax.default_backend() == "tpu" else "float64"
+    return precision
+
+
+@contextmanager
+def computing(precision: str) -> Iterator[None]:
+    """Run JAX at `precision` in this thread, whatever the caller's setting, and restore that afterwards."""
+    with jax.enable_x64(precision == "float64"):
+        yield
+
+
+def cast(tree: Tree, precision: str) -> Tree:
+    """`tree` with its host floats as arrays of `precision`, and its host integers as int32.
+
+    Python numbers become arrays too, because JAX would compile once for them and once more for arrays.
+    """
+    targets = {"f": np.dtype(precision), "i": np.dtype(np.int32)}
+
+    def convert(leaf: Any) -> Any:
+        if isinstance(leaf, jax.Array):
+            return leaf
+        leaf = np.asarray(leaf)
+        return leaf.astype(targets.get(leaf.dtype.kind, leaf.dtype), copy=False)
+
+    return jax.tree.map(convert, tree)
+
+
+def to_host(tree: Tree) -> Tree:
+    """`tree` as NumPy arrays, with float64 floats."""
+
+    def convert(leaf: Any) -> np.ndarray:
+        leaf = np.asarray(leaf)
+        return leaf.astype(np.float64) if leaf.dtype == np.float32 else leaf
+
+    return jax.tree.map(convert, tree)
