@@ -1,0 +1,69 @@
+"""The data and the peers' models that several rows share. Peers and jaxfront are imported only where used."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bench.harness import Work
+
+
+class Case(NamedTuple):
+    """Rows of MOP2 in two parameters, or of DTLZ2 in more."""
+
+    rows: int
+    noise: float = 0.05
+    d: int = 2
+    m: int = 2
+
+    @property
+    def bounds(self) -> np.ndarray:
+        return np.array([(-2.0, 2.0) if self.d == 2 else (0.0, 1.0)] * self.d)
+
+    def points(self, count: int, seed: int = 1) -> np.ndarray:
+        return np.random.default_rng(seed).uniform(*self.bounds.T, (count, self.d))
+
+    def truth(self, x: np.ndarray) -> np.ndarray:
+        """In NumPy, so that a peer's process does not load JAX."""
+        if self.d == 2:
+            return np.column_stack([1 - np.exp(-((x - c) ** 2).sum(axis=1)) for c in (0.5**0.5, -(0.5**0.5))])
+        from pymoo.problems import get_problem
+
+        return get_problem("dtlz2", n_var=self.d, n_obj=self.m).evaluate(x)
+
+    def data(self, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        x = self.points(self.rows, seed + 100)
+        return x, self.truth(x) + self.noise * np.random.default_rng(seed).standard_normal((self.rows, self.m))
+
+    def unit(self, x: np.ndarray) -> np.ndarray:
+        return (x - self.bounds[:, 0]) / np.ptp(self.bounds, axis=1)
+
+    def error(self, predict: Any) -> float:
+        """The root-mean-square error of `predict` on 2,000 new measurements."""
+        x = self.points(2000)
+        y = self.truth(x) + self.noise * np.random.default_rng(2).standard_normal((2000, self.m))
+        return float(np.sqrt(np.mean((predict(x) - y) ** 2)))
+
+    def model(self, **options: Any) -> Any:
+        import jaxfront as jf
+
+        return jf.fit(*self.data(), bounds=self.bounds, **options)
+
+
+def botorch_model(x: np.ndarray, y: np.ndarray, device: str = "cpu") -> Any:
+    """BoTorch's default model, fitted to `x` (..., n, d) in the unit box."""
+    import torch
+    from botorch.fit import fit_gpytorch_mll
+    from botorch.models import SingleTaskGP
+    from gpytorch.mlls import ExactMarginalLogLikelihood
+
+    warnings.simplefilter("ignore")
+    model = SingleTaskGP(torch.tensor(x, device=device), torch.tensor(y, device=device))
+    fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
+    return model
+
+
+def device_name() -> Work:
+    import jax
+
+    return Work(lambda: jax.devices()[0].device_kind, once=True)
