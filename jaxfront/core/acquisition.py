@@ -6,13 +6,14 @@ useful gradient where the improvement itself underflows. Log probabilities of fe
 
 import math
 from collections.abc import Callable
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.scipy.special import erfc, logsumexp, ndtri
+from jax.scipy.special import erfc, logsumexp
 
 _TAIL = 5.0  # standard deviations
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(12)
@@ -63,25 +64,34 @@ def log_expected_improvement(mean: Array, std: Array, level: Array) -> Array:
 
 
 def log_link_factor(
-    mean: Array, std: Array, level: Array, value: Array, link: Callable[[Array], Array]
+    mean: Array, std: Array, level: Array, value: Array, link: Callable[[Array], Array], rough: bool = False
 ) -> Array:
     """What to add to `log_expected_improvement` to get log E (value − g(Z))₊, for an increasing `link` g.
 
     `level` is g⁻¹(value), or any level far beyond Z's reach if `value` is outside g's range. With
     u = (level − Z)/std and a = (level − mean)/std, the factor is the mean of the secant
     (value − g(Z))/(level − Z) under the density ∝ u·φ(u − a), u > 0. Gauss-Legendre nodes cover the interval
-    where that density has its mass, for any a. The result is exact for a linear link and as std → 0.
+    where that density has its mass, for any a; `rough` takes one node near its mean instead. Both are exact
+    for a linear link and as std → 0.
     """
+
+    def secant(u: Array) -> Array:
+        # A shorter secant would be lost in rounding, and differs little from this one.
+        step = jnp.maximum(std * u, jnp.finfo(u.dtype).eps ** (1 / 3))
+        return (value - link(level - step)) / step
+
     a = (level - mean) / std
-    above, below = jnp.maximum(a, 0), jnp.minimum(a, 0)
-    nodes, weights = (jnp.asarray(v, a.dtype).reshape(-1, *[1] * a.ndim) for v in (_NODES, _WEIGHTS))
-    low, high = -jnp.minimum(above, _TAIL), _TAIL**2 / (jnp.sqrt(_TAIL**2 + below**2) - below)
-    s = low + (high - low) * (nodes + 1) / 2  # u − above
-    weights = weights * (above + s) * jnp.exp(s * (below - s / 2))
-    # A shorter secant would be lost in rounding, and differs little from this one.
-    step = jnp.maximum(std * (above + s), jnp.finfo(a.dtype).eps ** (1 / 3))
-    secant = jnp.sum(weights * (value - link(level - step)) / step, axis=0) / jnp.sum(weights, axis=0)
-    return jnp.log(jnp.maximum(secant, jnp.finfo(a.dtype).tiny ** 0.25))
+    if rough:
+        root = jnp.abs(a) + jnp.sqrt(a**2 + 8)
+        factor = secant(jnp.where(a > 0, root / 2, 4 / root))
+    else:
+        above, below = jnp.maximum(a, 0), jnp.minimum(a, 0)
+        nodes, weights = (jnp.asarray(v, a.dtype).reshape(-1, *[1] * a.ndim) for v in (_NODES, _WEIGHTS))
+        low, high = -jnp.minimum(above, _TAIL), _TAIL**2 / (jnp.sqrt(_TAIL**2 + below**2) - below)
+        s = low + (high - low) * (nodes + 1) / 2  # u − above
+        weights = weights * (above + s) * jnp.exp(s * (below - s / 2))
+        factor = jnp.sum(weights * secant(above + s), axis=0) / jnp.sum(weights, axis=0)
+    return jnp.log(jnp.maximum(factor, jnp.finfo(a.dtype).tiny ** 0.25))
 
 
 def log_box_sum(log_psi: Array, boxes: Boxes) -> Array:
@@ -115,7 +125,7 @@ def _log_positive_part(x: Array, softness: float) -> Array:
     return math.log(softness) + jnp.arcsinh(x / (2 * softness))
 
 
-def chebyshev(y: Array, weights: Array) -> Array:
+def chebyshev(y: Any, weights: Any) -> Any:
     """ParEGO's scalarisation (...) of y (..., m), scaled to about [0, 1]: maxⱼ wⱼyⱼ + 0.05 Σⱼ wⱼyⱼ."""
     weighted = y * weights
     return weighted.max(axis=-1) + 0.05 * weighted.sum(axis=-1)
@@ -123,14 +133,12 @@ def chebyshev(y: Array, weights: Array) -> Array:
 
 def log_parego(draws: Array, weights: Array, best: Array) -> Array:
     """The log expected improvement (q,) on `best` of the scalarisation, from posterior `draws` (s, q, m)."""
-    return logsumexp(_log_positive_part(best - chebyshev(draws, weights), 1e-6), axis=0) - math.log(
-        len(draws)
-    )
+    return logsumexp(_log_positive_part(best - chebyshev(draws, weights), 1e-6), axis=0) - math.log(len(draws))
 
 
-def optimism(m: int) -> Array:
+def optimism(m: int) -> float:
     """The standard deviations α by which SMS-EGO lowers each of m means: (2Φ(−α))ᵐ = ½."""
-    return -ndtri(0.5 * 0.5 ** (1 / m))
+    return -NormalDist().inv_cdf(0.5 * 0.5 ** (1 / m))
 
 
 def log_sms_ego(optimistic: Array, boxes: Boxes) -> Array:

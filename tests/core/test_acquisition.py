@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from jaxfront.analysis.boxes import undominated_boxes
+from jaxfront.analysis.suggesting.boxes import undominated_boxes
 from jaxfront.core import acquisition
 from jaxfront.core.acquisition import Boxes
 
@@ -38,18 +38,14 @@ def test_ehvi_matches_monte_carlo(m):
     front, boxes = front_and_boxes(m)
     rng = np.random.default_rng(0)
     mean, std = rng.uniform(0, 0.4, (2, m)), rng.uniform(0.05, 0.3, (2, m))
-    expected = [
-        improvements(front, mu + sigma * normal_draws(m)).mean() for mu, sigma in zip(mean, std, strict=True)
-    ]
+    expected = [improvements(front, mu + sigma * normal_draws(m)).mean() for mu, sigma in zip(mean, std, strict=True)]
     np.testing.assert_allclose(np.exp(log_ehvi(mean, std, boxes)), expected, rtol=0.01)
 
 
 def test_ehvi_of_a_certain_point_is_its_improvement_and_padding_changes_nothing():
     boxes = undominated_boxes(np.eye(5), np.full(5, 2.0), limit=1000)
     padded = Boxes(*(np.pad(part, ((0, 3), (0, 0))) for part in boxes))
-    np.testing.assert_allclose(
-        np.exp(log_ehvi(np.zeros((1, 5)), np.full((1, 5), 1e-9), padded)), 1, rtol=1e-6
-    )
+    np.testing.assert_allclose(np.exp(log_ehvi(np.zeros((1, 5)), np.full((1, 5), 1e-9), padded)), 1, rtol=1e-6)
 
 
 def test_expected_improvement_and_its_slope_match_quadrature_far_into_the_tail():
@@ -61,9 +57,9 @@ def test_expected_improvement_and_its_slope_match_quadrature_far_into_the_tail()
         return integrate.quad(density, 0, 60)[0]
 
     mass, first = np.vectorize(moment)(a, [[0], [1]])
-    value, slope = jax.jit(
-        jax.vmap(jax.value_and_grad(acquisition.log_expected_improvement, 2), (None, None, 0))
-    )(0.0, 1.0, a)
+    value, slope = jax.jit(jax.vmap(jax.value_and_grad(acquisition.log_expected_improvement, 2), (None, None, 0)))(
+        0.0, 1.0, a
+    )
     np.testing.assert_allclose(value, stats.norm.logpdf(a) + np.log(first), rtol=1e-9)
     np.testing.assert_allclose(slope, mass / first, rtol=1e-8)
 
@@ -104,9 +100,7 @@ def test_ehvi_under_a_link_matches_monte_carlo(name):
         return acquisition.log_box_sum(acquisition.log_expected_improvement(*latent) + factor, boxes)
 
     outcomes = np.asarray(link(mean[:, None] + std[:, None] * normal_draws(3)))
-    np.testing.assert_allclose(
-        np.exp(linked(mean, std)), [improvements(front, y).mean() for y in outcomes], rtol=0.01
-    )
+    np.testing.assert_allclose(np.exp(linked(mean, std)), [improvements(front, y).mean() for y in outcomes], rtol=0.01)
 
 
 def test_link_factor_matches_the_log_normal_closed_form():

@@ -5,14 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from jaxfront.analysis.boxes import undominated_boxes
+from jaxfront.analysis.suggesting.boxes import undominated_boxes
 
 
 def corners(boxes):
     axes = np.arange(boxes.levels.shape[1])
-    return np.where(boxes.lower < 0, -np.inf, boxes.levels[boxes.lower, axes]), boxes.levels[
-        boxes.upper, axes
-    ]
+    return np.where(boxes.lower < 0, -np.inf, boxes.levels[boxes.lower, axes]), boxes.levels[boxes.upper, axes]
 
 
 def sphere(n, m):
@@ -20,11 +18,7 @@ def sphere(n, m):
     return y / np.linalg.norm(y, axis=1, keepdims=True)
 
 
-@given(
-    arrays(
-        int, st.tuples(st.integers(0, 14), st.integers(1, 5)), elements=st.integers(0, 4), fill=st.nothing()
-    )
-)
+@given(arrays(int, st.tuples(st.integers(0, 14), st.integers(1, 5)), elements=st.integers(0, 4), fill=st.nothing()))
 def test_each_undominated_cell_is_in_exactly_one_box(y):
     m = y.shape[1]
     lower, upper = corners(undominated_boxes(y.astype(float), np.full(m, 4.0), limit=10_000))

@@ -24,9 +24,7 @@ def undominated_boxes(y: np.ndarray, ref: np.ndarray, *, limit: int) -> Boxes:
     log_depth = np.log(levels - levels[0] + 0.1 * (ref - levels[0])) if n else np.zeros((1, m))
     axes, diagonal = np.arange(m), np.eye(m, dtype=bool)
 
-    defining = np.where(diagonal, n, -1).astype(np.int32)[
-        None
-    ]  # (corners, k, j): zᵏⱼ, with u on the diagonal
+    defining = np.where(diagonal, n, -1).astype(np.int32)[None]  # (corners, k, j): zᵏⱼ, with u on the diagonal
     for point in np.argsort(order, axis=0)[order[:, 0]]:
         hit = (point < defining[:, axes, axes]).all(axis=1)
         parents = defining[hit]

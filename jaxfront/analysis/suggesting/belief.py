@@ -1,0 +1,168 @@
+"""A model's denoised front, extended by the points that are pending or already chosen."""
+
+from dataclasses import replace
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+from scipy.special import ndtri
+
+from jaxfront.analysis.goal import make_goal
+from jaxfront.analysis.hypervolume import contributing, is_nondominated, reference_point
+from jaxfront.analysis.model import Model
+from jaxfront.analysis.predict import exact_values
+from jaxfront.analysis.spaces.constraints import AtMost, Linear
+from jaxfront.analysis.spaces.domain import make_domain
+from jaxfront.analysis.spaces.sobol import sobol
+from jaxfront.analysis.suggesting.boxes import undominated_boxes
+from jaxfront.core.acquisition import Boxes, chebyshev
+from jaxfront.core.formula import Formula
+from jaxfront.core.link import Link, identity_link, to_latent, to_user
+from jaxfront.core.outlook import EXACT_STD, Criterion, Ehvi, Outlook, Parego, SmsEgo, believe, source_means
+from jaxfront.core.posterior import Posterior
+from jaxfront.execution.padding import bucket, pad
+from jaxfront.execution.tiling import map_rows, run
+
+MAX_BOXES = 4096
+_MAX_FRONT = 1000  # points; a denser front is thinned
+_DRAWS = 64
+_FAR = 200.0  # in latent units: where a value outside a link's range stands
+
+
+class Belief:
+    """What the next point must improve on. Columns are the m objectives and then the c constrained ones."""
+
+    def __init__(self, model: Model, ref: np.ndarray | None, room: int):
+        """`ref` (m,) is in the user's units, and `room` says how many points may be added."""
+        goal, self.model, self.m = make_goal(model, supported=False), model, len(model.objectives)
+        self.sources = model.sources + goal.constrained
+        self.sign = np.concatenate([model.sign, np.sign(goal.weight)])
+        self.thresholds = self.sign[self.m :] * goal.threshold
+        self.posteriors, self.slots = _stacked(model, room)
+
+        values = self.values(model.settings)
+        extent = np.ptp(values, axis=0)
+        self.extent = np.where(extent > 0, extent, 1)
+        feasible = self._feasible(values) & _allowed_rows(model)
+        kept = is_nondominated(values[feasible, : self.m])
+        self.front, self.settings = values[feasible][kept, : self.m], model.settings[feasible][kept]
+
+        known = self.front if len(self.front) else values[:, : self.m]
+        self.ref = reference_point(known) if ref is None else model.sign * ref
+        depth = self.ref - known.min(axis=0)
+        self.unit = np.where(depth > 0, depth, self.extent[: self.m])
+        self.outlook = self._outlook()
+
+    def values(self, settings: np.ndarray) -> np.ndarray:
+        """The columns' predictions (q, m + c) at `settings` (q, d), negated where higher is better."""
+        model = self.model
+        x = model.space.encode(settings)
+        means = map_rows(source_means, self.posteriors, x, precision=model.precision, tile=256)
+        columns = [
+            exact_values(s, settings) if isinstance(s, Formula) else to_user(model.outputs[s].link, means[:, s])
+            for s in self.sources
+        ]
+        return self.sign * np.column_stack(columns)
+
+    def _feasible(self, values: np.ndarray) -> np.ndarray:
+        return (values[:, self.m :] <= self.thresholds).all(axis=1)
+
+    def possible(self, settings: np.ndarray) -> np.ndarray:
+        """(q,) false where a formula, which leaves no doubt, breaks a constraint."""
+        limits = zip(self.sources[self.m :], self.sign[self.m :], self.thresholds, strict=True)
+        meets = [sign * exact_values(s, settings) <= limit for s, sign, limit in limits if isinstance(s, Formula)]
+        return np.all([np.ones(len(settings), bool), *meets], axis=0)
+
+    def add(self, setting: np.ndarray) -> None:
+        """Take `setting` (d,) as measured, and as having come out as predicted."""
+        model, values = self.model, self.values(setting[None])
+        if self._feasible(values)[0]:
+            self.front = np.vstack([self.front, values[:, : self.m]])
+            self.settings = np.vstack([self.settings, setting])
+        noise = np.array([output.noise for output in model.outputs] or [0.0])
+        arguments = self.posteriors, self.slots, noise, model.space.encode(setting)
+        self.posteriors, self.slots = run(_believe, *arguments, precision=model.precision), self.slots + 1
+        self.outlook = replace(self.outlook, posteriors=self.posteriors)
+
+    def criterion(self, method: str, rng: np.random.Generator) -> Criterion:
+        """`method`'s criterion against the present front, in units where `ref` is 1 and the best values 0."""
+        front = 1 + (self.front - self.ref) / self.unit
+        if method == "parego":
+            weights = rng.dirichlet(np.ones(self.m))
+            best = chebyshev(front if len(front) else np.ones((1, self.m)), weights).min()
+            return Parego(weights, best, ndtri(sobol(_DRAWS, self.m, 0)))
+        boxes = _padded_boxes(front)
+        if method == "sms-ego":
+            return SmsEgo(boxes)
+        return Ehvi(boxes, _latent(self.outlook.links, boxes.levels))
+
+    def _outlook(self) -> Outlook:
+        m, c = self.m, len(self.thresholds)
+        # Each column is scaled to 1 at its anchor: `ref` for an objective, the threshold for a constraint.
+        anchors, units = np.concatenate([self.ref, self.thresholds]), np.concatenate([self.unit, self.extent[m:]])
+        columns = [self._column(*parts) for parts in zip(self.sources, self.sign, anchors, units, strict=True)]
+        gain, offset, links = jax.tree.map(lambda *parts: np.array(parts, float), *columns)
+        limits = _latent(links, np.ones(m + c))[m:]
+        links = Link._make(part[:m] for part in links)
+        return Outlook(self.posteriors, self.model.space.encoding, gain, offset, links, limits, self.sources)
+
+    def _column(self, source: int | Formula, sign: float, anchor: float, unit: float) -> tuple[Any, Any, Link]:
+        """The gain, offset and link that give 1 + (sign·y − anchor)/unit from the source's latent value."""
+
+        def scaled(y: float) -> float:
+            return 1 + (sign * y - anchor) / unit
+
+        if isinstance(source, Formula):
+            return sign / unit, scaled(0), identity_link(0.0, 1.0)
+        shift, scale, width, origin, end, edge = self.model.outputs[source].link
+        if width == 0:
+            return sign, 0, identity_link(scaled(shift), scale / unit or EXACT_STD)
+        return sign, 0, Link(shift, sign * scale, sign * width / unit, scaled(origin), scaled(end), edge)
+
+
+def _allowed_rows(model: Model) -> np.ndarray:
+    """(n,) the rows that meet the constraints on parameters, allowing for recipes recorded to a few digits."""
+    allowed = make_domain(model.space, model.constraints).within_walls(model.settings, 0.01)
+    for c in model.constraints:
+        if not isinstance(c, Linear) and c.column in model.parameters:
+            column = model.settings[:, model.parameters.index(c.column)]
+            allowed &= column <= c.value if isinstance(c, AtMost) else column >= c.value
+    return allowed
+
+
+def _latent(links: Link, values: np.ndarray) -> np.ndarray:
+    with np.errstate(divide="ignore"):
+        return to_latent(links._replace(edge=0.0), values).clip(-_FAR, _FAR)
+
+
+def _stacked(model: Model, room: int) -> tuple[Posterior, np.ndarray]:
+    """The outputs' posteriors at one size with `room` free centres, and each one's first free slot (k,)."""
+    features = len(model.space.encoding.source)
+    # With only exact objectives, one unused prior keeps the shapes valid.
+    prior = Posterior._make([0, np.ones(features), 1.0, 0.0, np.zeros((1, features)), np.zeros(1), np.zeros((1, 1))])
+    posteriors = [output.posterior for output in model.outputs] or [prior]
+    slots = np.array([np.flatnonzero(np.diag(p.root)).max(initial=-1) + 1 for p in posteriors])
+    size = max(bucket(int(slots.max()) + room), *(len(p.weights) for p in posteriors))
+    padded = [
+        p._replace(centres=pad(p.centres, size), weights=pad(p.weights, size), root=pad(pad(p.root, size).T, size).T)
+        for p in posteriors
+    ]
+    return jax.tree.map(lambda *parts: np.stack(parts), *padded), slots
+
+
+def _believe(posteriors: Posterior, slots: Array, noise: Array, x: Array) -> Posterior:
+    return jax.vmap(believe, (0, 0, 0, None))(posteriors, slots, noise, x)
+
+
+def _padded_boxes(front: np.ndarray) -> Boxes:
+    ref = np.ones(front.shape[1])
+    front = contributing(front, ref)
+    if len(front) > _MAX_FRONT:
+        front = front[np.argsort(front[:, 0])[np.linspace(0, len(front) - 1, _MAX_FRONT).astype(int)]]
+    levels, lower, upper = undominated_boxes(front, ref, limit=MAX_BOXES)
+    size = bucket(len(levels))
+    boxes = size * max(len(ref) - 1, 1)
+    while boxes < len(upper):
+        boxes = min(4 * boxes, MAX_BOXES)
+    return Boxes(pad(levels, size, repeat=True), pad(lower, boxes), pad(upper, boxes))

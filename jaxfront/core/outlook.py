@@ -1,0 +1,132 @@
+"""What a model expects of unmeasured points, and the search for the one most worth measuring."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.scipy.special import log_ndtr
+
+from jaxfront.core import acquisition
+from jaxfront.core.acquisition import Boxes
+from jaxfront.core.encoding import Encoding, decode
+from jaxfront.core.formula import Formula, evaluate_formula
+from jaxfront.core.linalg import dot
+from jaxfront.core.link import Link, to_user
+from jaxfront.core.posterior import Posterior, centre_correlation, posterior_mean, posterior_variance
+from jaxfront.core.refinement import Starts, Walls, refine
+
+# The spread given to an exact column, as a share of its scale. It keeps every logarithm finite.
+EXACT_STD = 1e-6
+
+
+class Ehvi(NamedTuple):
+    """Expected hypervolume improvement."""
+
+    boxes: Boxes
+    latent_levels: Any  # (l, m) the boxes' levels through each objective's inverse link
+
+    def log_value(self, mean: Array, std: Array, links: Link, rough: bool) -> Array:
+        """The criterion (q,) from latent moments (m, q)."""
+
+        def log_psi(mean: Array, std: Array, link: Link, level: Array, value: Array) -> Array:
+            gaussian = mean, std, level[:, None]
+            factor = acquisition.log_link_factor(*gaussian, value[:, None], partial(to_user, link), rough=rough)
+            return acquisition.log_expected_improvement(*gaussian) + factor
+
+        levels = self.latent_levels.T, self.boxes.levels.T
+        return acquisition.log_box_sum(jax.vmap(log_psi)(mean, std, links, *levels), self.boxes)
+
+
+class Parego(NamedTuple):
+    """Expected improvement of one random scalarisation."""
+
+    weights: Any  # (m,)
+    best: Any  # () the front's lowest scalarised value
+    normals: Any  # (s, m) quasi-random
+
+    def log_value(self, mean: Array, std: Array, links: Link, rough: bool) -> Array:
+        """The criterion (q,) from latent moments (m, q)."""
+        draws = jax.vmap(to_user)(links, mean[:, None] + std[:, None] * self.normals.T[..., None])
+        return acquisition.log_parego(jnp.moveaxis(draws, 0, -1), self.weights, self.best)
+
+
+class SmsEgo(NamedTuple):
+    """The hypervolume that an optimistic outcome would add."""
+
+    boxes: Boxes
+
+    def log_value(self, mean: Array, std: Array, links: Link, rough: bool) -> Array:
+        """The criterion (q,) from latent moments (m, q)."""
+        optimistic = jax.vmap(to_user)(links, mean - acquisition.optimism(len(mean)) * std)
+        return acquisition.log_sms_ego(optimistic.T, self.boxes)
+
+
+Criterion = Ehvi | Parego | SmsEgo
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Outlook:
+    """m objectives and then c constrained columns, each turned so that lower is better, from k outputs."""
+
+    posteriors: Posterior  # each field stacked (k, ...)
+    encoding: Encoding
+    gain: Any  # (m + c,) a column's latent value is this times its source's, plus `offset`
+    offset: Any  # (m + c,)
+    links: Link  # each field (m,): from latent values to objectives of about unit scale
+    limits: Any  # (c,) the highest feasible latent values
+    sources: tuple[int | Formula, ...] = field(metadata={"static": True})  # (m + c,)
+
+
+def source_means(posteriors: Posterior, x: Array) -> Array:
+    """Each stacked posterior's mean (q, k) at features `x` (q, D)."""
+    return jax.vmap(posterior_mean, (0, None), 1)(posteriors, x)
+
+
+def log_worth(outlook: Outlook, criterion: Criterion, x: Array, *, rough: bool = False) -> Array:
+    """The log of the criterion times the probability of feasibility (q,), at features `x` (q, D).
+
+    `rough` takes a link's curvature into account by one node only, which is enough to steer a search.
+    """
+    means = source_means(outlook.posteriors, x).T
+    stds = jnp.sqrt(jax.vmap(posterior_variance, (0, None))(outlook.posteriors, x))
+    moments = [
+        (evaluate_formula(source, decode(outlook.encoding, x)), jnp.full(len(x), EXACT_STD, x.dtype))
+        if isinstance(source, Formula)
+        else (means[source], stds[source])
+        for source in outlook.sources
+    ]
+    mean, std = map(jnp.stack, zip(*moments, strict=True))
+    mean, m = outlook.gain[:, None] * mean + outlook.offset[:, None], len(outlook.links.shift)
+    value = criterion.log_value(mean[:m], std[:m], outlook.links, rough)
+    if len(outlook.limits):
+        value += log_ndtr((outlook.limits[:, None] - mean[m:]) / std[m:]).sum(axis=0)
+    return value
+
+
+def climb(outlook: Outlook, criterion: Criterion, starts: Starts, walls: Walls, steps: Array) -> Array:
+    """The best features (P, D) that `steps` gradient steps on the rough worth find from each start."""
+
+    def problem(x: Array) -> tuple[Array, Array]:
+        # Far from any improvement the log falls quadratically. Compressing it keeps one steep step from
+        # silencing the later ones in Adam's running scale.
+        return -jnp.arcsinh(log_worth(outlook, criterion, x, rough=True))[:, None], x[:, :0]
+
+    return refine(problem, starts, walls, jnp.ones(1, starts.x.dtype), steps).x
+
+
+def believe(posterior: Posterior, slot: Array, noise: Array, x: Array) -> Posterior:
+    """The posterior after `x` (D,) is measured with `noise` variance and comes out as predicted.
+
+    The mean stays. The variance loses cov(·, x)²/(v(x) + noise), which is one more row of `root`, written into
+    the first padded `slot`.
+    """
+    whitened = dot(posterior.root, centre_correlation(posterior, x[None])[0])
+    floor = jnp.sqrt(jnp.finfo(x.dtype).eps)
+    spread = jnp.sqrt(jnp.maximum(1 - dot(whitened, whitened), 0) + jnp.maximum(noise / posterior.variance, floor))
+    row = (-dot(whitened, posterior.root)).at[slot].set(1) / spread
+    centres = posterior.centres.at[slot].set(x / posterior.lengthscale)
+    return posterior._replace(centres=centres, root=posterior.root.at[slot].set(row))
