@@ -1,0 +1,34 @@
+"""Where a search other than `dense_front`'s may look, by the same options and rules."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxfront.analysis.front import ENUMERATED, Front, _allowed, _promising_rows, dense_front
+from jaxfront.analysis.model import Model
+from jaxfront.analysis.spaces.domain import Domain, make_domain
+
+
+class Scope(NamedTuple):
+    """The settings open to a search."""
+
+    front: Front  # of the predictions
+    domain: Domain
+    listed: np.ndarray | None  # (q, d) the only settings to choose from; None if they must be searched for
+    seeds: np.ndarray  # (n, D) promising features: the front and the rows
+    supported: bool  # whether to keep to where the model may be believed
+
+
+def make_scope(model: Model, *, region: str, candidates: Any, fixed: Mapping[str, Any] | None, seed: int) -> Scope:
+    """The scope of `dense_front`'s options. Where nothing is supported, it is the measured settings."""
+    front = dense_front(model, region=region, candidates=candidates, fixed=fixed, seed=seed)
+    domain = make_domain(model.space, model.constraints, fixed)
+    if region == "hull":
+        domain = domain.hull_of(model.settings)
+    listed = domain.every_setting(ENUMERATED) if candidates is None else _allowed(candidates, domain, fixed)
+    known = np.concatenate([front.settings, _promising_rows(model)])
+    supported = region == "supported" and bool(front.supported.any())
+    if region == "supported" and not supported and candidates is None:
+        listed = np.unique(np.concatenate([front.settings, known[domain.contains(known, slack=0.01)]]), axis=0)
+    return Scope(front, domain, listed, model.space.encode(known), supported)
