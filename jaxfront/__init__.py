@@ -1,15 +1,24 @@
 """From a table of evaluations to a dense, denoised Pareto front and a decision."""
 
 from jaxfront import core, problems
+from jaxfront.analysis.choice import Choice
+from jaxfront.analysis.choose import choose
 from jaxfront.analysis.fit import fit
 from jaxfront.analysis.front import Front, dense_front, measured_front, pareto_front
 from jaxfront.analysis.function import as_function
 from jaxfront.analysis.hypervolume import hypervolume, is_nondominated, reference_point
 from jaxfront.analysis.model import Model
+from jaxfront.analysis.optimize import optimize
+from jaxfront.analysis.perturbed import Perturbed, perturbed
 from jaxfront.analysis.predict import Prediction, predict, predict_mean
+from jaxfront.analysis.robust_front import RobustFront, robust_front
 from jaxfront.analysis.robustness import Robustness, robustness
+from jaxfront.analysis.sensitivity import Sensitivity, sensitivity
 from jaxfront.analysis.spaces.constraints import AtLeast, AtMost, Linear
 from jaxfront.analysis.spaces.parameters import Categorical, Integer, Levels, Real
+from jaxfront.analysis.suggest import suggest
+from jaxfront.analysis.suggesting.optimization import Optimization
+from jaxfront.analysis.suggesting.untried import space_filling
 from jaxfront.analysis.validation import CrossValidation, cross_validate
 from jaxfront.execution.devices import use_devices
 from jaxfront.storage import load, save
@@ -18,16 +27,22 @@ __all__ = [
     "AtLeast",
     "AtMost",
     "Categorical",
+    "Choice",
     "CrossValidation",
     "Front",
     "Integer",
     "Levels",
     "Linear",
     "Model",
+    "Optimization",
+    "Perturbed",
     "Prediction",
     "Real",
+    "RobustFront",
     "Robustness",
+    "Sensitivity",
     "as_function",
+    "choose",
     "core",
     "cross_validate",
     "dense_front",
@@ -36,12 +51,18 @@ __all__ = [
     "is_nondominated",
     "load",
     "measured_front",
+    "optimize",
     "pareto_front",
+    "perturbed",
     "predict",
     "predict_mean",
     "problems",
     "reference_point",
+    "robust_front",
     "robustness",
     "save",
+    "sensitivity",
+    "space_filling",
+    "suggest",
     "use_devices",
 ]

@@ -68,7 +68,7 @@ def array_study(x: Any, y: Any, *, maximize: Any = False, **options: Any) -> Stu
             raise ValueError(f"x and y both have a column {name!r}, with different values. Rename one.")
     objectives = [*dict.fromkeys([*outputs, *(options.get("known") or ())])]
     return _study(
-        inputs | outputs, [*inputs], objectives, _flags(maximize, objectives), infer=False, **options
+        inputs | outputs, [*inputs], objectives, maximize_flags(maximize, objectives), infer=False, **options
     )
 
 
@@ -136,7 +136,7 @@ def _frame_column(column: Any, letter: str) -> np.ndarray:
     return numbers(column, f"{column.name!r} in {letter}")
 
 
-def _flags(maximize: Any, objectives: list[str]) -> list[bool]:
+def maximize_flags(maximize: Any, objectives: list[str]) -> list[bool]:
     listed = [maximize] if isinstance(maximize, str) else maximize
     if isinstance(listed, list | tuple) and all(isinstance(name, str) for name in listed):
         maximize = dict.fromkeys(listed, True)

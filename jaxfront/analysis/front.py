@@ -100,14 +100,14 @@ def dense_front(
     )
     if region == "hull":
         domain = domain.hull_of(model.settings)
-    listed = domain.every_setting(ENUMERATED) if candidates is None else _allowed(candidates, domain, fixed)
+    listed = domain.every_setting(ENUMERATED) if candidates is None else allowed_candidates(candidates, domain, fixed)
 
     if supported and not all(output.predictable for output in model.outputs):
         found = model.settings[:0]
     elif listed is not None:
         found = listed
     else:
-        goal, seeds = make_goal(model, supported=supported), model.space.encode(_promising_rows(model))
+        goal, seeds = make_goal(model, supported=supported), model.space.encode(promising_rows(model))
         found = domain.settings(
             search_front(
                 goal, domain, seeds, size=size, seed=seed, precision=model.precision, entries=model.entries
@@ -143,8 +143,8 @@ def front_among(
         o.name: to_user(o.link, mean) for o, mean in zip(model.outputs, seen.latent_mean.T, strict=True)
     }
     y = seen.prediction.mean
-    allowed = _meets(model, columns | named(model.objectives, y), len(y)) & (seen.supported | (not supported))
-    rows = _front_rows(np.where(allowed[:, None], y * model.sign, np.nan), size)
+    allowed = meets_limits(model, columns | named(model.objectives, y), len(y)) & (seen.supported | (not supported))
+    rows = front_rows(np.where(allowed[:, None], y * model.sign, np.nan), size)
     notes = [note] * bool(note) + reasons(model, seen.failures[rows])
     parts = settings[rows], y[rows], seen.prediction.std[rows], seen.supported[rows]
     return Front(model.space, model.objectives, model.maximize, *parts, tuple(notes), model)
@@ -156,10 +156,10 @@ def measured_front(model: Model) -> Front:
         model.objectives, model.y
     )
     domain = make_domain(model.space, model.constraints)
-    allowed = _meets(model, columns, len(model.y), parameters=True) & domain.within_walls(
+    allowed = meets_limits(model, columns, len(model.y), parameters=True) & domain.within_walls(
         model.settings, 0.01
     )
-    rows = _front_rows(np.where(allowed[:, None], model.y * model.sign, np.nan), len(model.y))
+    rows = front_rows(np.where(allowed[:, None], model.y * model.sign, np.nan), len(model.y))
     std, seen = np.tile(model.noise_std, (len(rows), 1)), survey(model, model.settings[rows], tile=256)
     parts = model.settings[rows], model.y[rows], std, seen.supported
     return Front(
@@ -167,7 +167,7 @@ def measured_front(model: Model) -> Front:
     )
 
 
-def _meets(
+def meets_limits(
     model: Model, columns: dict[str, np.ndarray], rows: int, *, parameters: bool = False
 ) -> np.ndarray:
     if parameters:
@@ -179,7 +179,7 @@ def _meets(
     return meets
 
 
-def _front_rows(y: np.ndarray, size: int) -> np.ndarray:
+def front_rows(y: np.ndarray, size: int) -> np.ndarray:
     """The positions of at most `size` evenly spread non-dominated rows of minimised `y`, sorted by objectives."""
     rows = np.flatnonzero(is_nondominated(y))
     if len(rows) > size:
@@ -188,7 +188,7 @@ def _front_rows(y: np.ndarray, size: int) -> np.ndarray:
     return rows[np.lexsort(y[rows].T[::-1])]
 
 
-def _allowed(candidates: Any, domain: Domain, fixed: Mapping[str, Any] | None) -> np.ndarray:
+def allowed_candidates(candidates: Any, domain: Domain, fixed: Mapping[str, Any] | None) -> np.ndarray:
     """The distinct candidates that agree with what is fixed and meet the constraints on parameters."""
     if domain.vertices is not None:
         raise ValueError("candidates= already says where to look; leave region='hull' out.")
@@ -207,13 +207,13 @@ def _allowed(candidates: Any, domain: Domain, fixed: Mapping[str, Any] | None) -
     return settings[inside]
 
 
-def _promising_rows(model: Model) -> np.ndarray:
+def promising_rows(model: Model) -> np.ndarray:
     """The rows' settings, or for a large table an even sample of them with the measured front."""
     if len(model.y) <= _SEEDS:
         return np.unique(model.settings, axis=0)
     stride = -(-len(model.y) // _SEEDS)
     return np.concatenate(
-        [model.settings[::stride], model.settings[_front_rows(model.y[:20_000] * model.sign, 256)]]
+        [model.settings[::stride], model.settings[front_rows(model.y[:20_000] * model.sign, 256)]]
     )
 
 
@@ -260,7 +260,7 @@ def pareto_front(
             search_front(traced, domain, none, size=size, seed=seed, precision=precision, entries=1)
         )
     y = map_rows(_apply, jax.tree_util.Partial(jax.vmap(objectives)), settings, precision=precision)
-    rows = _front_rows(np.where(np.isfinite(y), sign * y, np.nan), size)
+    rows = front_rows(np.where(np.isfinite(y), sign * y, np.nan), size)
     if not len(rows):
         raise ValueError("f is not finite at any of the points tried inside bounds.")
     return Front(space, names, up, settings[rows], y[rows], np.zeros_like(y[rows]), np.ones(len(rows), bool))

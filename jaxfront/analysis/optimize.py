@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from jaxfront.analysis import arguments
-from jaxfront.analysis.fit import _flags
+from jaxfront.analysis.fit import maximize_flags
 from jaxfront.analysis.fitting.study import plan_study
 from jaxfront.analysis.spaces.constraints import Constraint
 from jaxfront.analysis.spaces.domain import Domain, make_domain
@@ -80,7 +80,7 @@ def optimize(
         given = [*run.measured]
         wanted = [objectives] if isinstance(objectives, str) else objectives or given
         names = tuple(given[arguments.position(name, given, "objectives")] for name in wanted)
-        flags = np.array(_flags(maximize, [*names]))
+        flags = np.array(maximize_flags(maximize, [*names]))
         return replace(run, objectives=names, maximize=flags, stated_ref=checked_ref(ref, names))
 
     nothing = np.empty((0, len(space.names)))

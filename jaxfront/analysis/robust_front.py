@@ -10,7 +10,7 @@ from jax import Array
 
 from jaxfront.analysis.arguments import count
 from jaxfront.analysis.display import frame, named
-from jaxfront.analysis.front import Front, _front_rows
+from jaxfront.analysis.front import Front, front_rows
 from jaxfront.analysis.goal import Goal, make_goal
 from jaxfront.analysis.limits import MAX_FRONT
 from jaxfront.analysis.model import Model, checked_model
@@ -18,7 +18,7 @@ from jaxfront.analysis.neighbours import Around, plan_around
 from jaxfront.analysis.offsets import Offsets, make_offsets
 from jaxfront.analysis.robustness import Robustness, robustness, tolerances
 from jaxfront.analysis.scope import Scope, make_scope
-from jaxfront.analysis.search import _evaluate, search_front
+from jaxfront.analysis.search import evaluate_problem, search_front
 from jaxfront.analysis.support import reasons, survey
 from jaxfront.core.neighbourhood import TOP_INDEX, steadiness
 from jaxfront.core.surrogate import latent_means, latent_variances, objective_stds
@@ -99,7 +99,7 @@ def robust_front(
     steady = robustness(model, model.space.points(settings), tolerance=tolerance, samples=samples, seed=seed, **options)
     seen = survey(model, settings, tile=256)
     y = np.column_stack([seen.prediction.mean * model.sign, -steady.score])
-    rows = _front_rows(np.where((seen.supported | (not scope.supported))[:, None], y, np.nan), size)
+    rows = front_rows(np.where((seen.supported | (not scope.supported))[:, None], y, np.nan), size)
     notes = reasons(model, seen.failures[rows])
     if region == "supported" and not scope.supported:
         notes = ["No setting is supported, so these scores say nothing about robustness.", *notes]
@@ -126,8 +126,8 @@ def _contenders(model: Model, scope: Scope, moves: Offsets, tau: np.ndarray, siz
         shared = {"size": size, "seed": seed, "precision": model.precision, "entries": entries}
         found = scope.domain.settings(search_front(problem, scope.domain, scope.seeds, **shared))
     else:
-        rough = map_rows(_evaluate, problem, model.space.encode(scope.listed), precision=model.precision, tile=256)
+        rough = map_rows(evaluate_problem, problem, model.space.encode(scope.listed), precision=model.precision, tile=256)
         found, y = scope.listed[rough.violation == 0], rough.y[rough.violation == 0]
         # A short list is scored whole, so that its front is exact.
-        found = found if len(found) <= max(size, 4096) else found[_front_rows(y, 4 * size)]
+        found = found if len(found) <= max(size, 4096) else found[front_rows(y, 4 * size)]
     return np.unique(np.concatenate([scope.front.settings, found]), axis=0)

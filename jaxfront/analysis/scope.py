@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxfront.analysis.front import ENUMERATED, Front, _allowed, _promising_rows, dense_front
+from jaxfront.analysis.front import ENUMERATED, Front, allowed_candidates, promising_rows, dense_front
 from jaxfront.analysis.model import Model
 from jaxfront.analysis.spaces.domain import Domain, make_domain
 
@@ -26,8 +26,8 @@ def make_scope(model: Model, *, region: str, candidates: Any, fixed: Mapping[str
     domain = make_domain(model.space, model.constraints, fixed)
     if region == "hull":
         domain = domain.hull_of(model.settings)
-    listed = domain.every_setting(ENUMERATED) if candidates is None else _allowed(candidates, domain, fixed)
-    known = np.concatenate([front.settings, _promising_rows(model)])
+    listed = domain.every_setting(ENUMERATED) if candidates is None else allowed_candidates(candidates, domain, fixed)
+    known = np.concatenate([front.settings, promising_rows(model)])
     supported = region == "supported" and bool(front.supported.any())
     if region == "supported" and not supported and candidates is None:
         listed = np.unique(np.concatenate([front.settings, known[domain.contains(known, slack=0.01)]]), axis=0)

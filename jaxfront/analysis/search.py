@@ -64,7 +64,7 @@ def search_front(
     return search.spread(size).x
 
 
-def _evaluate(problem: Problem, x: Array) -> Refined:
+def evaluate_problem(problem: Problem, x: Array) -> Refined:
     y, margins = problem(x)
     return Refined(x, y, margins.clip(0).sum(axis=1))
 
@@ -95,7 +95,7 @@ class _Search:
     def evaluate(self, x: np.ndarray) -> Points:
         """`x` with its objectives, less the points where they are not finite."""
         tile = min(512, tile_rows(512, self.entries))
-        return _finite(Points(*map_rows(_evaluate, self.problem, x, precision=self.precision, tile=tile)))
+        return _finite(Points(*map_rows(evaluate_problem, self.problem, x, precision=self.precision, tile=tile)))
 
     def add(self, points: Points) -> None:
         if self.extent is None:

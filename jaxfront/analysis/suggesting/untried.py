@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxfront.analysis import arguments
-from jaxfront.analysis.front import _allowed
+from jaxfront.analysis.front import allowed_candidates
 from jaxfront.analysis.spaces.constraints import Constraint
 from jaxfront.analysis.spaces.domain import Domain, make_domain
 from jaxfront.analysis.spaces.space import Space, space_of
@@ -24,7 +24,7 @@ class Untried:
         self._keys = set(self._keyed(tried))
         # Any space that is not listed is at least half free, so samples find what is left.
         limit = max(_ENUMERATED, 2 * (len(self._keys) + count))
-        listed = domain.every_setting(limit) if candidates is None else _allowed(candidates, domain, fixed)
+        listed = domain.every_setting(limit) if candidates is None else allowed_candidates(candidates, domain, fixed)
         self.listed = None if listed is None else self.among(listed)  # (q, d) all that is left, if it is few
 
     def _keyed(self, settings: np.ndarray) -> list[bytes]:
