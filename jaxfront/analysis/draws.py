@@ -1,0 +1,112 @@
+"""Functions drawn from a model, in batches that share their waves."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxfront.analysis.goal import Goal
+from jaxfront.analysis.model import Model
+from jaxfront.analysis.search import Points
+from jaxfront.analysis.spaces.sobol import sobol
+from jaxfront.core.paths import Paths, conditioning, draw_paths, path_values, spectrum
+from jaxfront.core.refinement import Starts, Walls, refine
+from jaxfront.core.surrogate import objective_values
+from jaxfront.execution.devices import on_cpu
+from jaxfront.execution.tiling import map_rows, run
+
+# Sharing waves makes a batch's values at common points one matrix product. Each batch has new ones, so the error of
+# having few averages out over the draws.
+BATCH = 40
+_WAVES = 256
+
+
+class DrawnGoal(NamedTuple):
+    """A goal with one draw of each output in place of its mean. Support is still judged by the mean."""
+
+    goal: Goal
+    paths: tuple[Paths, ...]  # (k,)
+
+    def __call__(self, x: Array) -> tuple[Array, Array]:
+        """Objectives (q, m) to minimise at features `x` (q, D), and margins (q, ·) to keep at or below 0."""
+        goal = self.goal
+        latents = [path_values(*pair, x) for pair in zip(goal.surrogate.posteriors, self.paths, strict=True)]
+        margins = goal.constraint_margins(x, latents), goal(x)[1][:, len(goal.constrained) :]
+        return goal.sign * objective_values(goal.surrogate, x, latents), jnp.concatenate(margins, axis=1)
+
+
+class Batch(NamedTuple):
+    """S draws of a goal. Arrays have an axis for the draws, unless they say otherwise."""
+
+    goal: Goal
+    frequencies: tuple[np.ndarray, ...]  # (k,) each (F, D), for all draws
+    draws: tuple[tuple[np.ndarray, np.ndarray], ...]  # (k,) the rest of `Paths`, for `BATCH` draws
+    size: int  # S, the number of those draws that count
+    precision: str
+
+    def at_common(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Objectives (S, q, m) to minimise and violations (S, q) at features `x` (q, D) that all draws share."""
+        shared = self.goal, self.frequencies, self.draws
+        y, violation = map_rows(_at_common, shared, x, precision=self.precision, tile=256 if on_cpu() else 4096)
+        return y.swapaxes(0, 1)[: self.size], violation.T[: self.size]
+
+    def at_own(self, x: np.ndarray) -> Points:
+        """Each draw at features `x` (S, P, D) of its own."""
+        return Points(x, *self._each(_at_own, (), x))
+
+    def refined(self, starts: Starts, scale: np.ndarray, walls: Walls, steps: int) -> np.ndarray:
+        """Where `refine` takes `starts` (S, P, ·), with each draw's `scale` (S, m): features (S, P, D)."""
+        return self._each(_refine, (walls, steps), (starts, scale))
+
+    def _each(self, kernel: Any, extra: Any, rows: Any) -> Any:
+        draws = jax.tree.map(lambda part: part[: self.size], self.draws)
+        shared = self.goal, self.frequencies, extra
+        return map_rows(kernel, shared, (draws, rows), precision=self.precision, tile=2 if on_cpu() else BATCH)
+
+
+def draw_batches(model: Model, goal: Goal, draws: int, seed: int) -> Iterator[Batch]:
+    """`draws` draws of `model`'s `goal`. More draws with the same seed begin with the same ones."""
+    from scipy.special import ndtri
+
+    posteriors = model.surrogate.posteriors
+    common = [run(conditioning, posterior, precision=model.precision) for posterior in posteriors]
+    for start in range(0, draws, BATCH):
+        rng, paths = np.random.default_rng([seed, start]), []
+        for posterior, (slack, residue) in zip(posteriors, common, strict=True):
+            centres, features = posterior.centres.shape
+            unit = sobol(_WAVES, 1 + features, int(rng.integers(2**62)))
+            waves = spectrum(posterior.kernel, residue, unit[:, 0], ndtri(unit[:, 1:]))
+            noises = rng.standard_normal((BATCH, 2, _WAVES)), rng.standard_normal((BATCH, centres))
+            paths.append(run(draw_paths, posterior, slack, waves, *noises, precision=model.precision))
+        frequencies, own = tuple(p.frequencies for p in paths), tuple((p.amplitudes, p.weights) for p in paths)
+        yield Batch(goal, frequencies, own, min(BATCH, draws - start), model.precision)
+
+
+def _drawn(goal: Goal, frequencies: tuple[Array, ...], draw: tuple[tuple[Array, Array], ...]) -> DrawnGoal:
+    return DrawnGoal(goal, tuple(Paths(waves, *own) for waves, own in zip(frequencies, draw, strict=True)))
+
+
+def _judged(problem: DrawnGoal, x: Array) -> tuple[Array, Array]:
+    y, margins = problem(x)
+    return y, margins.clip(0).sum(axis=1)
+
+
+def _at_common(shared: tuple[Any, ...], x: Array) -> tuple[Array, Array]:
+    goal, frequencies, draws = shared
+    return jax.vmap(lambda draw: _judged(_drawn(goal, frequencies, draw), x), out_axes=1, axis_size=BATCH)(draws)
+
+
+def _at_own(shared: tuple[Any, ...], rows: tuple[Any, Array]) -> tuple[Array, Array]:
+    goal, frequencies, _ = shared
+    return jax.vmap(lambda draw, x: _judged(_drawn(goal, frequencies, draw), x))(*rows)
+
+
+def _refine(shared: tuple[Any, ...], rows: tuple[Any, tuple[Starts, Array]]) -> Array:
+    goal, frequencies, (walls, steps) = shared
+    draws, (starts, scale) = rows
+    return jax.vmap(lambda draw, s, unit: refine(_drawn(goal, frequencies, draw), s, walls, unit, steps).x)(
+        draws, starts, scale
+    )

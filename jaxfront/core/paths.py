@@ -1,0 +1,118 @@
+"""Functions drawn from a posterior, to evaluate and differentiate anywhere (pathwise sampling).
+
+A draw g of the prior is a sum of random waves. With C the centres' correlation, W the posterior's root and ξ
+standard normal,
+
+    path(x) = μ(x) + √variance · (g(x) + c(x)·v),    v = −WᵀW g(centres) + Wᵀ (I − W C Wᵀ)^½ ξ
+
+has the covariance variance · (c(x, x') − c(x)ᵀ WᵀW c(x')) of the posterior, whether it is exact or sparse.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxfront.core.covariance import SE, correlation
+from jaxfront.core.linalg import dot, namespace
+from jaxfront.core.posterior import Posterior, centre_correlation
+
+
+class Spectrum(NamedTuple):
+    """F waves whose weighted cosines sum to about the correlation."""
+
+    frequencies: Array  # (F, d) in turns for each length scale
+    shares: Array  # (F,) of the prior variance; they sum to 1
+
+
+class Conditioning(NamedTuple):
+    """What all draws of one posterior have in common."""
+
+    slack: Array  # (r, r) Wᵀ (I − W C Wᵀ)^½
+    residue: Array  # () the share of the prior variance that is left at a typical centre
+
+
+class Paths(NamedTuple):
+    """Draws of one process. The leading axes, if any, run over the draws."""
+
+    frequencies: Array  # (F, d)
+    amplitudes: Array  # (..., 2, F) of each wave's cosine and sine
+    weights: Array  # (..., r) the posterior's own included
+
+
+def conditioning(posterior: Posterior) -> Conditioning:
+    """The part of drawing paths that takes O(r³) time."""
+    root = posterior.root
+    explained = dot(root, correlation(posterior.centres, posterior.centres, posterior.kernel))
+    values, vectors = jnp.linalg.eigh(jnp.eye(len(root), dtype=root.dtype) - dot(explained, root.T))
+    residue = jnp.maximum(1 - jnp.sum(explained**2, axis=0), jnp.finfo(root.dtype).eps)
+    return Conditioning(dot(root.T, vectors * jnp.sqrt(jnp.maximum(values, 0))), jnp.exp(jnp.mean(jnp.log(residue))))
+
+
+def spectrum(kernel: Any, residue: Any, uniform: Any, normal: Any) -> Spectrum:
+    """F waves from `uniform` (F,) and `normal` (F, d) random numbers, which may be NumPy or JAX arrays.
+
+    Rows explain the slow waves, so where a share `residue` of the variance is left, it comes from about that share of
+    the spectrum: its fastest part, which F plain draws would miss. Half the waves are therefore spread evenly over the
+    logarithm of the tail's mass, down to below `residue`, and all are weighted to keep the sum unbiased.
+    """
+    xp, (size, d) = namespace(normal), normal.shape
+    floor = residue / 10
+    depth = xp.log1p(1 / floor)
+    tail = xp.where(uniform < 0.5, 2 * uniform, floor * xp.expm1((2 * uniform - 1) * depth))
+    shares = 1 / (1 + 1 / ((tail + floor) * depth))
+
+    # A frequency is normal for the squared exponential, and Student's t with 5 degrees of freedom for Matérn-5/2.
+    log_radius = xp.linspace(9, -9, 8192, dtype=normal.dtype)
+    square = xp.exp(2 * log_radius)
+    log_mass = d * log_radius - xp.where(kernel == SE, square / 2, (5 + d) / 2 * xp.log1p(square / 5))
+    mass = xp.exp(log_mass - log_mass.max())
+    beyond = (xp.cumsum(mass) - mass / 2) / mass.sum()
+    radius = xp.exp(xp.interp(xp.maximum(tail, floor / size), beyond, log_radius))
+    directions = normal / xp.linalg.norm(normal, axis=1, keepdims=True)
+    return Spectrum(radius[:, None] * directions / (2 * math.pi), shares / shares.sum())
+
+
+def draw_paths(posterior: Posterior, slack: Array, waves: Spectrum, prior_noise: Array, noise: Array) -> Paths:
+    """S draws that share `waves`, from standard normal `prior_noise` (S, 2, F) and `noise` (S, r)."""
+    std = jnp.sqrt(posterior.variance)
+    amplitudes = std * jnp.sqrt(waves.shares) * prior_noise
+    at_centres = _prior(waves.frequencies, amplitudes, posterior.centres)
+    update = std * dot(noise, slack.T) - dot(dot(at_centres, posterior.root.T), posterior.root)
+    return Paths(waves.frequencies, amplitudes, posterior.weights + update)
+
+
+def path_values(posterior: Posterior, paths: Paths, x: Array) -> Array:
+    """The draws' latent values (..., q) at `x` (q, d)."""
+    prior = _prior(paths.frequencies, paths.amplitudes, x / posterior.lengthscale)
+    return posterior.constant + prior + dot(paths.weights, centre_correlation(posterior, x).T)
+
+
+def _prior(frequencies: Array, amplitudes: Array, x: Array) -> Array:
+    cosine, sine = _circle(dot(x, frequencies.T))
+    return dot(amplitudes[..., 0, :], cosine.T) + dot(amplitudes[..., 1, :], sine.T)
+
+
+@jax.custom_jvp
+def _circle(turns: Array) -> tuple[Array, Array]:
+    """cos and sin of 2π·`turns` to 1e-10, by Taylor series of the half angle: XLA's own do not vectorise on a CPU."""
+    half = math.pi * (turns - jnp.floor(turns + 0.5))
+    cosine, sine = (_series(-half * half, first) for first in (0, 1))
+    sine = sine * half
+    return 1 - 2 * sine * sine, 2 * sine * cosine
+
+
+@_circle.defjvp
+def _circle_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
+    cosine, sine = _circle(*primals)
+    angle = 2 * math.pi * tangents[0]
+    return (cosine, sine), (-sine * angle, cosine * angle)
+
+
+def _series(z: Array, first: int) -> Array:
+    total: Any = 1 / math.factorial(14 + first)
+    for power in range(12 + first, -1, -2):
+        total = total * z + 1 / math.factorial(power)
+    return total
