@@ -1,49 +1,113 @@
 """The front of each of many drawn functions, searched for side by side.
 
-All draws of a batch sweep the same pool. Each then takes gradient steps from its own front, and is offered the points
-that the others found too, which costs only a matrix product. Last, each fills the gaps between its neighbours.
+All draws sweep the same pool. Each then takes gradient steps from its own front, and is offered the points that the
+others of its batch found too, which costs only a matrix product. Last, each fills the gaps between its neighbours.
 """
 
 import moocore
 import numpy as np
 
 from jaxfront.analysis.draws import Batch
+from jaxfront.analysis.model import Model
 from jaxfront.analysis.scope import Scope
 from jaxfront.analysis.search import Points
-from jaxfront.analysis.spaces.domain import Domain
 from jaxfront.analysis.spread import even_subset, neighbour_pairs
+from jaxfront.analysis.support import survey
 from jaxfront.core.refinement import Starts
 
 _SWEEP = 2048
 _STARTS = 24
-_ROUNDS = ((15, -1.5, -0.7), (12, -2.3, -1.3))  # steps, and the range of the first step's length in decades
+_STEPS = 14
+_ROUNDS = 4
+_SETTLED = 3e-3  # of the fronts' extent: a round that gains less is the last
+_HALVINGS = 3
 _FILL = 256
 _CHUNK = 4096
 _FAR = 1e3  # an anchor this many ranges behind the front takes its objective out of the maximum
 
 
-def make_pool(scope: Scope, seed: int) -> np.ndarray:
-    """The features (q, D) at which every draw is evaluated first."""
-    if scope.listed is not None:
-        return scope.domain.space.encode(scope.listed)
-    return np.concatenate([scope.domain.sample(_SWEEP, seed), scope.domain.repair(scope.seeds)])
+class DrawSearch:
+    """The search of one scope, for one batch of draws after another."""
 
+    def __init__(self, model: Model, scope: Scope, seed: int):
+        self.model, self.scope, self.domain, self.rng = model, scope, scope.domain, np.random.default_rng(seed)
+        settings = scope.listed
+        if settings is None:
+            sweep = np.concatenate([self.domain.sample(_SWEEP, seed), self.domain.repair(scope.rows)])
+            settings = self.domain.settings(sweep)
+        settings = np.concatenate([scope.front.settings, settings[self._open(settings)]])
+        self.pool = model.space.encode(np.unique(settings, axis=0))
 
-def draw_fronts(batch: Batch, scope: Scope, pool: np.ndarray, rng: np.random.Generator) -> list[Points]:
-    """Each draw's feasible front, which is empty where it has none."""
-    none = Points(pool[:0], np.empty((0, len(batch.goal.sign))), np.empty(0))
-    fronts = _offered([none] * batch.size, batch, pool)
-    if scope.listed is None:
-        for schedule in _ROUNDS:
-            fronts = _offered(fronts, batch, _descended(fronts, batch, scope.domain, rng, *schedule))
-        fronts = _filled(fronts, batch, scope.domain, rng)
-    return [front.take(front.violation == 0) for front in fronts]
+    def fronts(self, batch: Batch) -> list[Points]:
+        """Each draw's feasible front, which is empty where it has none."""
+        none = Points(self.pool[:0], np.empty((0, len(self.model.objectives))), np.empty(0))
+        fronts = _offered([none] * batch.size, batch, self.pool)
+        if self.scope.listed is None:
+            for _ in range(_ROUNDS):
+                before, scale = fronts, _scales(fronts)
+                fronts = _offered(fronts, batch, self._descended(fronts, batch, scale))
+                if np.mean([*map(_gain, before, fronts, scale)]) < _SETTLED:
+                    break
+            fronts = self._filled(fronts, batch)
+        return [front.take(front.violation == 0) for front in fronts]
+
+    def _open(self, settings: np.ndarray) -> np.ndarray:
+        """(q,) whether the scope's rule on support allows `settings` (q, d)."""
+        if not self.scope.supported:
+            return np.ones(len(settings), bool)
+        distinct, places = np.unique(settings, axis=0, return_inverse=True)
+        return survey(self.model, distinct, tile=256).supported[places.ravel()]
+
+    def _descended(self, fronts: list[Points], batch: Batch, scale: np.ndarray) -> np.ndarray:
+        """The features (q, D) that gradient steps reach: outwards from each front's ends, forwards from its middle."""
+        m, x, anchor = scale.shape[1], [], []
+        for front, extent in zip(fronts, scale, strict=True):
+            middle = even_subset((front.y - front.y.min(axis=0)) / extent, _STARTS - m)
+            rows = np.concatenate([front.y.argmin(axis=0), np.resize(middle, _STARTS - m)])
+            # Starts that repeat a point aim to either side of it.
+            aside = self.rng.standard_normal((_STARTS - m, m)) / (2 * len(middle))
+            aside[: len(middle)] = 0
+            x.append(front.x[rows])
+            anchor.append(front.y[rows] + extent * np.concatenate([_FAR * (1 - np.eye(m)), aside]))
+        first = np.array(x)
+        rate = 10 ** self.rng.uniform(-1.9, -0.5, first.shape[:2])
+        starts = Starts._make([first, np.array(anchor), *self.domain.box(first, relaxed=True), rate])
+        ends = batch.refined(starts, scale, self.domain.walls, _STEPS)
+        found = self.domain.repair(self._pulled_back(np.concatenate(first), np.concatenate(ends)))
+        return found[self._open(self.domain.settings(found))] if len(self.domain.bound) else found
+
+    def _pulled_back(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+        """`end` (q, D), or where that is not supported, the edge of the support on the way from `start`.
+
+        Steps that followed the support's margins would cost the square of the rows each, and find no better fronts.
+        """
+        outside = ~self._open(self.domain.settings(end))
+        good, bad, end = start[outside], end[outside], end.copy()
+        for _ in range(_HALVINGS if outside.any() else 0):
+            middle = (good + bad) / 2
+            inside = self._open(self.domain.settings(middle))[:, None]
+            good, bad = np.where(inside, middle, good), np.where(inside, bad, middle)
+        end[outside] = good
+        return end
+
+    def _filled(self, fronts: list[Points], batch: Batch) -> list[Points]:
+        between = []
+        for front, extent in zip(fronts, _scales(fronts), strict=True):
+            first, second = neighbour_pairs(front.y / extent, _FILL, self.rng)
+            share = (np.arange(_FILL)[:, None] * 0.6180339887 + self.rng.random()) % 1
+            between.append(front.x[first] + share * (front.x[second] - front.x[first]))
+        # Between two points the linear constraints hold, unless rounding to whole values breaks them.
+        settings = self.domain.settings(np.concatenate(between))
+        allowed = (self.domain.within_walls(settings) & self._open(settings)).reshape(len(fronts), _FILL)
+        x, y, violation = batch.at_own(self.model.space.encode(settings).reshape(*allowed.shape, -1))
+        news = zip(x, y, np.where(allowed, violation, np.nan), strict=True)
+        return [_merged(front, Points(*new)) for front, new in zip(fronts, news, strict=True)]
 
 
 def _merged(front: Points, new: Points) -> Points:
     """The non-dominated feasible points of both, or the least infeasible while there are none."""
     y, violation = np.concatenate([front.y, new.y]), np.concatenate([front.violation, new.violation])
-    violation = np.where(np.isfinite(y.sum(axis=1)), violation, np.nan)
+    violation = np.where(np.isfinite(y @ np.ones(y.shape[1])), violation, np.nan)
     rows = np.flatnonzero(violation == 0)
     if len(rows):
         rows = rows[moocore.is_nondominated(y[rows])]
@@ -61,43 +125,16 @@ def _offered(fronts: list[Points], batch: Batch, x: np.ndarray) -> list[Points]:
     return fronts
 
 
-def _unit(front: Points) -> tuple[np.ndarray, np.ndarray]:
-    """The front's objectives from 0 to 1, and their extents (m,), with 0 where it has none."""
-    extent = np.ptp(front.y, axis=0)
-    return (front.y - front.y.min(axis=0)) / np.where(extent > 0, extent, 1), extent
+def _scales(fronts: list[Points]) -> np.ndarray:
+    """(S, m) each front's extent. Where it has none, that of all the fronts stands in."""
+    low, high = (np.array([end(front.y, axis=0) for front in fronts]) for end in (np.min, np.max))
+    overall = high.max(axis=0) - low.min(axis=0)
+    return np.where(high - low > 1e-6 * overall, high - low, np.where(overall > 0, overall, 1))
 
 
-def _descended(
-    fronts: list[Points], batch: Batch, domain: Domain, rng: np.random.Generator, steps: int, low: float, high: float
-) -> np.ndarray:
-    """The features (q, D) that gradient steps reach: outwards from each front's ends, and forwards from its middle."""
-    units, extents = zip(*map(_unit, fronts), strict=True)
-    # A front of one point has no extent of its own, so the extent of all the draws' fronts stands in.
-    overall = np.ptp(np.concatenate([front.y for front in fronts]), axis=0)
-    scale = np.where(np.array(extents) > 1e-6 * overall, extents, np.where(overall > 0, overall, 1))
-    m = scale.shape[1]
-    x, anchor = [], []
-    for front, unit, size in zip(fronts, units, scale, strict=True):
-        middle = even_subset(unit, _STARTS - m)
-        rows = np.concatenate([unit.argmin(axis=0), np.resize(middle, _STARTS - m)])
-        # Starts that repeat a point aim to either side of it.
-        aside = rng.standard_normal((_STARTS - m, m)) * (np.arange(_STARTS - m) >= len(middle))[:, None] / len(middle)
-        x.append(front.x[rows])
-        anchor.append(front.y[rows] + size * np.concatenate([_FAR * (1 - np.eye(m)), aside / 2]))
-    first = np.array(x)
-    rate = 10 ** rng.uniform(low, high, first.shape[:2])
-    starts = Starts._make([first, np.array(anchor), *domain.box(first, relaxed=True), rate])
-    return domain.repair(np.concatenate(batch.refined(starts, scale, domain.walls, steps)))
-
-
-def _filled(fronts: list[Points], batch: Batch, domain: Domain, rng: np.random.Generator) -> list[Points]:
-    between = []
-    for front in fronts:
-        first, second = neighbour_pairs(_unit(front)[0], _FILL, rng)
-        share = (np.arange(_FILL)[:, None] * 0.6180339887 + rng.random()) % 1
-        between.append(front.x[first] + share * (front.x[second] - front.x[first]))
-    # Between two points the linear constraints hold, unless rounding to whole values breaks them.
-    settings = domain.settings(np.concatenate(between))
-    x, y, violation = batch.at_own(domain.space.encode(settings).reshape(len(fronts), _FILL, -1))
-    violation = np.where(domain.within_walls(settings).reshape(violation.shape), violation, np.nan)
-    return [_merged(front, Points(*new)) for front, *new in zip(fronts, x, y, violation, strict=True)]
+def _gain(before: Points, after: Points, scale: np.ndarray) -> float:
+    """By how much some points of `after` lie ahead of the front `before`, on average, as a share of `scale` (m,)."""
+    if before.violation[0] > 0:
+        return 1.0
+    old, new = np.ascontiguousarray((before.y / scale).T), (after.y[:: -(-len(after.y) // _STARTS)] / scale).T
+    return float((old[:, None] - new[..., None]).max(axis=0).min(axis=1).mean())

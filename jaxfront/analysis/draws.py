@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxfront.analysis.goal import Goal
+from jaxfront.analysis.goal import Goal, make_goal
 from jaxfront.analysis.model import Model
 from jaxfront.analysis.search import Points
 from jaxfront.analysis.spaces.sobol import sobol
@@ -25,7 +24,7 @@ _WAVES = 256
 
 
 class DrawnGoal(NamedTuple):
-    """A goal with one draw of each output in place of its mean. Support is still judged by the mean."""
+    """A goal with one draw of each output in place of its mean, and with no regard to support."""
 
     goal: Goal
     paths: tuple[Paths, ...]  # (k,)
@@ -34,8 +33,7 @@ class DrawnGoal(NamedTuple):
         """Objectives (q, m) to minimise at features `x` (q, D), and margins (q, ·) to keep at or below 0."""
         goal = self.goal
         latents = [path_values(*pair, x) for pair in zip(goal.surrogate.posteriors, self.paths, strict=True)]
-        margins = goal.constraint_margins(x, latents), goal(x)[1][:, len(goal.constrained) :]
-        return goal.sign * objective_values(goal.surrogate, x, latents), jnp.concatenate(margins, axis=1)
+        return goal.sign * objective_values(goal.surrogate, x, latents), goal.constraint_margins(x, latents)
 
 
 class Batch(NamedTuple):
@@ -64,14 +62,14 @@ class Batch(NamedTuple):
     def _each(self, kernel: Any, extra: Any, rows: Any) -> Any:
         draws = jax.tree.map(lambda part: part[: self.size], self.draws)
         shared = self.goal, self.frequencies, extra
-        return map_rows(kernel, shared, (draws, rows), precision=self.precision, tile=2 if on_cpu() else BATCH)
+        return map_rows(kernel, shared, (draws, rows), precision=self.precision, tile=4 if on_cpu() else BATCH)
 
 
-def draw_batches(model: Model, goal: Goal, draws: int, seed: int) -> Iterator[Batch]:
-    """`draws` draws of `model`'s `goal`. More draws with the same seed begin with the same ones."""
+def draw_batches(model: Model, draws: int, seed: int) -> Iterator[Batch]:
+    """`draws` draws of `model`. More draws with the same seed begin with the same ones."""
     from scipy.special import ndtri
 
-    posteriors = model.surrogate.posteriors
+    goal, posteriors = make_goal(model, supported=False), model.surrogate.posteriors
     common = [run(conditioning, posterior, precision=model.precision) for posterior in posteriors]
     for start in range(0, draws, BATCH):
         rng, paths = np.random.default_rng([seed, start]), []

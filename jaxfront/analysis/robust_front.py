@@ -124,9 +124,12 @@ def _contenders(model: Model, scope: Scope, moves: Offsets, tau: np.ndarray, siz
     entries = max(model.entries, around.entries)
     if scope.listed is None:
         shared = {"size": size, "seed": seed, "precision": model.precision, "entries": entries}
-        found = scope.domain.settings(search_front(problem, scope.domain, scope.seeds, **shared))
+        seeds = np.concatenate([model.space.encode(scope.front.settings), scope.rows])
+        found = scope.domain.settings(search_front(problem, scope.domain, seeds, **shared))
     else:
-        rough = map_rows(evaluate_problem, problem, model.space.encode(scope.listed), precision=model.precision, tile=256)
+        rough = map_rows(
+            evaluate_problem, problem, model.space.encode(scope.listed), precision=model.precision, tile=256
+        )
         found, y = scope.listed[rough.violation == 0], rough.y[rough.violation == 0]
         # A short list is scored whole, so that its front is exact.
         found = found if len(found) <= max(size, 4096) else found[front_rows(y, 4 * size)]

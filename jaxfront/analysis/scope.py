@@ -16,7 +16,7 @@ class Scope(NamedTuple):
     front: Front  # of the predictions
     domain: Domain
     listed: np.ndarray | None  # (q, d) the only settings to choose from; None if they must be searched for
-    seeds: np.ndarray  # (n, D) promising features: the front and the rows
+    rows: np.ndarray  # (n, D) the features of measured settings to start from
     supported: bool  # whether to keep to where the model may be believed
 
 
@@ -27,8 +27,8 @@ def make_scope(model: Model, *, region: str, candidates: Any, fixed: Mapping[str
     if region == "hull":
         domain = domain.hull_of(model.settings)
     listed = domain.every_setting(ENUMERATED) if candidates is None else allowed_candidates(candidates, domain, fixed)
-    known = np.concatenate([front.settings, promising_rows(model)])
+    rows = promising_rows(model)
     supported = region == "supported" and bool(front.supported.any())
     if region == "supported" and not supported and candidates is None:
-        listed = np.unique(np.concatenate([front.settings, known[domain.contains(known, slack=0.01)]]), axis=0)
-    return Scope(front, domain, listed, model.space.encode(known), supported)
+        listed = np.unique(np.concatenate([front.settings, rows[domain.contains(rows, slack=0.01)]]), axis=0)
+    return Scope(front, domain, listed, model.space.encode(rows), supported)

@@ -11,10 +11,9 @@ import numpy as np
 from jaxfront.analysis.arguments import amounts, count, numbers, per_name
 from jaxfront.analysis.attainment import MAX_OBJECTIVES, Attainment, make_attainment
 from jaxfront.analysis.display import Displayed, frame
-from jaxfront.analysis.draw_fronts import draw_fronts, make_pool
-from jaxfront.analysis.draws import BATCH, Batch, draw_batches
+from jaxfront.analysis.draw_fronts import DrawSearch
+from jaxfront.analysis.draws import Batch, draw_batches
 from jaxfront.analysis.front import Front
-from jaxfront.analysis.goal import make_goal
 from jaxfront.analysis.hypervolume import contributing, hypervolume, reference_point
 from jaxfront.analysis.model import Model, checked_model
 from jaxfront.analysis.robustness import tolerances
@@ -153,12 +152,9 @@ def front_uncertainty(
     draws, stated = count(draws, "draws", MAX_DRAWS), _stated_ref(checked_model(model), ref)
     scope = make_scope(model, region=region, candidates=candidates, fixed=fixed, seed=seed)
     ref = np.where(np.isnan(stated), _default_ref(model, scope.front), stated)
-    pool, fronts, batches = make_pool(scope, seed), [], []
-    drawn = draw_batches(model, make_goal(model, supported=scope.supported), draws, seed)
-    for i, batch in enumerate(progress(drawn, "Drawing fronts", -(-draws // BATCH))):
-        found = draw_fronts(batch, scope, pool, np.random.default_rng([seed, i, 1]))
-        fronts += [front.y[np.lexsort(front.y.T[::-1])] for front in found]
-        batches.append(batch._replace(goal=make_goal(model, supported=False)))
+    search, batches = DrawSearch(model, scope, seed), tuple(draw_batches(model, draws, seed))
+    found = [front.y for batch in progress(batches, "Drawing fronts") for front in search.fronts(batch)]
+    fronts = [y[np.lexsort(y.T[::-1])] for y in found]
 
     notes = list(scope.front.notes)
     if empty := sum(not len(front) for front in fronts):
@@ -171,7 +167,7 @@ def front_uncertainty(
         ref=ref,
         tolerance=tolerances(model) * (scope.listed is None),
         notes=tuple(notes),
-        batches=tuple(batches),
+        batches=batches,
     )
 
 
