@@ -19,6 +19,7 @@ from jaxfront.analysis.spaces.parameters import Categorical, Integer, Levels, Re
 from jaxfront.analysis.suggest import suggest
 from jaxfront.analysis.suggesting.optimization import Optimization
 from jaxfront.analysis.suggesting.untried import space_filling
+from jaxfront.analysis.uncertainty import FrontUncertainty, front_uncertainty
 from jaxfront.analysis.validation import CrossValidation, cross_validate
 from jaxfront.execution.devices import use_devices
 from jaxfront.storage import load, save
@@ -30,6 +31,7 @@ __all__ = [
     "Choice",
     "CrossValidation",
     "Front",
+    "FrontUncertainty",
     "Integer",
     "Levels",
     "Linear",
@@ -47,6 +49,7 @@ __all__ = [
     "cross_validate",
     "dense_front",
     "fit",
+    "front_uncertainty",
     "hypervolume",
     "is_nondominated",
     "load",
