@@ -13,12 +13,26 @@ from typing import Any
 
 from bench.harness import Row, compare, measure
 
-PACKAGES = ("jax", "optax", "numpy", "scipy", "moocore", "torch", "botorch", "gpytorch", "scikit-learn", "optuna", "pymoo")
+PACKAGES = (
+    "jax",
+    "optax",
+    "numpy",
+    "scipy",
+    "moocore",
+    "torch",
+    "botorch",
+    "gpytorch",
+    "scikit-learn",
+    "optuna",
+    "pymoo",
+)
 
 
 def all_rows() -> list[Row]:
     modules = pkgutil.iter_modules([str(Path(__file__).parent / "speed")])
-    return [row for module in modules for row in getattr(importlib.import_module(f"bench.speed.{module.name}"), "ROWS", ())]
+    return [
+        row for module in modules for row in getattr(importlib.import_module(f"bench.speed.{module.name}"), "ROWS", ())
+    ]
 
 
 def machine() -> dict[str, Any]:
@@ -26,7 +40,11 @@ def machine() -> dict[str, Any]:
 
     installed = {package.name.lower(): package.version for package in metadata.distributions()}
     info = Path("/proc/cpuinfo")
-    names = [line.split(":")[1].strip() for line in info.read_text().splitlines() if "model name" in line] if info.exists() else []
+    names = (
+        [line.split(":")[1].strip() for line in info.read_text().splitlines() if "model name" in line]
+        if info.exists()
+        else []
+    )
     return {
         "cpu": names[0] if names else platform.processor(),
         "cores": os.cpu_count(),
@@ -58,7 +76,11 @@ def main() -> int:
     parser.add_argument("--list", action="store_true", help="only list the jobs")
     parser.add_argument("--out", type=Path, help="a JSON file for the results; other jobs in it are kept")
     options = parser.parse_args()
-    rows = [r for r in all_rows() if r.gpu == options.gpu and any(fnmatch(r.name.lower(), p.lower()) for p in options.patterns)]
+    rows = [
+        r
+        for r in all_rows()
+        if r.gpu == options.gpu and any(fnmatch(r.name.lower(), p.lower()) for p in options.patterns)
+    ]
     if options.list:
         print("\n".join(row.name for row in rows))
         return 0

@@ -4,11 +4,12 @@ from jaxfront import core, problems
 from jaxfront.analysis.choice import Choice
 from jaxfront.analysis.choose import choose
 from jaxfront.analysis.fit import fit
-from jaxfront.analysis.front import Front, dense_front, measured_front, pareto_front
+from jaxfront.analysis.front import Front, dense_front, measured_front
 from jaxfront.analysis.function import as_function
 from jaxfront.analysis.hypervolume import hypervolume, is_nondominated, reference_point
 from jaxfront.analysis.model import Model
 from jaxfront.analysis.optimize import optimize
+from jaxfront.analysis.pareto import pareto_front
 from jaxfront.analysis.perturbed import Perturbed, perturbed
 from jaxfront.analysis.predict import Prediction, predict, predict_mean
 from jaxfront.analysis.robust_front import RobustFront, robust_front

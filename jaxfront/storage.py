@@ -20,6 +20,7 @@ from jaxfront.core.likelihood import HeldOut
 from jaxfront.core.link import Link
 from jaxfront.core.posterior import Posterior
 from jaxfront.core.support import Support
+from jaxfront.core.surrogate import Extrapolation
 from jaxfront.files import replacing
 
 # The names of these records and of their fields are the file format: changing one needs a new version, and a
@@ -29,7 +30,7 @@ _RECORDS = {
     record.__name__: record
     for record in (
         *(Model, Output, Space, Real, Integer, Levels, Categorical, AtMost, AtLeast, Linear),
-        *(Formula, Link, Posterior, HeldOut, Support),
+        *(Formula, Link, Posterior, Extrapolation, HeldOut, Support),
     )
 }
 MAX_BYTES = 2**34
@@ -47,9 +48,9 @@ def load(path: str | os.PathLike[str]) -> Model:
     """The model that `save` wrote to `path`. Nothing in the file is run as code."""
     with Path(path).open("rb") as file:
         try:
+            size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
                 version = int(arrays["jaxfront_format"])
-                size = sum(member.file_size for member in arrays.zip.infolist())
                 if version == FORMAT and size <= MAX_BYTES:
                     return _whole(_built(json.loads(str(arrays["description"])), arrays))
         except (

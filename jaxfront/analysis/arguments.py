@@ -44,25 +44,21 @@ def amounts(given: Any, names: Sequence[str], what: str, default: np.ndarray) ->
     entries = per_name(given, names, what)
     values = numbers([d if entry is None else entry for entry, d in zip(entries, default, strict=True)], what)
     if values.ndim != 1 or not (np.isfinite(values) & (values >= 0)).all():
-        raise ValueError(
-            f"{what} is {given!r}; expected a finite number, zero or more, for each of {list(names)}."
-        )
+        raise ValueError(f"{what} is {given!r}; expected a finite number, zero or more, for each of {list(names)}.")
     return values
 
 
 def numbers(given: Any, what: str) -> np.ndarray:
     """`given` as a float64 array, which may share its memory."""
     try:
-        return (
-            given.to_numpy(float, na_value=np.nan) if hasattr(given, "to_numpy") else np.asarray(given, float)
-        )
+        return given.to_numpy(float, na_value=np.nan) if hasattr(given, "to_numpy") else np.asarray(given, float)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{what} must hold only numbers, in rows of equal length: {error}") from None
 
 
 def count(given: Any, what: str, most: int, least: int = 1) -> int:
     """`given` as a whole number from `least` to `most`."""
-    if not isinstance(given, Integral) or not least <= given <= most:
+    if not isinstance(given, Integral) or not least <= int(given) <= most:
         raise ValueError(f"{what} is {given!r}; expected a whole number from {least} to {most:,}.")
     return int(given)
 

@@ -60,16 +60,12 @@ def array_study(x: Any, y: Any, *, maximize: Any = False, **options: Any) -> Stu
     inputs, outputs = _named(x, "x", MAX_PARAMETERS), _named(y, "y", MAX_OUTPUTS)
     rows = [len(next(iter(side.values()))) for side in (inputs, outputs)]
     if rows[0] != rows[1]:
-        raise ValueError(
-            f"x has {rows[0]} rows but y has {rows[1]}; expected the same number, one per evaluation."
-        )
+        raise ValueError(f"x has {rows[0]} rows but y has {rows[1]}; expected the same number, one per evaluation.")
     for name in inputs.keys() & outputs.keys():
         if not np.array_equal(inputs[name], outputs[name]):
             raise ValueError(f"x and y both have a column {name!r}, with different values. Rename one.")
     objectives = [*dict.fromkeys([*outputs, *(options.get("known") or ())])]
-    return _study(
-        inputs | outputs, [*inputs], objectives, maximize_flags(maximize, objectives), infer=False, **options
-    )
+    return _study(inputs | outputs, [*inputs], objectives, maximize_flags(maximize, objectives), infer=False, **options)
 
 
 def _study(
@@ -92,9 +88,7 @@ def _study(
     constraints = [constraints] if isinstance(constraints, Constraint) else list(constraints or ())
     summed = [name for c in constraints if isinstance(c, Linear) for name in c.coefficients]
     made = make_space(inputs, bounds, space, infer=infer, summed=summed)
-    return plan_study(
-        made, made.settings(inputs), columns, objectives, maximize, constraints=constraints, **options
-    )
+    return plan_study(made, made.settings(inputs), columns, objectives, maximize, constraints=constraints, **options)
 
 
 def _fitted(study: Study) -> Model:
@@ -110,16 +104,12 @@ def _named(given: Any, letter: str, most: int) -> dict[str, np.ndarray]:
         given = given.to_frame()
     if is_frame(given) and not all(isinstance(name, int) for name in given.columns):
         if given.columns.has_duplicates:
-            raise ValueError(
-                f"{letter} has two columns called {given.columns[given.columns.duplicated()][0]!r}."
-            )
+            raise ValueError(f"{letter} has two columns called {given.columns[given.columns.duplicated()][0]!r}.")
         return {str(name): _frame_column(column, letter) for name, column in given.items()}
     table = numbers(given, letter)
     table = table[:, None] if table.ndim == 1 else table
     if table.ndim != 2 or not table.shape[1]:
-        raise ValueError(
-            f"{letter} has shape {table.shape}; expected (rows, columns), with a row per evaluation."
-        )
+        raise ValueError(f"{letter} has shape {table.shape}; expected (rows, columns), with a row per evaluation.")
     within(table.shape[1], most, f"columns in {letter}", "Each row is one evaluation: is it transposed?")
     return dict(zip(default_names(letter, table.shape[1]), table.T, strict=True))
 
@@ -142,7 +132,5 @@ def maximize_flags(maximize: Any, objectives: list[str]) -> list[bool]:
         maximize = dict.fromkeys(listed, True)
     flags = np.asarray(per_name(maximize, objectives, "maximize", False))
     if flags.dtype != bool:
-        raise ValueError(
-            f"maximize is {maximize!r}; expected True, False, one of them per objective, or names."
-        )
+        raise ValueError(f"maximize is {maximize!r}; expected True, False, one of them per objective, or names.")
     return flags.tolist()

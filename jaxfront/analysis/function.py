@@ -42,7 +42,7 @@ class ModelFunction:
         return self.mean(x)
 
     def _prepared(self, x: Any) -> tuple[Surrogate, Array, tuple[int, ...]]:
-        if self.precision == "float64" and not jax.config.jax_enable_x64:
+        if self.precision == "float64" and not jax.enable_x64.value:
             raise ValueError(
                 "This model is float64, but JAX's 64-bit mode is off, and rounding it to float32 would give wrong "
                 'values. Call jax.config.update("jax_enable_x64", True) first, or fit with precision="float32".'

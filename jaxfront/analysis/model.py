@@ -14,7 +14,7 @@ from jaxfront.core.likelihood import HeldOut
 from jaxfront.core.link import Link
 from jaxfront.core.posterior import Posterior
 from jaxfront.core.support import Support
-from jaxfront.core.surrogate import Surrogate
+from jaxfront.core.surrogate import Extrapolation, Surrogate
 
 KERNELS = ("se", "matern52")  # in the order of their ids in `core`
 
@@ -26,16 +26,25 @@ class Output(NamedTuple):
     values: np.ndarray  # (n,) in the user's units; NaN where not measured
     link: Link
     posterior: Posterior  # calibrated
+    gain: float  # calibration multiplied the fitted posterior variance by this, and added `support.floor`
+    fitted_noise: float  # the latent noise variance before calibration
+    extrapolation: Extrapolation
+    tails: float  # the degrees of freedom of a new measurement's Student-t error; infinite for a Gaussian
     noise: float  # the latent noise variance of a new measurement, calibrated
     noise_std: float  # in the user's units: the root mean square over the rows
     held_out: HeldOut  # (n,) latent and calibrated; NaN where not measured
-    calibration: float  # the factor by which held-out errors widened the fitted standard deviations
     r2: float  # of the held-out predictions, in the user's units
     predictable: bool
     support: Support
     support_rows: np.ndarray  # (s,) which rows of the table `support.rows` are
     theta: np.ndarray  # (d + 3,) the hyperparameters, see `core.training`
     converged: bool
+
+    def as_fitted(self) -> tuple[Posterior, float]:
+        """The posterior and the latent noise variance before calibration."""
+        explained = self.posterior.variance - self.support.floor
+        root = self.posterior.root * np.sqrt(self.posterior.variance / explained)
+        return self.posterior._replace(variance=np.asarray(explained / self.gain), root=root), self.fitted_noise
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -95,8 +104,13 @@ class Model(Displayed):
     @cached_property
     def surrogate(self) -> Surrogate:
         """What the kernels need, as one pytree."""
-        posteriors = tuple(output.posterior for output in self.outputs)
-        return Surrogate(posteriors, tuple(o.link for o in self.outputs), self.space.encoding, self.sources)
+        return Surrogate(
+            posteriors=tuple(output.posterior for output in self.outputs),
+            links=tuple(output.link for output in self.outputs),
+            extrapolations=tuple(output.extrapolation for output in self.outputs),
+            encoding=self.space.encoding,
+            sources=self.sources,
+        )
 
     @property
     def entries(self) -> int:
@@ -123,9 +137,7 @@ class Model(Displayed):
             for o in self.outputs
             if not o.predictable
         ]
-        return blind + [
-            f"The fit of {o.name!r} stopped before it converged." for o in self.outputs if not o.converged
-        ]
+        return blind + [f"The fit of {o.name!r} stopped before it converged." for o in self.outputs if not o.converged]
 
     def to_frame(self) -> Any:
         """One row for each modelled column."""
@@ -150,7 +162,5 @@ def _link_name(link: Link) -> str:
 def checked_model(model: Any) -> Model:
     """`model`, or an error that says how to get one."""
     if not isinstance(model, Model):
-        raise TypeError(
-            f"Expected a Model, as fit, fit_table and load return, but got {type(model).__name__}."
-        )
+        raise TypeError(f"Expected a Model, as fit, fit_table and load return, but got {type(model).__name__}.")
     return model

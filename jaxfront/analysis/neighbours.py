@@ -50,20 +50,14 @@ class Around(NamedTuple):
 
     def changes(self, x: Array) -> list[Array]:
         """Each objective's Δ (q, S) around features `x` (q, D), in the user's units."""
-        return [
-            self._change(source, path, x)
-            for source, path in zip(self.surrogate.sources, self.paths, strict=True)
-        ]
+        return [self._change(source, path, x) for source, path in zip(self.surrogate.sources, self.paths, strict=True)]
 
     def _change(self, source: int | Formula, path: Path | None, x: Array) -> Array:
         if isinstance(source, Formula):
             points = self.offsets.around(x)
             moved, inside = (exact_value(self.surrogate, source, p) for p in (points, points.clip(0, 1)))
             # Offsets reach past the bounds, where a formula such as a root need not exist.
-            return (
-                jnp.where(jnp.isfinite(moved), moved, inside)
-                - exact_value(self.surrogate, source, x)[:, None]
-            )
+            return jnp.where(jnp.isfinite(moved), moved, inside) - exact_value(self.surrogate, source, x)[:, None]
         assert path is not None
         posterior = self.surrogate.posteriors[source]
         if self.offsets.gain is None:
@@ -86,8 +80,7 @@ class Around(NamedTuple):
 def plan_around(model: Model, offsets: Offsets, x: np.ndarray, tolerance: np.ndarray) -> Around:
     """Choose each objective's path for features like `x` (q, D), with changes judged against `tolerance` (m,)."""
     paths = [
-        output
-        and Path(_plan(output, offsets, x, tau, model.precision), output.link if output.link.width else None)
+        output and Path(_plan(output, offsets, x, tau, model.precision), output.link if output.link.width else None)
         for output, tau in zip(model.objective_outputs, tolerance, strict=True)
     ]
     return Around(model.surrogate, offsets, tuple(paths))
@@ -97,22 +90,17 @@ def _plan(output: Output, offsets: Offsets, x: np.ndarray, tolerance: float, pre
     posterior, shift = output.posterior, offsets.shift
     if offsets.gain is not None or not len(x):
         return Neighbourhood(shift)
-    product = (
-        posterior.kernel == SE
-        and _largest_exponent(posterior, shift, x) < np.log(np.finfo(precision).max) / 3
-    )
+    product = posterior.kernel == SE and _largest_exponent(posterior, shift, x) < np.log(np.finfo(precision).max) / 3
 
     def at(nodes: np.ndarray, mix: np.ndarray | None = None) -> Neighbourhood:
         factor = run(product_factor, posterior, nodes, precision=precision) if product else None
-        return Neighbourhood._make([nodes, factor, mix])
+        return Neighbourhood(nodes, factor, mix)
 
     whole, centres = at(shift), len(posterior.weights)
     if len(x) * len(shift) * centres < SKELETON_PAYS or precision != "float64" or not tolerance:
         return whole
     # Interpolation errs most where the mean is roughest, which is at the centres with the largest weights.
-    rough = (posterior.centres * posterior.lengthscale)[
-        np.argsort(-np.abs(posterior.weights))[: _PROBES // 2]
-    ]
+    rough = (posterior.centres * posterior.lengthscale)[np.argsort(-np.abs(posterior.weights))[: _PROBES // 2]]
     probes = np.concatenate([rough, x[np.linspace(0, len(x) - 1, _PROBES - len(rough)).astype(int)]])
     truth = run(neighbourhood_means, posterior, whole, probes, precision=precision)
     slope = np.max(link_slope(output.link, truth), axis=1, keepdims=True)
@@ -122,11 +110,7 @@ def _plan(output: Output, offsets: Offsets, x: np.ndarray, tolerance: float, pre
         nodes, mix, needed = run(_skeleton(rank), posterior, shift, precision=precision)
         kept = -(-int(needed) // 16) * 16
         short = at(nodes[:kept], mix[:kept])
-        errors = (
-            (run(neighbourhood_means, posterior, short, probes, precision=precision) - truth)
-            * slope
-            / tolerance
-        )
+        errors = (run(neighbourhood_means, posterior, short, probes, precision=precision) - truth) * slope / tolerance
         # exp(−u²/2) changes by at most 0.61 for each unit of u.
         error = 0.61 * np.abs(errors).mean(axis=1).max()
         if error < _ACCURACY:

@@ -11,6 +11,7 @@ from jaxfront.analysis.arguments import amounts, count, numbers, one_of, per_nam
 from jaxfront.analysis.limits import MAX_SAMPLES, within
 from jaxfront.analysis.spaces.sobol import sobol
 from jaxfront.analysis.spaces.space import Space
+from jaxfront.core.linalg import Field
 
 DEFAULT_SHARE = 0.025
 
@@ -18,8 +19,8 @@ DEFAULT_SHARE = 0.025
 class Offsets(NamedTuple):
     """S offsets of D features."""
 
-    shift: Any  # (S, D)
-    gain: Any = None  # (S, D) the part that is proportional to the feature; None if there is none
+    shift: Field  # (S, D)
+    gain: Field = None  # (S, D) the part that is proportional to the feature; None if there is none
 
     def around(self, x: Array) -> Array:
         """The perturbed features (q, S, D) of `x` (q, D)."""
@@ -29,10 +30,10 @@ class Offsets(NamedTuple):
 def make_offsets(
     space: Space,
     *,
-    perturbation: Any = None,
+    perturbation: Field = None,
     relative: Sequence[str] = (),
     distribution: str = "normal",
-    offsets: Any = None,
+    offsets: Field = None,
     samples: int = 2000,
     seed: int = 0,
 ) -> Offsets:
@@ -40,21 +41,16 @@ def make_offsets(
     encoding, names = space.encoding, space.names
     span, log = encoding.span[encoding.first], encoding.log[encoding.first]
     shares = np.zeros(len(names), bool)
-    shares[
-        [
-            position(name, names, "relative")
-            for name in ([relative] if isinstance(relative, str) else relative)
-        ]
-    ] = True
+    shares[[position(name, names, "relative") for name in ([relative] if isinstance(relative, str) else relative)]] = (
+        True
+    )
     shares &= ~log
     moves = (span > 0) & ~space.categorical
     if offsets is None:
         sizes = perturbation_sizes(space, perturbation, shares)
         own = np.zeros((count(samples, "samples", MAX_SAMPLES), len(names)))
         if (sizes > 0).any():
-            own[:, sizes > 0] = (
-                _standard(samples, np.count_nonzero(sizes), distribution, seed) * sizes[sizes > 0]
-            )
+            own[:, sizes > 0] = _standard(samples, int(np.count_nonzero(sizes)), distribution, seed) * sizes[sizes > 0]
     elif perturbation is not None:
         raise ValueError("Give either perturbation or offsets, not both.")
     else:
@@ -62,9 +58,7 @@ def make_offsets(
 
     # A share e of the value low + span·x moves x by e·x + e·low/span.
     unit = np.where(shares, encoding.low[encoding.first], 1) / np.where(moves, span, 1)
-    return Offsets(
-        (own * unit)[:, encoding.source], (own * shares)[:, encoding.source] if shares.any() else None
-    )
+    return Offsets((own * unit)[:, encoding.source], (own * shares)[:, encoding.source] if shares.any() else None)
 
 
 def perturbation_sizes(space: Space, perturbation: Any, shares: np.ndarray | bool = False) -> np.ndarray:
@@ -75,9 +69,7 @@ def perturbation_sizes(space: Space, perturbation: Any, shares: np.ndarray | boo
             space.names, per_name(perturbation, space.names, "perturbation"), space.categorical, strict=True
         ):
             if category and given:
-                raise ValueError(
-                    f"perturbation is {given!r} for {name!r}, but a category cannot be perturbed. Give 0."
-                )
+                raise ValueError(f"perturbation is {given!r} for {name!r}, but a category cannot be perturbed. Give 0.")
     sizes = amounts(perturbation, space.names, "perturbation", DEFAULT_SHARE * np.where(shares, 1, span))
     return sizes * ((span > 0) & ~space.categorical)
 
@@ -93,18 +85,12 @@ def _standard(samples: int, dimensions: int, distribution: str, seed: int) -> np
 
 def _checked(offsets: Any, names: tuple[str, ...], log: np.ndarray) -> np.ndarray:
     if hasattr(offsets, "keys"):
-        columns = per_name(
-            {name: numbers(offsets[name], "offsets") for name in offsets.keys()}, names, "offsets", 0.0
-        )  # noqa: SIM118
+        columns = per_name({name: numbers(values, "offsets") for name, values in offsets.items()}, names, "offsets", 0)
         offsets = np.column_stack(np.broadcast_arrays(*columns))
     own = numbers(offsets, "offsets")
     if own.ndim != 2 or own.shape[1] != len(names) or not len(own) or not np.isfinite(own).all():
-        raise ValueError(
-            f"offsets has shape {own.shape}; expected finite numbers, a column for each of {list(names)}."
-        )
+        raise ValueError(f"offsets has shape {own.shape}; expected finite numbers, a column for each of {list(names)}.")
     within(len(own), MAX_SAMPLES, "offsets", "Use a sample of them.")
     if (own[:, log] <= -1).any():
-        raise ValueError(
-            "offsets of a log-scaled parameter are shares of its value, so they must be above −1."
-        )
+        raise ValueError("offsets of a log-scaled parameter are shares of its value, so they must be above −1.")
     return np.where(log, np.log1p(np.where(log, own, 0)), own)

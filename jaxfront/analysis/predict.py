@@ -1,17 +1,18 @@
 """Predictions in the user's units."""
 
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from jax import Array
 
 from jaxfront.analysis.display import Displayed, frame, named
+from jaxfront.analysis.fitting.tails import error_quantile
 from jaxfront.analysis.model import Model, checked_model
 from jaxfront.core.formula import Formula, evaluate_formula
 from jaxfront.core.link import Link, identity_link, to_user, user_quantile, user_std
 from jaxfront.core.posterior import Posterior, posterior_mean, posterior_variance
+from jaxfront.core.surrogate import extrapolation_std
 from jaxfront.execution.devices import with_float64
 from jaxfront.execution.tiling import map_rows
 
@@ -27,14 +28,19 @@ class Prediction(Displayed):
     latent_std: np.ndarray  # (q, m)
     latent_noise_std: np.ndarray  # (m,)
     links: tuple[Link, ...]  # (m,)
+    tails: np.ndarray  # (m,) the degrees of freedom of a new measurement's latent error; infinite for a Gaussian
 
     def interval(self, level: float = 0.95, noise: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """(low, high), each (q, m), holding the true value with probability `level`; with `noise`, a new measurement."""
+        """(low, high), each (q, m), that hold the true value with probability `level`.
+
+        With `noise` they hold a new measurement, whose error has tails as heavy as the held-out errors had.
+        """
         if not 0 < level < 1:
             raise ValueError(f"level is {level!r}; expected a probability between 0 and 1, such as 0.95.")
-        reach = NormalDist().inv_cdf((1 + level) / 2) * np.hypot(
-            self.latent_std, noise * self.latent_noise_std
-        )
+        reach = error_quantile((1 + level) / 2, np.inf) * self.latent_std
+        if noise:
+            spread = np.hypot(self.latent_std, self.latent_noise_std)
+            reach = error_quantile((1 + level) / 2, self.tails) * spread
         low, high = (
             np.column_stack([user_quantile(*pair, side) for pair in zip(self.links, ends.T, strict=True)])
             for side, ends in ((-1, self.latent_mean - reach), (1, self.latent_mean + reach))
@@ -89,26 +95,24 @@ def predict_settings(model: Model, settings: np.ndarray) -> Prediction:
 def prediction_of(model: Model, latent_mean: np.ndarray, latent_variance: np.ndarray) -> Prediction:
     """The prediction with these latent moments (q, m)."""
     links, latent_std = objective_links(model), np.sqrt(latent_variance)
+    for j, output in enumerate(model.objective_outputs):
+        if output is not None and output.extrapolation.rate:
+            latent_std[:, j] = np.hypot(latent_std[:, j], extrapolation_std(output.extrapolation, latent_mean[:, j]))
     return Prediction(
         objectives=model.objectives,
         mean=np.column_stack([to_user(link, latent_mean[:, j]) for j, link in enumerate(links)]),
-        std=np.column_stack(
-            [user_std(link, latent_mean[:, j], latent_std[:, j]) for j, link in enumerate(links)]
-        ),
+        std=np.column_stack([user_std(link, latent_mean[:, j], latent_std[:, j]) for j, link in enumerate(links)]),
         latent_mean=latent_mean,
         latent_std=latent_std,
-        latent_noise_std=np.sqrt(
-            [0.0 if output is None else output.noise for output in model.objective_outputs]
-        ),
+        latent_noise_std=np.sqrt([0.0 if output is None else output.noise for output in model.objective_outputs]),
         links=links,
+        tails=np.array([np.inf if output is None else output.tails for output in model.objective_outputs]),
     )
 
 
 def objective_links(model: Model) -> tuple[Link, ...]:
     """(m,) each objective's link."""
-    return tuple(
-        identity_link(0.0, 1.0) if output is None else output.link for output in model.objective_outputs
-    )
+    return tuple(identity_link(0.0, 1.0) if output is None else output.link for output in model.objective_outputs)
 
 
 def exact_values(formula: Formula, settings: np.ndarray) -> np.ndarray:
@@ -125,6 +129,4 @@ def _moments(posterior: Posterior, x: Array) -> tuple[Array, Array]:
 
 def _over_rows(kernel: Any, model: Model, posterior: Posterior, features: np.ndarray) -> Any:
     entries = len(posterior.weights)
-    return map_rows(
-        kernel, posterior, features, precision=model.precision, entries=entries, label="Predicting"
-    )
+    return map_rows(kernel, posterior, features, precision=model.precision, entries=entries, label="Predicting")

@@ -105,7 +105,7 @@ def robustness(
         entries=around.entries,
         label="Robustness",
     )
-    index, confidence = np.minimum(result.index, TOP_INDEX), np.minimum(result.confidence, 1)
+    index, confidence = np.minimum(result.joint, TOP_INDEX), np.minimum(result.confidence, 1)
     return Robustness(
         objectives=model.objectives,
         index=index,
@@ -133,7 +133,5 @@ def tolerances(model: Model, tolerance: Any = None) -> np.ndarray:
         return np.where(model.noise_std > 0, model.noise_std, default)
     tau = amounts(tolerance, model.objectives, "tolerance", default)
     if (varies & (tau == 0)).any():
-        raise ValueError(
-            f"tolerance is {tolerance!r}; expected a change above 0 for each objective, or 'noise'."
-        )
+        raise ValueError(f"tolerance is {tolerance!r}; expected a change above 0 for each objective, or 'noise'.")
     return tau

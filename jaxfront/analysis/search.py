@@ -6,6 +6,7 @@ the gaps. An even subset of what is left is the front.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import moocore
@@ -41,17 +42,26 @@ class Points(NamedTuple):
 
 
 def search_front(
-    problem: Problem, domain: Domain, seeds: np.ndarray, *, size: int, seed: int, precision: str, entries: int
+    problem: Problem,
+    domain: Domain,
+    seeds: np.ndarray,
+    *,
+    size: int,
+    seed: int,
+    precision: str,
+    entries: int,
+    resolution: np.ndarray | float = 0.0,
 ) -> np.ndarray:
     """Features (≤ size, D) evenly spread on the front of `problem`, or none if nothing feasible was found.
 
-    `seeds` (n, D) are promising features to start from. `entries` sizes the tiles.
+    `seeds` (n, D) are promising features to start from. `entries` sizes the tiles. A gain below `resolution` (m,)
+    in one objective is not worth the whole range of another, so the front ends before such a tail.
     """
-    search = _Search(problem, domain, np.random.default_rng(seed), precision, entries)
+    search = _Search(problem, domain, np.random.default_rng(seed), precision, entries, resolution)
     pool = search.evaluate(np.concatenate([domain.sample(_SWEEP, seed), domain.repair(seeds)]))
     if not len(pool.x):
         return pool.x
-    search.add(pool)
+    search.begin(pool)
     for turn in range(_ROUNDS):
         search.descend(pool, first=turn == 0)
         for _ in range(2):
@@ -78,31 +88,33 @@ def _joined(*parts: Points) -> Points:
     return Points(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+@dataclass
 class _Search:
     """The best points so far, and the moves that improve them."""
 
-    front: Points  # non-dominated and feasible; while nothing is feasible, the least infeasible
-    ideal: np.ndarray  # (m,)
-    scale: np.ndarray  # (m,) the front's extent
-
-    def __init__(
-        self, problem: Problem, domain: Domain, rng: np.random.Generator, precision: str, entries: int
-    ):
-        self.problem, self.domain, self.rng = problem, domain, rng
-        self.precision, self.entries = precision, entries
-        self.extent: np.ndarray | None = None  # (m,) of the sweep
+    problem: Problem
+    domain: Domain
+    rng: np.random.Generator
+    precision: str
+    entries: int
+    resolution: np.ndarray | float
+    front: Points = field(init=False)  # non-dominated and feasible; until something is feasible, the least infeasible
+    extent: np.ndarray = field(init=False)  # (m,) of the sweep
+    ideal: np.ndarray = field(init=False)  # (m,)
+    scale: np.ndarray = field(init=False)  # (m,) the front's extent
 
     def evaluate(self, x: np.ndarray) -> Points:
         """`x` with its objectives, less the points where they are not finite."""
         tile = min(512, tile_rows(512, self.entries))
         return _finite(Points(*map_rows(evaluate_problem, self.problem, x, precision=self.precision, tile=tile)))
 
+    def begin(self, pool: Points) -> None:
+        extent = np.subtract(*np.quantile(pool.y, [0.95, 0.05], axis=0))
+        self.extent, self.front = np.where(extent > 0, extent, np.ptp(pool.y, axis=0)), pool.take(np.arange(0))
+        self.add(pool)
+
     def add(self, points: Points) -> None:
-        if self.extent is None:
-            extent = np.subtract(*np.quantile(points.y, [0.95, 0.05], axis=0))
-            self.extent = np.where(extent > 0, extent, np.ptp(points.y, axis=0))
-        else:
-            points = _joined(self.front, points)
+        points = _joined(self.front, points)
         if points.violation.min() > 0:
             points = points.take(np.argsort(points.violation)[:_PARENTS])
         else:
@@ -111,15 +123,12 @@ class _Search:
             # A point that buys next to nothing in one objective at a real cost in another is no use to anyone, and
             # a tail of such points would stretch the scale.
             self._measure(points)
-            unit = self.unit(points)
-            points = points.take(
-                moocore.is_nondominated(unit + TRADE_OFF / 4 * unit.sum(axis=1, keepdims=True))
-            )
+            unit, rate = self.unit(points), np.clip(self.resolution / self.scale, TRADE_OFF / 4, 0.04)
+            points = points.take(moocore.is_nondominated(unit + rate * unit.sum(axis=1, keepdims=True)))
         self.front = points
         self._measure(points)
 
     def _measure(self, points: Points) -> None:
-        assert self.extent is not None
         self.ideal, extent = points.y.min(axis=0), np.ptp(points.y, axis=0)
         extent = np.where(extent > 1e-6 * self.extent, extent, self.extent)
         self.scale = np.where(extent > 0, extent, 1)
@@ -138,24 +147,16 @@ class _Search:
         unit = self.unit(known)
         cost = unit + TRADE_OFF * unit.sum(axis=1, keepdims=True) + 10 * known.violation[:, None]
         best = np.argsort(cost, axis=0)
-        ends = known.take(
-            np.concatenate([np.resize(best[: per_end if first else 1, j], per_end) for j in range(m)])
-        )
+        ends = known.take(np.concatenate([np.resize(best[: per_end if first else 1, j], per_end) for j in range(m)]))
         end_anchors = ends.y + _FAR * self.scale * (1 - np.repeat(np.eye(m), per_end, axis=0))
 
         middle = self.spread((_STARTS - len(ends.x)) // 2)
         count = _STARTS - len(ends.x) - len(middle.x)
-        fresh = (
-            pool
-            if first
-            else _joined(self.evaluate(self._children(self.spread(_PARENTS), pool, count)), middle)
-        )
+        fresh = pool if first else _joined(self.evaluate(self._children(self.spread(_PARENTS), pool, count)), middle)
         fresh = fresh.take(np.resize(np.argsort(fresh.violation, kind="stable"), count))
         starts = _joined(ends, middle, fresh)
         rate = np.full(len(starts.x), 0.15) if first else 10 ** self.rng.uniform(-2.3, -0.8, len(starts.x))
-        self.add(
-            self._refined(starts.x, np.concatenate([end_anchors, middle.y, fresh.y]), rate, 30, relaxed=True)
-        )
+        self.add(self._refined(starts.x, np.concatenate([end_anchors, middle.y, fresh.y]), rate, 30, relaxed=True))
 
     def polish(self) -> None:
         """Short steps from an even subset, which replaces the front: many objectives hide a point's lag."""
@@ -163,15 +164,11 @@ class _Search:
         rate = np.full(len(self.front.x), 0.01 if len(self.scale) == 2 else 0.03)
         self.add(self._refined(self.front.x, self.front.y, rate, 15, relaxed=False))
 
-    def _refined(
-        self, x: np.ndarray, anchor: np.ndarray, rate: np.ndarray, steps: int, *, relaxed: bool
-    ) -> Points:
+    def _refined(self, x: np.ndarray, anchor: np.ndarray, rate: np.ndarray, steps: int, *, relaxed: bool) -> Points:
         domain = self.domain
-        starts = Starts._make([x, anchor, *domain.box(x, relaxed=relaxed), rate])
+        starts = Starts(x, anchor, *domain.box(x, relaxed=relaxed), rate)
         shared = self.problem, domain.walls, self.scale, steps
-        found = _finite(
-            Points(*map_rows(_refine, shared, starts, precision=self.precision, tile=_STARTS // 2))
-        )
+        found = _finite(Points(*map_rows(_refine, shared, starts, precision=self.precision, tile=_STARTS // 2)))
         exact = not len(domain.bound) and (domain.space.continuous.all() or not relaxed)
         return found if exact else self.evaluate(domain.repair(found.x))
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from jaxfront.analysis.hypervolume import is_nondominated
+
 
 def even_subset(y: np.ndarray, size: int) -> np.ndarray:
     """The positions of at most `size` evenly spread rows of the front `y` (n, m), its ends included."""
@@ -16,9 +18,7 @@ def _along_curve(y: np.ndarray, size: int) -> np.ndarray:
     # A jump between two pieces of the front counts as one step, however long it is.
     for _ in range(8):
         lengths = np.minimum(lengths, lengths.sum() / (size - 1))
-    places = np.interp(
-        np.linspace(0, lengths.sum(), size), np.append(0, np.cumsum(lengths)), np.arange(len(y))
-    )
+    places = np.interp(np.linspace(0, lengths.sum(), size), np.append(0, np.cumsum(lengths)), np.arange(len(y)))
     steps = np.arange(size)
     skipped = np.maximum.accumulate(np.round(places).astype(int) - steps)
     return order[np.minimum(skipped, len(y) - size) + steps]
@@ -47,7 +47,7 @@ def neighbour_pairs(y: np.ndarray, count: int, rng: np.random.Generator) -> tupl
     else:
         from scipy.spatial import KDTree
 
-        nearest = KDTree(y).query(y, k=min(3 * m, n))[1][:, 1:]
+        nearest = np.asarray(KDTree(y).query(y, k=min(3 * m, n))[1])[:, 1:]
         first, second = np.repeat(np.arange(n), nearest.shape[1]), nearest.ravel()
     # The longest gaps are mostly real holes in the front, which no number of tries would fill.
     lengths = np.linalg.norm(y[first] - y[second], axis=1)
@@ -55,3 +55,12 @@ def neighbour_pairs(y: np.ndarray, count: int, rng: np.random.Generator) -> tupl
     drawn = np.searchsorted(np.cumsum(weights) / weights.sum(), (np.arange(count) + rng.random()) / count)
     drawn = np.minimum(drawn, len(first) - 1)
     return first[drawn], second[drawn]
+
+
+def front_rows(y: np.ndarray, size: int) -> np.ndarray:
+    """The positions of at most `size` evenly spread non-dominated rows of minimised `y`, sorted by objectives."""
+    rows = np.flatnonzero(is_nondominated(y))
+    if len(rows) > size:
+        extent = np.ptp(y[rows], axis=0)
+        rows = rows[even_subset((y[rows] - y[rows].min(axis=0)) / np.where(extent > 0, extent, 1), size)]
+    return rows[np.lexsort(y[rows].T[::-1])]

@@ -26,9 +26,7 @@ class Survey(NamedTuple):
     prediction: Prediction
     supported: np.ndarray  # (q,)
     failures: np.ndarray  # (q, k, 3) which of `core.support`'s rules each output breaks
-    carrier: (
-        np.ndarray
-    )  # (q, k) the row of the table that carries the prediction, where ONE_ROW is broken; else −1
+    carrier: np.ndarray  # (q, k) the row of the table that carries the prediction, where ONE_ROW is broken; else −1
     latent_mean: np.ndarray  # (q, k)
 
 
@@ -54,7 +52,7 @@ def survey(model: Model, settings: np.ndarray, tile: int | None = None) -> Surve
         for s in model.sources
     ]
     prediction = prediction_of(model, *map(np.column_stack, zip(*moments, strict=True)))
-    supported = ~failures.any(axis=(1, 2)) & all(output.predictable for output in model.outputs)
+    supported = np.logical_and(~failures.any(axis=(1, 2)), all(output.predictable for output in model.outputs))
     return Survey(prediction, supported, failures, carrier, mean)
 
 

@@ -34,11 +34,7 @@ class CrossValidation(Displayed):
     def summary(self) -> str:
         """Which objectives cannot be predicted."""
         blind = [name for name, good in zip(self.objectives, self.predictable, strict=True) if not good]
-        verdict = (
-            f"the model predicts nothing about {', '.join(blind)}"
-            if blind
-            else "every objective is predictable"
-        )
+        verdict = f"the model predicts nothing about {', '.join(blind)}" if blind else "every objective is predictable"
         return f"Leave-one-out over {len(self.y):,} rows: {verdict}"
 
     def to_frame(self) -> Any:
@@ -58,11 +54,8 @@ def cross_validate(model: Model) -> CrossValidation:
     >>> cross_validate(fit(x, 3 * x)).r2.round(2)
     array([1.])
     """
-    outputs = checked_model(model).objective_outputs
-    moments = [(y, 0 * y) if o is None else o.held_out for o, y in zip(outputs, model.y.T, strict=True)]
-    with np.errstate(invalid="ignore"):
-        held_out = prediction_of(model, *map(np.column_stack, zip(*moments, strict=True)))
-        low, high = held_out.interval(noise=True)
+    outputs, held_out = checked_model(model).objective_outputs, held_out_prediction(model)
+    low, high = held_out.interval(noise=True)
     inside = (low <= model.y) & (model.y <= high)
     return CrossValidation(
         objectives=model.objectives,
@@ -72,3 +65,10 @@ def cross_validate(model: Model) -> CrossValidation:
         y=model.y,
         held_out=held_out,
     )
+
+
+def held_out_prediction(model: Model) -> Prediction:
+    """Each row's prediction (n, m) from the others."""
+    pairs = zip(model.objective_outputs, model.y.T, strict=True)
+    moments = [(y, 0 * y) if output is None else output.held_out for output, y in pairs]
+    return prediction_of(model, *map(np.column_stack, zip(*moments, strict=True)))

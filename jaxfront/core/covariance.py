@@ -17,6 +17,8 @@ MATERN52 = 1
 # Up to here a sum over parameters fuses into the loop that takes the exponential; above, a product is faster.
 _FUSED_PARAMETERS = 4
 
+_Pivoting = tuple[Array, Array, Array, Array]
+
 
 def squared_distances(a: Array, b: Array) -> Array:
     """|aᵢ − bⱼ|² (q, n) for `a` (q, d) and `b` (n, d)."""
@@ -68,11 +70,11 @@ def pivoted_cholesky(
     needed. That count equals `rank` when the tolerance may not have been reached. Row 0 is the first pivot.
     """
 
-    def unfinished(state: tuple[Array, ...]) -> Array:
+    def unfinished(state: _Pivoting) -> Array:
         count, _, _, residual = state
         return (count < rank) & (jnp.max(residual) > tolerance)
 
-    def add_pivot(state: tuple[Array, ...]) -> tuple[Array, ...]:
+    def add_pivot(state: _Pivoting) -> _Pivoting:
         count, pivots, factor, residual = state
         pivot = jnp.argmax(residual).astype(jnp.int32)
         column = profile(jnp.sum((x - x[pivot]) ** 2, axis=1), kernel) - dot(factor[:, pivot], factor)

@@ -7,18 +7,18 @@ These functions take NumPy or JAX arrays and return the same kind.
 
 from typing import Any, NamedTuple
 
-from jaxfront.core.linalg import namespace
+from jaxfront.core.linalg import Field, namespace
 
 
 class Encoding(NamedTuple):
     """How each of D features follows from d parameters."""
 
-    source: Any  # (D,) the parameter
-    level: Any  # (D,) the position of the label; −1 for a number
-    log: Any  # (D,) whether `low` and `span` are logarithms
-    low: Any  # (D,) the value at 0
-    span: Any  # (D,) the change from 0 to 1; 0 for a constant
-    first: Any  # (d,) each parameter's first feature
+    source: Field  # (D,) the parameter
+    level: Field  # (D,) the position of the label; −1 for a number
+    log: Field  # (D,) whether `low` and `span` are logarithms
+    low: Field  # (D,) the value at 0
+    span: Field  # (D,) the change from 0 to 1; 0 for a constant
+    first: Field  # (d,) each parameter's first feature
 
 
 def encode(encoding: Encoding, settings: Any) -> Any:
@@ -26,9 +26,7 @@ def encode(encoding: Encoding, settings: Any) -> Any:
     xp = namespace(settings)
     value = settings[..., encoding.source]
     warped = xp.where(encoding.log, xp.log(xp.where(encoding.log, value, 1)), value)
-    unit = xp.where(
-        encoding.span == 0, 0, (warped - encoding.low) / xp.where(encoding.span == 0, 1, encoding.span)
-    )
+    unit = xp.where(encoding.span == 0, 0, (warped - encoding.low) / xp.where(encoding.span == 0, 1, encoding.span))
     return xp.where(encoding.level < 0, unit, value == encoding.level)
 
 

@@ -9,43 +9,43 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxfront.core.covariance import correlation, profile_slope, squared_distances
-from jaxfront.core.linalg import dot, inverse_cholesky, namespace
+from jaxfront.core.linalg import Field, dot, inverse_cholesky, namespace
 from jaxfront.core.posterior import Posterior
 
 
 class Hyper(NamedTuple):
     """The hyperparameters of one output."""
 
-    log_lengthscale: Array  # (d,)
-    log_variance: Array  # () of the signal
-    log_noise: Array  # () the learned noise variance, as a share of the signal's
-    constant: Array  # () the prior mean
+    log_lengthscale: Field  # (d,)
+    log_variance: Field  # () of the signal
+    log_noise: Field  # () the learned noise variance, as a share of the signal's
+    constant: Field  # () the prior mean
 
 
 class Rows(NamedTuple):
     """One output's measurements, padded to a fixed length. Padding must be finite."""
 
-    x: Array  # (n, d)
-    y: Array  # (n,)
-    noise: Array  # (n,) the known noise variance, added to the learned one
-    mask: Array  # (n,) false for padding
+    x: Field  # (n, d)
+    y: Field  # (n,)
+    noise: Field  # (n,) the known noise variance, added to the learned one
+    mask: Field  # (n,) false for padding
 
 
 class HeldOut(NamedTuple):
     """Each row's prediction from all the other rows."""
 
-    mean: Array  # (n,)
-    variance: Array  # (n,) without measurement noise
+    mean: Field  # (n,)
+    variance: Field  # (n,) without measurement noise
 
 
 class Solved(NamedTuple):
     """The factorisation of the covariance K of the measurements."""
 
-    root: Array  # (n, n) W, lower triangular, with WᵀW = K⁻¹
-    alpha: Array  # (n,) K⁻¹(y − constant)
+    root: Field  # (n, n) W, lower triangular, with WᵀW = K⁻¹
+    alpha: Field  # (n,) K⁻¹(y − constant)
 
 
-def noise_variance(hyper: Hyper, rows: Rows) -> Array:
+def noise_variance(hyper: Hyper, rows: Rows) -> Field:
     """Each row's noise variance: the learned one plus the known one."""
     return namespace(hyper.log_noise).exp(hyper.log_variance + hyper.log_noise) + rows.noise
 
@@ -124,6 +124,4 @@ def exact_posterior(hyper: Hyper, rows: Rows, kernel: ArrayLike, solved: Solved)
         root=jnp.where(rows.mask, jnp.sqrt(variance) * solved.root, 0),
     )
     spread = 1 / jnp.sum(solved.root**2, axis=0)
-    return posterior, HeldOut(
-        rows.y - solved.alpha * spread, jnp.maximum(spread - noise_variance(hyper, rows), 0)
-    )
+    return posterior, HeldOut(rows.y - solved.alpha * spread, jnp.maximum(spread - noise_variance(hyper, rows), 0))

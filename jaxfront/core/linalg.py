@@ -9,6 +9,9 @@ from jax import Array, lax
 from jax.scipy.linalg import solve_triangular
 from jax.typing import ArrayLike
 
+# A record's field: a JAX array inside a kernel, and a NumPy array or a number on the host.
+Field = Any
+
 
 def namespace(x: ArrayLike) -> Any:
     """`jax.numpy` for a JAX array and `numpy` otherwise, so that one formula serves kernels and the host."""

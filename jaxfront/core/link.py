@@ -11,32 +11,40 @@ take NumPy or JAX arrays and return the same kind.
 
 from typing import Any, NamedTuple
 
-from jaxfront.core.linalg import namespace
+import numpy as np
+
+from jaxfront.core.linalg import Field, namespace
 
 
 class Link(NamedTuple):
     """All fields are scalars, so a change of link compiles nothing."""
 
-    shift: Any
-    scale: Any  # has the sign of `width`; 0 for a constant output
-    width: Any  # 0 for the identity; negative when `origin` is an upper limit
-    origin: Any  # the limit at a = −∞
-    end: Any  # the limit at a = +∞, which may be infinite
-    edge: Any  # in widths: a measurement this near a limit counts as on it
+    shift: Field
+    scale: Field  # has the sign of `width`; 0 for a constant output
+    width: Field  # 0 for the identity; negative when `origin` is an upper limit
+    origin: Field  # the limit at a = −∞
+    end: Field  # the limit at a = +∞, which may be infinite
+    edge: Field  # in widths: a measurement this near a limit counts as on it
 
 
 def _span(link: Link, xp: Any) -> Any:
     return xp.minimum((link.end - link.origin) / xp.where(link.width == 0, 1, link.width), 1e30)
 
 
+def _softplus(a: Any) -> Any:
+    # NaN stands for "not measured", which NumPy's logaddexp would warn of.
+    with np.errstate(invalid="ignore"):
+        return namespace(a).logaddexp(a, 0)
+
+
 def to_user(link: Link, z: Any) -> Any:
     """The value in the user's units of the latent `z`."""
     xp = namespace(z)
     a = link.shift + link.scale * z
-    if xp.__name__ == "numpy" and link.width == 0:
+    if xp is np and link.width == 0:
         return a
     span = _span(link, xp)
-    share = xp.logaddexp(a, 0) - xp.logaddexp(a - span, 0)
+    share = _softplus(a) - _softplus(a - span)
     bounded = xp.where(share < span, link.origin + link.width * share, link.end)
     return xp.where(link.width == 0, a, bounded)
 
@@ -55,14 +63,14 @@ def link_slope(link: Link, z: Any) -> Any:
     """dy/dz at the latent `z`."""
     xp = namespace(z)
     a, span = link.shift + link.scale * z, _span(link, xp)
-    inside = xp.exp(-xp.logaddexp(-a, 0) - xp.logaddexp(a - span, 0)) * -xp.expm1(-span)
+    inside = xp.exp(-_softplus(-a) - _softplus(a - span)) * -xp.expm1(-span)
     return link.scale * xp.where(link.width == 0, 1, link.width * inside)
 
 
 def user_std(link: Link, mean: Any, std: Any) -> Any:
     """A latent standard deviation in the user's units: half the width of the central 68%."""
     xp = namespace(mean)
-    if xp.__name__ == "numpy" and link.width == 0:
+    if xp is np and link.width == 0:
         return link.scale * std
     half_width = (to_user(link, mean + std) - to_user(link, mean - std)) / 2
     return xp.where(link.width == 0, link.scale * std, half_width)

@@ -8,7 +8,7 @@ from jax import Array, lax
 from jax.scipy.linalg import solve_triangular
 
 from jaxfront.core.covariance import pivoted_cholesky
-from jaxfront.core.linalg import dot
+from jaxfront.core.linalg import Field, dot
 from jaxfront.core.posterior import Posterior, centre_correlation, posterior_mean
 
 TOP_INDEX = math.exp(4.5)
@@ -17,9 +17,9 @@ TOP_INDEX = math.exp(4.5)
 class Neighbourhood(NamedTuple):
     """How to get one process's mean at S offsets from any point."""
 
-    nodes: Array  # (R, d) the offsets at which the mean is computed
-    factor: Array | None = None  # (r, R) from `product_factor`; None for the direct sum
-    mix: Array | None = None  # (R, S) from `skeleton`; None when the nodes are the offsets
+    nodes: Field  # (R, d) the offsets at which the mean is computed
+    factor: Field = None  # (r, R) from `product_factor`; None for the direct sum
+    mix: Field = None  # (R, S) from `skeleton`; None when the nodes are the offsets
 
 
 def direct_means(posterior: Posterior, points: Array) -> Array:
@@ -30,9 +30,7 @@ def direct_means(posterior: Posterior, points: Array) -> Array:
 def product_factor(posterior: Posterior, nodes: Array) -> Array:
     """weights[i] · exp(δ·xᵢ − ½|δ|²) (r, R) for the offsets δ in `nodes` (R, d)."""
     nodes = nodes / posterior.lengthscale
-    return posterior.weights[:, None] * jnp.exp(
-        dot(posterior.centres, nodes.T) - jnp.sum(nodes**2, axis=1) / 2
-    )
+    return posterior.weights[:, None] * jnp.exp(dot(posterior.centres, nodes.T) - jnp.sum(nodes**2, axis=1) / 2)
 
 
 def neighbourhood_means(posterior: Posterior, neighbourhood: Neighbourhood, x: Array) -> Array:
@@ -71,10 +69,10 @@ def skeleton(posterior: Posterior, offsets: Array, *, rank: int) -> tuple[Array,
 class Steadiness(NamedTuple):
     """The robustness of q points in m objectives."""
 
-    index: Array  # (q,)
-    confidence: Array  # (q,)
-    by_objective: Array  # (q, m)
-    spread: Array  # (q, m)
+    joint: Field  # (q,) the index over all objectives
+    confidence: Field  # (q,)
+    by_objective: Field  # (q, m)
+    spread: Field  # (q, m)
 
 
 def steadiness(changes: list[Array], std: Array, tolerance: Array) -> Steadiness:
@@ -91,7 +89,7 @@ def steadiness(changes: list[Array], std: Array, tolerance: Array) -> Steadiness
     squares = [(change * inverse[:, j, None]) ** 2 for j, change in enumerate(changes)]
     densities = [jnp.exp(-square / 2) for square in squares]
     return Steadiness(
-        index=TOP_INDEX * jnp.mean(math.prod(densities[1:], start=densities[0]), axis=1),
+        joint=TOP_INDEX * jnp.mean(math.prod(densities[1:], start=densities[0]), axis=1),
         confidence=jnp.prod(jnp.where(sigma > 0, tolerance * inverse, 1), axis=1),
         by_objective=TOP_INDEX * jnp.stack([jnp.mean(density, axis=1) for density in densities], axis=1),
         spread=sigma * jnp.sqrt(jnp.stack([jnp.mean(square, axis=1) for square in squares], axis=1)),

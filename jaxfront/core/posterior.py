@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxfront.core.covariance import correlation
-from jaxfront.core.linalg import dot, triangular_norms
+from jaxfront.core.linalg import Field, dot, triangular_norms
 
 
 class Posterior(NamedTuple):
@@ -20,13 +20,13 @@ class Posterior(NamedTuple):
     A padded centre has zero weight and a zero row and column in `root`.
     """
 
-    kernel: Array  # () SE or MATERN52
-    lengthscale: Array  # (d,)
-    variance: Array  # () the prior variance
-    constant: Array  # () the prior mean
-    centres: Array  # (r, d) the rows, or the inducing points, in length-scale units
-    weights: Array  # (r,)
-    root: Array  # (r, r) lower triangular
+    kernel: Field  # () SE or MATERN52
+    lengthscale: Field  # (d,)
+    variance: Field  # () the prior variance
+    constant: Field  # () the prior mean
+    centres: Field  # (r, d) the rows, or the inducing points, in length-scale units
+    weights: Field  # (r,)
+    root: Field  # (r, r) lower triangular
 
 
 def centre_correlation(posterior: Posterior, x: Array) -> Array:

@@ -9,7 +9,7 @@ import optax
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxfront.core.linalg import dot
+from jaxfront.core.linalg import Field, dot
 
 # Weight of the sum of the objectives beside their maximum. It keeps a point from resting where one objective
 # could still improve for nothing.
@@ -21,28 +21,28 @@ _ADAM = optax.scale_by_adam(b1=0.6, b2=0.9, eps=1e-12)
 class Walls(NamedTuple):
     """Linear limits on features, beside the box: matrix·x ≤ bound, with equality where `equal`."""
 
-    matrix: Array  # (k, D) scaled to a spectral norm of 1; k may be 0
-    bound: Array  # (k,)
-    equal: Array  # (k,)
-    vertices: Array | None = None  # (n, D) stay inside their convex hull
+    matrix: Field  # (k, D) scaled to a spectral norm of 1; k may be 0
+    bound: Field  # (k,)
+    equal: Field  # (k,)
+    vertices: Field = None  # (n, D) stay inside their convex hull
 
 
 class Starts(NamedTuple):
     """P points to refine, each with its own aim and its own box."""
 
-    x: Array  # (P, D)
-    anchor: Array  # (P, m) the point minimises maxⱼ (yⱼ − anchorⱼ) / scaleⱼ
-    lower: Array  # (P, D) equal to `upper` where a feature is held
-    upper: Array  # (P, D)
-    rate: Array  # (P,) the length of the first step
+    x: Field  # (P, D)
+    anchor: Field  # (P, m) the point minimises maxⱼ (yⱼ − anchorⱼ) / scaleⱼ
+    lower: Field  # (P, D) equal to `upper` where a feature is held
+    upper: Field  # (P, D)
+    rate: Field  # (P,) the length of the first step
 
 
 class Refined(NamedTuple):
     """The best that each point saw."""
 
-    x: Array  # (P, D)
-    y: Array  # (P, m)
-    violation: Array  # (P,) the sum of its positive margins
+    x: Field  # (P, D)
+    y: Field  # (P, m)
+    violation: Field  # (P,) the sum of its positive margins
 
 
 def project(x: Array, lower: Array, upper: Array, walls: Walls, iterations: ArrayLike = 30) -> Array:
@@ -101,9 +101,7 @@ def refine(
     return lax.fori_loop(0, steps, step, first)[2]
 
 
-def _move(
-    x: Array, slope: Array, adam: optax.OptState, starts: Starts, walls: Walls
-) -> tuple[Array, optax.OptState]:
+def _move(x: Array, slope: Array, adam: optax.OptState, starts: Starts, walls: Walls) -> tuple[Array, optax.OptState]:
     rate, free = starts.rate[:, None], starts.lower < starts.upper
     if walls.vertices is not None:
         # Frank-Wolfe: a step towards a vertex never leaves the hull.

@@ -14,25 +14,25 @@ from jax.typing import ArrayLike
 
 from jaxfront.core.covariance import correlation
 from jaxfront.core.likelihood import HeldOut, Hyper, Rows, noise_variance
-from jaxfront.core.linalg import dot, inverse_cholesky
+from jaxfront.core.linalg import Field, dot, inverse_cholesky
 from jaxfront.core.posterior import Posterior
 
 
 class Inducing(NamedTuple):
     """The points that stand in for the rows."""
 
-    x: Array  # (r, d)
-    mask: Array  # (r,) false for padding
+    x: Field  # (r, d)
+    mask: Field  # (r,) false for padding
 
 
 class _Summary(NamedTuple):
     """With φ the whitened correlations of a row and p its signal-to-noise ratio."""
 
-    whiten: Array  # (r, r) takes correlations to φ
-    gram: Array  # (r, r) A = Σ p φφᵀ
-    shrink: Array  # (r, r) V, with VᵀV = (I + A)⁻¹
-    white: Array  # (r,) V Σ p φ (y − constant)
-    bound: Array  # ()
+    whiten: Field  # (r, r) takes correlations to φ
+    gram: Field  # (r, r) A = Σ p φφᵀ
+    shrink: Field  # (r, r) V, with VᵀV = (I + A)⁻¹
+    white: Field  # (r,) V Σ p φ (y − constant)
+    bound: Field  # ()
 
 
 def _features(hyper: Hyper, inducing: Inducing, kernel: ArrayLike, whiten: Array, x: Array) -> Array:
@@ -60,9 +60,7 @@ def _summarise(hyper: Hyper, blocks: Rows, inducing: Inducing, kernel: ArrayLike
     shrink = inverse_cholesky(eye + gram)
     white = dot(shrink, moment)
     explained = dot(white, white) / variance + jnp.trace(gram)
-    return _Summary(
-        whiten, gram, shrink, white, jnp.sum(jnp.log(jnp.diagonal(shrink))) + (explained - own) / 2
-    )
+    return _Summary(whiten, gram, shrink, white, jnp.sum(jnp.log(jnp.diagonal(shrink))) + (explained - own) / 2)
 
 
 def collapsed_bound(hyper: Hyper, blocks: Rows, inducing: Inducing, kernel: ArrayLike) -> Array:
@@ -70,9 +68,7 @@ def collapsed_bound(hyper: Hyper, blocks: Rows, inducing: Inducing, kernel: Arra
     return _summarise(hyper, blocks, inducing, kernel).bound
 
 
-def sparse_posterior(
-    hyper: Hyper, blocks: Rows, inducing: Inducing, kernel: ArrayLike
-) -> tuple[Posterior, HeldOut]:
+def sparse_posterior(hyper: Hyper, blocks: Rows, inducing: Inducing, kernel: ArrayLike) -> tuple[Posterior, HeldOut]:
     """The posterior given all rows, and the leave-one-out predictions (blocks, n)."""
     whiten, gram, shrink, white, _ = _summarise(hyper, blocks, inducing, kernel)
     lengthscale, variance = jnp.exp(hyper.log_lengthscale), jnp.exp(hyper.log_variance)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from jaxfront.core.covariance import correlation
+from jaxfront.core.linalg import Field
 from jaxfront.core.posterior import Posterior, posterior_covariance
 
 UNCERTAIN, ONE_ROW, PAST_LIMIT = range(3)
@@ -13,12 +15,13 @@ UNCERTAIN, ONE_ROW, PAST_LIMIT = range(3)
 class Support(NamedTuple):
     """All in latent units."""
 
-    variance: Array  # () the largest posterior variance that is believed
-    rows: Array  # (s, D) the rows that the others predict worst
-    surprise: Array  # (s,) each one's leave-one-out residual over its noise variance; 0 for padding
-    pull: Array  # () how far one of them may move a prediction
-    low: Array  # () the lowest mean that is believed
-    high: Array  # () the highest
+    variance: Field  # () the largest posterior variance that is believed
+    rows: Field  # (s, D) the rows that the others predict worst
+    surprise: Field  # (s,) each one's leave-one-out residual over its noise variance; 0 for padding
+    floor: Field  # () the variance that calibration added everywhere, which no row explains
+    pull: Field  # () how far one of them may move a prediction
+    low: Field  # () the lowest mean that is believed
+    high: Field  # () the highest
 
 
 def row_pulls(posterior: Posterior, support: Support, x: Array) -> Array:
@@ -27,7 +30,8 @@ def row_pulls(posterior: Posterior, support: Support, x: Array) -> Array:
     Conditioning on one more row moves the mean by its covariance with x, times its residual, over its predictive
     variance. In terms of the posterior that already holds the row, the divisor is its noise variance.
     """
-    return posterior_covariance(posterior, x, support.rows) * support.surprise
+    shared = correlation(x / posterior.lengthscale, support.rows / posterior.lengthscale, posterior.kernel)
+    return (posterior_covariance(posterior, x, support.rows) - support.floor * shared) * support.surprise
 
 
 def support_margins(posterior: Posterior, support: Support, x: Array, mean: Array, variance: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,8 +10,23 @@ from jax import Array
 
 from jaxfront.core.encoding import Encoding, decode
 from jaxfront.core.formula import Formula, evaluate_formula
+from jaxfront.core.linalg import Field
 from jaxfront.core.link import Link, to_user, user_std
 from jaxfront.core.posterior import Posterior, posterior_mean, posterior_variance
+
+
+class Extrapolation(NamedTuple):
+    """How far to distrust a latent mean that goes beyond every measured value."""
+
+    low: Field  # () the lowest measurement
+    high: Field  # () the highest
+    rate: Field  # () the added standard deviation for each unit beyond them
+
+
+def extrapolation_std(extrapolation: Extrapolation, mean: Any) -> Any:
+    """The independent standard deviation that a latent `mean` adds to the process's own. NumPy or JAX."""
+    low, high, rate = extrapolation
+    return rate * abs(mean - mean.clip(low, high))
 
 
 @jax.tree_util.register_dataclass
@@ -20,10 +36,9 @@ class Surrogate:
 
     posteriors: tuple[Posterior, ...]  # (k,)
     links: tuple[Link, ...]  # (k,)
+    extrapolations: tuple[Extrapolation, ...]  # (k,)
     encoding: Encoding
-    sources: tuple[int | Formula, ...] = field(
-        metadata={"static": True}
-    )  # (m,) an output's position, or exact
+    sources: tuple[int | Formula, ...] = field(metadata={"static": True})  # (m,) an output's position, or exact
 
 
 def latent_means(surrogate: Surrogate, x: Array) -> list[Array]:
@@ -33,7 +48,10 @@ def latent_means(surrogate: Surrogate, x: Array) -> list[Array]:
 
 def latent_variances(surrogate: Surrogate, x: Array) -> list[Array]:
     """Each output's latent variance (q,) at features `x` (q, D)."""
-    return [posterior_variance(posterior, x) for posterior in surrogate.posteriors]
+    return [
+        posterior_variance(posterior, x) + extrapolation_std(extrapolation, posterior_mean(posterior, x)) ** 2
+        for posterior, extrapolation in zip(surrogate.posteriors, surrogate.extrapolations, strict=True)
+    ]
 
 
 def exact_value(surrogate: Surrogate, formula: Formula, x: Array) -> Array:
@@ -52,9 +70,7 @@ def objective_values(surrogate: Surrogate, x: Array, latents: Sequence[Array]) -
     return jnp.stack(columns, axis=-1)
 
 
-def objective_stds(
-    surrogate: Surrogate, x: Array, means: Sequence[Array], variances: Sequence[Array]
-) -> Array:
+def objective_stds(surrogate: Surrogate, x: Array, means: Sequence[Array], variances: Sequence[Array]) -> Array:
     """The objectives' standard deviations (q, m) in the user's units, given each output's latent moments (q,)."""
     columns = [
         jnp.zeros(len(x), x.dtype)

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxfront.core.likelihood import HeldOut, Hyper, Rows, exact_posterior, information, solve
-from jaxfront.core.linalg import dot
+from jaxfront.core.linalg import Field, dot
 from jaxfront.core.minimize import Evaluation, minimize
 from jaxfront.core.posterior import Posterior
 from jaxfront.core.sparse import Inducing, collapsed_bound
@@ -20,31 +20,31 @@ from jaxfront.core.sparse import Inducing, collapsed_bound
 class Prior(NamedTuple):
     """A Gaussian prior on θ, with bounds."""
 
-    mean: Array  # (g + 3,)
-    precision: Array  # (g + 3, g + 3)
-    lower: Array  # (g + 3,)
-    upper: Array  # (g + 3,)
-    tie: Array  # (d + 3,) the entry of θ behind each entry of `Hyper`
+    mean: Field  # (g + 3,)
+    precision: Field  # (g + 3, g + 3)
+    lower: Field  # (g + 3,)
+    upper: Field  # (g + 3,)
+    tie: Field  # (d + 3,) the entry of θ behind each entry of `Hyper`
 
 
 class Training(NamedTuple):
     """One run of the optimiser."""
 
-    kernel: Array  # ()
+    kernel: Field  # ()
     prior: Prior
-    start: Array  # (g + 3,)
-    evaluations: Array  # () at most; 1 only evaluates the start
-    tolerance: Array  # () stop when a step promises less log likelihood than this
+    start: Field  # (g + 3,)
+    evaluations: Field  # () at most; 1 only evaluates the start
+    tolerance: Field  # () stop when a step promises less log likelihood than this
 
 
 class Trained(NamedTuple):
     """Where a run ended."""
 
-    theta: Array  # (g + 3,)
-    loss: Array  # () minus the log of likelihood times prior
-    curvature: Array  # (g + 3, g + 3) of the loss
-    evaluations: Array  # ()
-    status: Array  # () see `minimize`
+    theta: Field  # (g + 3,)
+    loss: Field  # () minus the log of likelihood times prior
+    curvature: Field  # (g + 3, g + 3) of the loss
+    evaluations: Field  # ()
+    status: Field  # () see `minimize`
 
 
 def unpack(theta: Array, prior: Prior) -> Hyper:

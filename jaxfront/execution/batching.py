@@ -61,9 +61,7 @@ def _run_jobs(jobs: list[Job], precision: str, label: str | None) -> list[Any]:
         together = len(jobs) > 1
         # LAPACK's own threads spin, and would take the cores from the other jobs.
         with _blas().limit(limits=1 if together else None, user_api="blas"):
-            results = devices.each(
-                lambda job: _run_alone(job, spread, precision), jobs, precision, together=together
-            )
+            results = devices.each(lambda job: _run_alone(job, spread, precision), jobs, precision, together=together)
             return list(progress(results, label, len(jobs)))
 
     groups = defaultdict(list)
@@ -84,9 +82,7 @@ def _blas() -> ThreadpoolController:
 def _run_alone(job: Job, spread: tuple[Any, ...], precision: str) -> Any:
     arguments = cast(job.arguments, precision)
     if job.blocks is not None and len(spread) > 1:
-        arguments = tuple(
-            devices.place(a, spread, 1 if i == job.blocks else None) for i, a in enumerate(arguments)
-        )
+        arguments = tuple(devices.place(a, spread, 1 if i == job.blocks else None) for i, a in enumerate(arguments))
     result = compiled(job.kernel)(*arguments)
     return devices.fetch(result if job.keep is None else result[: job.keep])
 
@@ -95,15 +91,13 @@ def _run_alike(jobs: list[Job], spread: tuple[Any, ...], precision: str) -> list
     first = jobs[0]
     room = devices.tile_entries() // first.entries
     if first.blocks is not None or len(jobs) < 32 or (room < 32 and len(spread) == 1):
-        return list(
-            devices.each(lambda job: _run_alone(job, spread, precision), jobs, precision, together=False)
-        )
+        return list(devices.each(lambda job: _run_alone(job, spread, precision), jobs, precision, together=False))
     stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *(job.arguments for job in jobs))
     share = -(-len(jobs) // len(spread))
     tile = 8 if devices.on_cpu() else min(1 << max(room, 1).bit_length() - 1, 64 if share <= 256 else 1024)
     kernel = _batched(first.kernel, first.keep, devices.on_cpu())
     leaves, structure = jax.tree.flatten(map_rows(kernel, (), stacked, precision=precision, tile=tile))
-    return [structure.unflatten(row) for row in zip(*leaves, strict=True)]
+    return [jax.tree.unflatten(structure, row) for row in zip(*leaves, strict=True)]
 
 
 @cache

@@ -49,11 +49,7 @@ def current_devices() -> tuple[Any, ...]:
 
 def with_float64() -> AbstractContextManager[None]:
     """A block for work that needs float64, which moves from TPUs to their host."""
-    return (
-        use_devices(jax.local_devices(backend="cpu"))
-        if current_devices()[0].platform == "tpu"
-        else nullcontext()
-    )
+    return use_devices(jax.local_devices(backend="cpu")) if current_devices()[0].platform == "tpu" else nullcontext()
 
 
 def own_device() -> Any:
@@ -88,12 +84,8 @@ def place(tree: Any, devices: tuple[Any, ...], axis: int | None = None) -> Any:
     """`tree` on `devices`: whole on each, or with `axis` divided among them so that each holds only its share."""
     if len(devices) == 1:
         return jax.device_put(tree, devices[0])
-    sharding = NamedSharding(
-        mesh_of(devices), PartitionSpec(*([] if axis is None else [None] * axis + [AXIS]))
-    )
-    return jax.tree.map(
-        lambda a: jax.make_array_from_callback(a.shape, sharding, np.asarray(a).__getitem__), tree
-    )
+    sharding = NamedSharding(mesh_of(devices), PartitionSpec(*([] if axis is None else [None] * axis + [AXIS])))
+    return jax.tree.map(lambda a: jax.make_array_from_callback(a.shape, sharding, np.asarray(a).__getitem__), tree)
 
 
 def fetch(tree: Any) -> Any:
@@ -113,9 +105,7 @@ def _threads(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(min(cores or 1, 8), thread_name_prefix="jaxfront")
 
 
-def each(
-    work: Callable[[Item], Result], items: Iterable[Item], precision: str, *, together: bool
-) -> Iterator[Result]:
+def each(work: Callable[[Item], Result], items: Iterable[Item], precision: str, *, together: bool) -> Iterator[Result]:
     """`work` on each item at `precision`, in order; on several threads if `together`.
 
     A CPU finishes small kernels sooner with one to a core than with each one spread over all cores.

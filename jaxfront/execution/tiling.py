@@ -63,9 +63,7 @@ def map_rows(
     size, program = tile * len(spread), compiled(kernel, spread if len(spread) > 1 else ())
     shared = cast(shared, precision)
     if count > tile:
-        shared = next(
-            devices.each(lambda tree: devices.place(tree, spread), [shared], precision, together=False)
-        )
+        shared = next(devices.each(lambda tree: devices.place(tree, spread), [shared], precision, together=False))
 
     def work(start: int) -> Any:
         part = jax.tree.map(lambda a: pad(a[start : start + size], size, repeat=True), rows)
@@ -77,13 +75,13 @@ def map_rows(
     starts = range(0, max(count, 1), size)
     threaded = len(starts) > 1 and len(spread) == 1 and devices.on_cpu()
     results = _one_behind(devices.each(work, starts, precision, together=threaded))
-    whole = None
+    whole: list[np.ndarray] = []
     for start, result in zip(starts, progress(results, label, len(starts)), strict=True):
         parts, structure = jax.tree.flatten(devices.fetch(result))
         whole = whole or [np.empty((count, *part.shape[1:]), part.dtype) for part in parts]
         for array, part in zip(whole, parts, strict=True):
             array[start : start + size] = part[: count - start]
-    return structure.unflatten(whole)
+    return jax.tree.unflatten(structure, whole)
 
 
 def _one_behind(results: Any) -> Any:

@@ -47,7 +47,7 @@ def exact_job(
     """The job that fits an exact process. Its result is (Trained, HeldOut, Posterior), or the first `keep`."""
     size = bucket(len(rows.y))
     # A tenth of a nat decides nothing, and on a larger table each step costs much more.
-    training = Training._make([kernel, prior, start, evaluations, 0.02 if size <= SMALL_TABLE else 0.2])
+    training = Training(kernel, prior, start, evaluations, 0.02 if size <= SMALL_TABLE else 0.2)
     return Job(train_exact, (training, jax.tree.map(lambda a: pad(a, size), rows)), size**2, keep)
 
 

@@ -15,9 +15,7 @@ from jaxfront.core.formula import OPERATIONS, Formula
 from jaxfront.execution.precision import computing
 
 _MAX_STEPS = 5000
-_ADVICE = (
-    "Write it with arithmetic and elementwise jax.numpy functions, and jnp.where in place of `if` on numbers."
-)
+_ADVICE = "Write it with arithmetic and elementwise jax.numpy functions, and jnp.where in place of `if` on numbers."
 
 
 class _NeedsLabel(BaseException):
@@ -97,9 +95,7 @@ def _inline(program: Any, inputs: list[int], add: Callable[..., int]) -> list[in
         return constant(variable.val) if isinstance(variable, Literal) else known[variable]
 
     jaxpr = program.jaxpr
-    known = dict(
-        zip([*jaxpr.constvars, *jaxpr.invars], [*map(constant, program.consts), *inputs], strict=True)
-    )
+    known = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*map(constant, program.consts), *inputs], strict=True))
     for equation in jaxpr.eqns:
         name, arguments, options = equation.primitive.name, [*map(read, equation.invars)], equation.params
         if name in ("jit", "custom_jvp_call"):

@@ -16,9 +16,7 @@ from jaxfront.execution.tiling import in_blocks
 
 _LARGEST_EXACT = 3072
 _FEW = 256  # inducing points with which gradients over all rows are cheap
-_MARGIN = (
-    0.15  # inducing points are picked for log length scales this much shorter, to leave the optimiser room
-)
+_MARGIN = 0.15  # inducing points are picked for log length scales this much shorter, to leave the optimiser room
 
 
 def extend(column: Column, fit: Fit, count: int) -> Steps[Fit]:
@@ -32,7 +30,7 @@ def extend(column: Column, fit: Fit, count: int) -> Steps[Fit]:
             break
         blocks = in_blocks(rows, len(inducing.mask))
         if count < n:
-            training = Training._make([fit.kernel, prior, fit.trained.theta, 25, 0.5])
+            training = Training(fit.kernel, prior, fit.trained.theta, 25, 0.5)
             arguments = training, blocks, inducing, _scaled_curvature(column, fit, count)
             (trained,) = yield [Job(train_sparse, arguments, n * _FEW, blocks=1)]
             fit = fit._replace(trained=trained._replace(curvature=fit.trained.curvature))
@@ -57,9 +55,7 @@ def _pivots(rank: int) -> Any:
     return kernel
 
 
-def _pick_inducing(
-    rows: Rows, hyper: Hyper, kernel: int, rank: int, margin: float
-) -> Steps[tuple[Inducing, bool]]:
+def _pick_inducing(rows: Rows, hyper: Hyper, kernel: int, rank: int, margin: float) -> Steps[tuple[Inducing, bool]]:
     """At most `rank` of the rows, and whether what they leave unexplained is negligible beside the noise."""
     pool = rows.x[: 2048 if rank <= 512 else _LARGEST_EXACT]
     size = bucket(len(pool))
@@ -84,9 +80,5 @@ def _scaled_curvature(column: Column, fit: Fit, count: int) -> np.ndarray:
 
 def _condition(column: Column, fit: Fit, blocks: Rows, inducing: Inducing) -> Steps[Fit]:
     arguments = unpack(fit.trained.theta, column.prior), blocks, inducing, fit.kernel
-    ((posterior, held_out),) = yield [
-        Job(sparse_posterior, arguments, len(column.y) * len(inducing.mask), blocks=1)
-    ]
-    return fit._replace(
-        posterior=posterior, held_out=HeldOut(held_out.mean.ravel(), held_out.variance.ravel())
-    )
+    ((posterior, held_out),) = yield [Job(sparse_posterior, arguments, len(column.y) * len(inducing.mask), blocks=1)]
+    return fit._replace(posterior=posterior, held_out=HeldOut(held_out.mean.ravel(), held_out.variance.ravel()))

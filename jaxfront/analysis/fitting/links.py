@@ -6,26 +6,27 @@ import numpy as np
 
 from jaxfront.core.link import Link, identity_link, link_slope, to_latent
 
-P = dict(skew=0.4, widths=(0.1, 0.6, 30), edge=0.03)
+_SKEWED = 0.4
+# In standard deviations of the column: a link that bends only its extremes, one that bends its lower half, and one
+# that is a logarithm or a logit throughout.
+_WIDTHS = (0.1, 0.6, 30)
+_EDGE = 0.03
 
 
-def candidate_links(y: np.ndarray, limits: tuple[float, float], search: bool) -> list[Link]:
-    """Links that standardise the measurements `y` (n,) and keep predictions within `limits`, plainest first.
+def apparent_limits(y: np.ndarray) -> tuple[float, float]:
+    """Zero is taken for a limit of measurements `y` (n,) that have one sign and are skewed away from it."""
+    skew = np.mean(((y - y.mean()) / _deviation(y)) ** 3)
+    return 0.0 if y.min() >= 0 and skew > _SKEWED else -math.inf, 0.0 if y.max() <= 0 and skew < -_SKEWED else math.inf
 
-    Without limits, a column of one sign that is skewed away from zero may also be held on its side of zero.
-    """
+
+def candidate_links(y: np.ndarray, limits: tuple[float, float], *, stated: bool, search: bool) -> list[Link]:
+    """Links that standardise the measurements `y` (n,), plainest first. Limits that are not `stated` are optional."""
     low, high = limits
-    plain = [] if np.isfinite(limits).any() else [_standardised(identity_link(0.0, 1.0), y)]
-    if plain:
-        skew = np.mean(to_latent(plain[0], y) ** 3)
-        if search and y.min() >= 0 and skew > P["skew"]:
-            low = 0.0
-        elif search and y.max() <= 0 and skew < -P["skew"]:
-            high = 0.0
-        else:
-            return plain
-    origin, end = (low, high) if math.isfinite(low) else (high, low)
-    return plain + [_bounded(y, origin, end, width) for width in P["widths"][: None if search else 1]]
+    links = [] if stated else [_standardised(identity_link(0.0, 1.0), y)]
+    if np.isfinite(limits).any():
+        origin, end = (low, high) if math.isfinite(low) else (high, low)
+        links += [_bounded(y, origin, end, width) for width in _WIDTHS]
+    return links if search else links[:1]
 
 
 def _bounded(y: np.ndarray, origin: float, end: float, width: float) -> Link:
@@ -33,7 +34,7 @@ def _bounded(y: np.ndarray, origin: float, end: float, width: float) -> Link:
     spread = min(_deviation(y), abs(end - origin))
     gaps = np.minimum(np.abs(y - origin), np.abs(end - y))
     # The logarithm of a value on the limit would be an infinite outlier, so such values stand a little inside.
-    edge = P["edge"] * spread
+    edge = _EDGE * spread
     if gaps.min() > 0 and width > 1:
         edge = min(edge, gaps.min() / 2)
     signed = math.copysign(width * spread, end - origin)

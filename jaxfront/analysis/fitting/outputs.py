@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxfront.analysis.fitting.calibration import honest_held_out, widening
+from jaxfront.analysis.fitting.calibration import Calibration, calibrate, calibrated, honest_held_out
 from jaxfront.analysis.fitting.column import Column, shuffled
-from jaxfront.analysis.fitting.links import candidate_links
+from jaxfront.analysis.fitting.links import apparent_limits, candidate_links
 from jaxfront.analysis.fitting.priors import make_prior
 from jaxfront.analysis.fitting.selection import fit_process
 from jaxfront.analysis.fitting.trust import is_predictable, make_support, r_squared
@@ -17,6 +17,7 @@ from jaxfront.core.link import identity_link, link_slope, to_user
 from jaxfront.core.minimize import CONVERGED, FAILED
 from jaxfront.core.posterior import Posterior
 from jaxfront.core.support import Support
+from jaxfront.core.surrogate import Extrapolation
 from jaxfront.core.training import unpack
 from jaxfront.execution.batching import Steps
 
@@ -29,9 +30,7 @@ class Recipe(NamedTuple):
     search_link: bool
     calibrate: bool
     limits: tuple[float, float]
-    noise_std: (
-        float | np.ndarray | None
-    )  # a number is all the noise; one per row (n,) adds to the learned noise
+    noise_std: float | np.ndarray | None  # a number is all the noise; one per row (n,) adds to the learned noise
     earlier: Output | None  # with its `theta` moved to the present space
     precision: str
     seed: int
@@ -41,54 +40,53 @@ def fit_output(encoding: Encoding, x: np.ndarray, values: np.ndarray, recipe: Re
     """Model `values` (n,), NaN where not measured, over features `x` (n, D)."""
     measured = np.flatnonzero(np.isfinite(values))
     order = measured[shuffled(x[measured], values[measured], recipe.seed)]
-    stated = np.nan_to_num(np.broadcast_to(0.0 if recipe.noise_std is None else recipe.noise_std, len(x)))[
-        order
-    ]
+    stated = np.nan_to_num(np.broadcast_to(0.0 if recipe.noise_std is None else recipe.noise_std, len(x)))[order]
     learn_noise = not isinstance(recipe.noise_std, float)
     prior = make_prior(encoding, x[order], learn_noise=learn_noise, precision=recipe.precision)
     column = Column(x[order], np.clip(values[order], *recipe.limits), stated, prior)
     if np.ptp(column.y) <= 1e-13 * np.abs(column.y).max():
         return _constant(recipe.name, values, column)
 
-    links, kernels, earlier = (
-        candidate_links(column.y, recipe.limits, recipe.search_link),
-        recipe.kernels,
-        recipe.earlier,
-    )
+    has_limits = bool(np.isfinite(recipe.limits).any())
+    limits = recipe.limits if has_limits or not recipe.search_link else apparent_limits(column.y)
+    links = candidate_links(column.y, limits, stated=has_limits, search=recipe.search_link)
+    kernels, earlier = recipe.kernels, recipe.earlier
     if earlier is not None:
         links.sort(key=lambda link: abs(abs(link.width) - abs(earlier.link.width)))
         kernels = tuple(sorted(kernels, key=lambda kernel: kernel != earlier.posterior.kernel))
     fit = yield from fit_process(column, links, kernels, earlier and earlier.theta)
     if fit.trained.status == FAILED or not np.isfinite(fit.posterior.weights).all():
-        raise ValueError(
-            f"No Gaussian process could be fitted to {recipe.name!r}. Check its values and its noise_std."
-        )
+        raise ValueError(f"No Gaussian process could be fitted to {recipe.name!r}. Check its values and its noise_std.")
 
     rows = column.rows(fit.link)
     held_out, held_noise = yield from honest_held_out(column, fit, rows, recipe.calibrate)
-    scores = (rows.y - held_out.mean) / np.sqrt(held_out.variance + held_noise)
-    factor = widening(scores) if recipe.calibrate else 1.0
-    # Scaling signal and noise alike leaves the mean as it is. A noise that the user states stays as stated.
-    noise = np.asarray(noise_variance(unpack(fit.trained.theta, prior), rows))
-    typical = noise * factor**2 if learn_noise else noise
-    user_noise = np.sqrt(np.mean(typical * (link_slope(fit.link, rows.y) / fit.link.scale) ** 2)) * abs(
-        fit.link.scale
-    )
-    r2 = r_squared(column.y, to_user(fit.link, held_out.mean))
-    support, surprising = make_support(fit, rows, noise, factor)
+    noise = noise_variance(unpack(fit.trained.theta, prior), rows)
+    if recipe.calibrate:
+        calibration = calibrate(rows, held_out, held_noise, noise, learned_noise=learn_noise)
+    else:
+        calibration = Calibration(gain=1.0, floor=0.0, noise=noise, tails=np.inf, rate=0.0)
+    slopes = link_slope(fit.link, rows.y) / fit.link.scale
+    skill = r_squared(rows.y, held_out.mean)
+    support, surprising = make_support(fit, rows, noise, calibration, limits, skill)
     return Output(
         name=recipe.name,
         values=values,
         link=fit.link,
-        posterior=fit.posterior._replace(variance=fit.posterior.variance * factor**2),
-        noise=float(np.mean(typical)),
-        noise_std=float(user_noise if learn_noise else stated[0]),
-        held_out=HeldOut._make(
-            _in_table_order(part, order, len(x)) for part in (held_out.mean, held_out.variance * factor**2)
+        posterior=calibrated(fit.posterior, calibration),
+        gain=calibration.gain,
+        fitted_noise=float(np.mean(noise)),
+        extrapolation=Extrapolation(float(rows.y.min()), float(rows.y.max()), calibration.rate),
+        tails=calibration.tails,
+        noise=float(np.mean(calibration.noise)),
+        noise_std=float(
+            abs(fit.link.scale) * np.sqrt(np.mean(calibration.noise * slopes**2)) if learn_noise else stated[0]
         ),
-        calibration=factor,
-        r2=r2,
-        predictable=is_predictable(fit, rows, held_out),
+        held_out=HeldOut(
+            _in_table_order(held_out.mean, order, len(x)),
+            _in_table_order(calibration.gain * held_out.variance + calibration.floor, order, len(x)),
+        ),
+        r2=r_squared(column.y, to_user(fit.link, held_out.mean)),
+        predictable=is_predictable(skill, len(order)),
         support=support,
         support_rows=order[surprising],
         theta=fit.trained.theta,
@@ -108,16 +106,19 @@ def _constant(name: str, values: np.ndarray, column: Column) -> Output:
     posterior = Posterior._make(
         map(np.asarray, [np.int32(0), np.ones(features), 1.0, 0.0, np.zeros((1, features)), [0.0], [[0.0]]])
     )
-    support = Support._make(map(np.asarray, [2.0, np.zeros((1, features)), [0.0], 1.0, -1.0, 1.0]))
+    support = Support._make(map(np.asarray, [2.0, np.zeros((1, features)), [0.0], 0.0, 1.0, -1.0, 1.0]))
     return Output(
         name=name,
         values=values,
         link=identity_link(float(np.median(column.y)), 0.0),
         posterior=posterior,
+        gain=1.0,
+        fitted_noise=0.0,
+        extrapolation=Extrapolation(0.0, 0.0, 0.0),
+        tails=np.inf,
         noise=0.0,
         noise_std=0.0,
-        held_out=HeldOut._make([0 * values, 0 * values]),
-        calibration=1.0,
+        held_out=HeldOut(0 * values, 0 * values),
         r2=1.0,
         predictable=True,
         support=support,

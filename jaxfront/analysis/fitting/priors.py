@@ -9,7 +9,11 @@ from jaxfront.core.training import Prior
 
 # The least noise, as a share of the signal's variance, at which the covariance can still be factorised.
 NOISE_FLOOR = {"float64": 1e-8, "float32": 1e-4}
-P = dict(ell=0.3, common=1.0, own=1.0, var=1.5, noise=-4.0, noise_sd=3.0, cat=2.0)
+_LENGTHSCALE = 0.4  # of the data's extent, for each √d
+_CATEGORY_EXTENT = 2.0
+_LOG_NOISE = -5.0
+# Standard deviations of the logarithms.
+_COMMON, _OWN, _VARIANCE, _NOISE = 1.0, 0.7, 1.5, 3.0
 
 
 def make_prior(encoding: Encoding, x: np.ndarray, *, learn_noise: bool, precision: str) -> Prior:
@@ -19,15 +23,15 @@ def make_prior(encoding: Encoding, x: np.ndarray, *, learn_noise: bool, precisio
     irrelevant by chance. They are centred on a share of the data's extent that grows with √d, as distances do.
     """
     d = len(encoding.first)
-    extent = np.where(encoding.level < 0, np.ptp(x, axis=0), P["cat"])[encoding.first]
-    varying = max(np.count_nonzero(np.maximum.reduceat(np.ptp(x, axis=0), encoding.first)), 1)
-    centre = np.log(P["ell"] * math.sqrt(varying) * np.where(extent > 0, extent, 1))
+    extent = np.where(encoding.level < 0, np.ptp(x, axis=0), _CATEGORY_EXTENT)[encoding.first]
+    varying = int(np.count_nonzero(np.maximum.reduceat(np.ptp(x, axis=0), encoding.first))) or 1
+    centre = np.log(_LENGTHSCALE * math.sqrt(varying) * np.where(extent > 0, extent, 1))
     floor = math.log(NOISE_FLOOR[precision])
 
-    precision_matrix = np.diag([*np.zeros(d), P["var"] ** -2, P["noise_sd"] ** -2, 1.0])
-    precision_matrix[:d, :d] = np.linalg.inv(P["common"] ** 2 + P["own"] ** 2 * np.eye(d))
+    precision_matrix = np.diag([*np.zeros(d), _VARIANCE**-2, _NOISE**-2, 1.0])
+    precision_matrix[:d, :d] = np.linalg.inv(_COMMON**2 + _OWN**2 * np.eye(d))
     return Prior(
-        mean=np.array([*centre, 0, P["noise"] if learn_noise else floor, 0]),
+        mean=np.array([*centre, 0, _LOG_NOISE if learn_noise else floor, 0]),
         precision=precision_matrix,
         lower=np.array([*centre - 6, -10, floor, -100]),
         upper=np.array([*centre + 9, 14, 10 if learn_noise else floor, 100]),

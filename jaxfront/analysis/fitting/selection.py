@@ -38,16 +38,17 @@ def fit_process(
         fits = yield from _try(column, [Trial(link, kernels[0], start) for link in links], count)
         best = fits[0]
         trials = [Trial(best.link, kernel, best.trained.theta) for kernel in kernels[1:]]
-        if count < 50 or _unexplained(column, best, count) > 0.5:
-            starts = other_starts(prior) + [prior.mean] * (earlier is not None)
-            trials += [Trial(best.link, kernels[-1], theta) for theta in starts]
+        starts = (
+            other_starts(prior) if (count < 50 and earlier is None) or _unexplained(column, best, count) > 0.5 else []
+        )
+        # Refits would otherwise stay in the optimum that the first few rows suggested.
+        starts += [prior.mean] * (earlier is not None)
+        trials += [Trial(best.link, kernels[-1], theta) for theta in starts]
         fits = yield from _try(column, trials, count, [best])
         if count == n:
             return fits[0]
         rivals = [fit for fit in fits if fit.trained.loss < fits[0].trained.loss + _CLOSE]
-        trials = list(
-            {fit.kernel: Trial(fit.link, fit.kernel, fit.trained.theta) for fit in rivals[::-1]}.values()
-        )
+        trials = list({fit.kernel: Trial(fit.link, fit.kernel, fit.trained.theta) for fit in rivals[::-1]}.values())
         if _unexplained(column, fits[0], count) > 0.5:
             # What looks like noise in a few rows may be detail that more rows resolve.
             trials += [Trial(best.link, fits[0].kernel, other_starts(prior)[0])]
@@ -60,13 +61,7 @@ def _try(column: Column, trials: Sequence[Trial], count: int, others: Sequence[F
     """Fits of `trials` to the first `count` rows, and `others`, best first."""
     results = yield [exact_job(column.rows(t.link, count), column.prior, t.kernel, t.start) for t in trials]
     fits = [*others, *(Fit(t.link, t.kernel, *result) for t, result in zip(trials, results, strict=True))]
-    if all(fit.link is fits[0].link for fit in fits):
-        return sorted(fits, key=lambda fit: fit.trained.loss)
-    return sorted(fits, key=lambda fit: link_cost(column, fit, count))
-
-
-def link_cost(column: Column, fit: Fit, count: int) -> float:
-    return fit.trained.loss - log_jacobian(fit.link, column.y[:count])
+    return sorted(fits, key=lambda fit: fit.trained.loss - log_jacobian(fit.link, column.y[:count]))
 
 
 def _unexplained(column: Column, fit: Fit, count: int) -> float:

@@ -58,9 +58,7 @@ def plan_study(
     for name, function in (known or {}).items():
         name = objectives[position(name, objectives, "known")]
         formulas[name] = trace_formula(name, function, space)
-    constraints = [
-        _spelled(c, space, [*dict.fromkeys([*space.names, *objectives, *columns])]) for c in constraints
-    ]
+    constraints = [_spelled(c, space, [*dict.fromkeys([*space.names, *objectives, *columns])]) for c in constraints]
     constrained = [c.column for c in constraints if not isinstance(c, Linear) and c.column not in space.names]
     names = [*dict.fromkeys([*objectives, *constrained])]
     within(
@@ -109,9 +107,7 @@ def fit_studies(studies: Sequence[Study]) -> list[Model | ValueError]:
 
     # A float32 model is fitted in float64 too, with more noise, so that its weights do not cancel.
     with with_float64():
-        results = iter(
-            drive([guarded(c) for study in studies for c in study.computations], "float64", "Fitting")
-        )
+        results = iter(drive([guarded(c) for study in studies for c in study.computations], "float64", "Fitting"))
     models: list[Model | ValueError] = []
     for study in studies:
         outputs: list[Any] = [next(results) for _ in study.computations]
@@ -122,9 +118,7 @@ def fit_studies(studies: Sequence[Study]) -> list[Model | ValueError]:
 
 def _own_formula(space: Space, name: str) -> Formula:
     if isinstance(space[name], Categorical):
-        raise ValueError(
-            f"{name!r} is a category, so it cannot be an objective. Give its labels values with known=."
-        )
+        raise ValueError(f"{name!r} is a category, so it cannot be an objective. Give its labels values with known=.")
     return parameter_formula(space.names.index(name))
 
 
@@ -132,9 +126,7 @@ def _exact_values(name: str, formula: Formula, settings: np.ndarray) -> np.ndarr
     values = exact_values(formula, settings)
     if not np.isfinite(values).all():
         row = np.isfinite(values).argmin()
-        raise ValueError(
-            f"The formula for {name!r} gives {values[row]} in row {row}; expected a finite number."
-        )
+        raise ValueError(f"The formula for {name!r} gives {values[row]} in row {row}; expected a finite number.")
     return values
 
 
@@ -152,9 +144,7 @@ def _spelled(constraint: Any, space: Space, names: list[str]) -> Constraint:
     for name in involved:
         kind = space[name]
         if isinstance(kind, Categorical):
-            raise ValueError(
-                f"The constraint {spelled} is on the category {name!r}. Use fixed= or candidates=."
-            )
+            raise ValueError(f"The constraint {spelled} is on the category {name!r}. Use fixed= or candidates=.")
         if kind.log and len(involved) > 1:
             raise ValueError(f"The constraint {spelled} needs {name!r} on a linear scale. Drop its log=True.")
     return spelled
@@ -189,9 +179,7 @@ def _checked_limits(name: str, given: Any, values: np.ndarray, notes: list[str])
             f"({low:g}, {high:g}). Limits say what is possible; for what is wanted, use AtMost or AtLeast."
         )
     if outside := np.count_nonzero(excess > 0):
-        notes.append(
-            f"{name!r} lies a little outside its limits in {outside} rows, which count as on the limit."
-        )
+        notes.append(f"{name!r} lies a little outside its limits in {outside} rows, which count as on the limit.")
     return low, high
 
 
@@ -221,9 +209,7 @@ def _earlier(start: Model | None, name: str, space: Space) -> Output | None:
     if start is None:
         return None
     if checked_model(start).parameters != space.names:
-        raise ValueError(
-            f"start is a model of {list(start.parameters)}, but the parameters are {list(space.names)}."
-        )
+        raise ValueError(f"start is a model of {list(start.parameters)}, but the parameters are {list(space.names)}.")
     old, new = (s.encoding.span[s.encoding.first] for s in (start.space, space))
     shift = np.log(np.where(old > 0, old, 1) / np.where(new > 0, new, 1))
     moved = (o._replace(theta=o.theta + np.pad(shift, (0, 3))) for o in start.outputs if o.name == name)

@@ -2,15 +2,18 @@
 
 import numpy as np
 
+from jaxfront.analysis.fitting.calibration import Calibration
 from jaxfront.analysis.fitting.column import Fit
-from jaxfront.core.likelihood import HeldOut, Rows
+from jaxfront.core.likelihood import Rows
+from jaxfront.core.link import Link, to_latent, to_user
 from jaxfront.core.support import Support
 from jaxfront.execution.padding import pad
 
 # The default tolerance is the larger of the noise and this share of the measurements' standard deviation.
 TOLERANCE_SHARE = 0.1
 _WATCHED_ROWS = 8
-P = dict(q=0.9, z=2.5, pull=2.0, r2=0.1, tau=1.0)
+_OUTLYING = 3.5  # leave-one-out standard deviations, beyond which a row contradicts its neighbours
+_PULL = 0.5  # standard deviations of the measurements, by which one such row may move a prediction
 
 
 def r_squared(measured: np.ndarray, predicted: np.ndarray) -> float:
@@ -18,39 +21,48 @@ def r_squared(measured: np.ndarray, predicted: np.ndarray) -> float:
     extent = np.ptp(measured)
     if not extent:
         return 1.0
-    return float(
-        1 - np.mean(((measured - predicted) / extent) ** 2) / np.var((measured - measured[0]) / extent)
-    )
+    return float(1 - np.mean(((measured - predicted) / extent) ** 2) / np.var((measured - measured[0]) / extent))
 
 
-def is_predictable(fit: Fit, rows: Rows, held_out: HeldOut) -> bool:
-    """Whether held-out predictions beat the average by more than chance would."""
-    return r_squared(rows.y, held_out.mean) > P["r2"]
+def is_predictable(skill: float, rows: int) -> bool:
+    """Whether `skill`, the latent held-out R², is more than pure noise reaches 99 times in 100."""
+    return skill > min(0.05 + 6 / rows, 0.8)
 
 
-def make_support(fit: Fit, rows: Rows, noise: np.ndarray, factor: float) -> tuple[Support, np.ndarray]:
-    """The support of `fit` once its stds are widened by `factor`, and which rows it watches."""
+def make_support(
+    fit: Fit, rows: Rows, noise: np.ndarray, calibration: Calibration, limits: tuple[float, float], skill: float
+) -> tuple[Support, np.ndarray]:
+    """The support of `fit`, with its fitted `noise` (n,), once it is calibrated; and which rows it watches."""
     n = len(rows.y)
     residual, variance = rows.y - fit.held_out.mean[:n], fit.held_out.variance[:n]
-    tolerance = max(TOLERANCE_SHARE, factor * np.sqrt(np.median(noise)))
-    believed = max(P["tau"] * tolerance, factor * np.sqrt(np.quantile(variance, P["q"])))
+    tolerance = max(TOLERANCE_SHARE**2, np.median(calibration.noise))
+    # A point may be as uncertain as nine held-out rows in ten were, unless the model predicted those badly: then
+    # it must be nearer to the rows, by the ratio of explained to unexplained variance.
+    earned = min(calibration.gain * np.quantile(variance, 0.9) + calibration.floor, skill / max(1 - skill, 1e-9) / 2)
+    believed = max(tolerance, earned)
 
     scores = np.abs(residual) / np.sqrt(variance + noise)
     watched = np.argsort(-scores)[:_WATCHED_ROWS]
-    surprise = np.where(scores > P["z"], residual / (noise * factor**2), 0)[watched]
+    surprise = np.where(scores > _OUTLYING, residual / (noise * calibration.gain), 0)[watched]
 
-    # Far inside a link's bend every latent value means the same: the limit.
-    link, low, high = fit.link, -1e30, 1e30
-    if link.width != 0:
-        ends = rows.y.min() - 1, rows.y.max() + 1
-        low = ends[0] if link.width > 0 or np.isfinite(link.end) else low
-        high = ends[1] if link.width < 0 or np.isfinite(link.end) else high
-    support = [
-        believed**2,
-        pad(rows.x[watched], _WATCHED_ROWS),
-        pad(surprise, _WATCHED_ROWS),
-        P["pull"] * max(believed, tolerance),
-        low,
-        high,
-    ]
-    return Support._make(map(np.asarray, support)), pad(watched, _WATCHED_ROWS)
+    support = Support(
+        variance=np.asarray(believed),
+        rows=pad(rows.x[watched], _WATCHED_ROWS),
+        surprise=pad(surprise, _WATCHED_ROWS),
+        floor=np.asarray(calibration.floor),
+        pull=np.asarray(max(_PULL, np.sqrt(tolerance))),
+        low=_believed_end(fit.link, rows.y.min(), limits[0], -1),
+        high=_believed_end(fit.link, rows.y.max(), limits[1], 1),
+    )
+    return support, pad(watched, _WATCHED_ROWS)
+
+
+def _believed_end(link: Link, last: float, limit: float, side: int) -> np.ndarray:
+    """The latent value halfway from the `last` measurement to the limit on that `side`, or a little past one on it.
+
+    A limit bends predictions away from the impossible, but one that needs the bend is an extrapolation all the same.
+    """
+    if np.isinf(limit):
+        return np.asarray(side * 1e30)
+    halfway = to_latent(link, (to_user(link, np.asarray(last)) + limit) / 2)
+    return np.asarray(side * max(side * halfway, side * last + 0.2))

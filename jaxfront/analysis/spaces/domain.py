@@ -44,7 +44,7 @@ class Domain:
             lengths = np.where(lengths > 0, lengths, 1)
             lengths = lengths * (np.linalg.norm(matrix / lengths[:, None], 2) or 1)
             matrix, bound = matrix / lengths[:, None], bound / lengths
-        return Walls._make([matrix, bound, self.equal, self.vertices])
+        return Walls(matrix, bound, self.equal, self.vertices)
 
     def box(self, x: np.ndarray, *, relaxed: bool) -> tuple[np.ndarray, np.ndarray]:
         """Lower and upper features (P, D) for gradient steps from `x` (P, D).
@@ -81,9 +81,7 @@ class Domain:
             return self._snapped(x)
         for relaxed in (False,) if self.space.continuous.all() else (True, False):
             with with_float64():
-                x = map_rows(
-                    _project, self.walls, (x, *self.box(x, relaxed=relaxed)), precision="float64", tile=256
-                )
+                x = map_rows(_project, self.walls, (x, *self.box(x, relaxed=relaxed)), precision="float64", tile=256)
             x = self._snapped(x)
         return x[self.within_walls(self.settings(x), 1e-10)]
 
@@ -114,7 +112,7 @@ class Domain:
             return None
         values = [self._nth_value(j, np.arange(count)) for j, count in enumerate(self._counts)]
         places = np.arange(int(math.prod(self._counts)))
-        columns = []
+        columns: list[np.ndarray] = []
         for column in values[::-1]:
             places, place = np.divmod(places, len(column))
             columns.insert(0, column[place])
@@ -142,17 +140,13 @@ class Domain:
         """This domain with its real parameters kept inside the convex hull of the `settings` (n, d) that it holds."""
         real = self.space.continuous
         if (self.low == self.high)[real].any():
-            raise ValueError(
-                "region='hull' cannot hold a real parameter fixed. Use region='supported' with fixed=."
-            )
+            raise ValueError("region='hull' cannot hold a real parameter fixed. Use region='supported' with fixed=.")
         # Recipes are recorded to a few digits, so that parts sum to 1 only roughly.
         near = (settings >= self.low)[:, real].all(axis=1) & (settings <= self.high)[:, real].all(axis=1)
         rows = np.unique(settings[near & self.within_walls(settings, 0.01)], axis=0)
         vertices = self.repair(self.space.encode(rows))
         if not len(vertices):
-            raise ValueError(
-                "region='hull' needs measured rows inside the bounds and constraints, and there are none."
-            )
+            raise ValueError("region='hull' needs measured rows inside the bounds and constraints, and there are none.")
         return replace(self, vertices=vertices)
 
 
@@ -160,13 +154,10 @@ def _project(walls: Walls, rows: tuple[Array, Array, Array]) -> Array:
     return project(*rows, walls, iterations=600)
 
 
-def make_domain(
-    space: Space, constraints: Sequence[Constraint] = (), fixed: Mapping[str, Any] | None = None
-) -> Domain:
+def make_domain(space: Space, constraints: Sequence[Constraint] = (), fixed: Mapping[str, Any] | None = None) -> Domain:
     """The domain of `space` under those `constraints` that are on parameters, with some parameters `fixed`."""
     ends = [
-        (0, len(kind.labels) - 1) if isinstance(kind, Categorical) else (kind.low, kind.high)
-        for kind in space.kinds
+        (0, len(kind.labels) - 1) if isinstance(kind, Categorical) else (kind.low, kind.high) for kind in space.kinds
     ]
     low, high = np.array(ends, float).T.copy()
     if not isinstance(fixed, Mapping | None):
@@ -174,30 +165,22 @@ def make_domain(
     for name, given in (fixed or {}).items():
         j = position(name, space.names, "fixed")
         value = space.column(j, [given], "fixed")
-        if value.shape != (1,) or not np.isclose(
-            nearest_value(space.kinds[j], value), value, rtol=1e-12, atol=0
-        ):
-            raise ValueError(
-                f"fixed sets {name!r} to {given!r}, which is not in its space ({space.kinds[j]})."
-            )
+        if value.shape != (1,) or not np.isclose(nearest_value(space.kinds[j], value), value, rtol=1e-12, atol=0):
+            raise ValueError(f"fixed sets {name!r} to {given!r}, which is not in its space ({space.kinds[j]}).")
         low[j] = high[j] = nearest_value(space.kinds[j], value)[0]
 
     rows = []
-    for weights, bound, equal in (
-        row for constraint in constraints for row in _linear_rows(constraint, space)
-    ):
+    for weights, bound, equal in (row for constraint in constraints for row in _linear_rows(constraint, space)):
         if np.count_nonzero(weights) > 1:
             rows.append((weights, bound, equal))
             continue
-        (j,) = np.flatnonzero(weights)
+        j = int(np.abs(weights).argmax())
         if equal or weights[j] > 0:
             high[j] = min(high[j], _inwards(space, j, bound / weights[j], -1))
         if equal or weights[j] < 0:
             low[j] = max(low[j], _inwards(space, j, bound / weights[j], 1))
         if low[j] > high[j]:
-            raise ValueError(
-                f"No value of {space.names[j]!r} ({space.kinds[j]}) meets the constraints and fixed=."
-            )
+            raise ValueError(f"No value of {space.names[j]!r} ({space.kinds[j]}) meets the constraints and fixed=.")
     matrix = np.array([row[0] for row in rows]).reshape(-1, len(low))
     return Domain(
         space, low, high, matrix, np.array([row[1] for row in rows]), np.array([row[2] for row in rows], bool)
@@ -222,7 +205,5 @@ def _inwards(space: Space, j: int, value: float, direction: int) -> float:
     """The first value that parameter `j` can take from `value` on, upwards if `direction` is 1, else downwards."""
     kind = space.kinds[j]
     if isinstance(kind, Levels):
-        return direction * min(
-            (direction * v for v in kind.values if direction * (v - value) >= 0), default=math.inf
-        )
+        return direction * min((direction * v for v in kind.values if direction * (v - value) >= 0), default=math.inf)
     return direction * math.ceil(direction * value) if isinstance(kind, Integer) else value

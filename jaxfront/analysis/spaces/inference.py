@@ -76,9 +76,7 @@ def _ranges(bounds: Any, columns: Mapping[str, np.ndarray]) -> list[Parameter | 
         x, box = np.column_stack([_finite(*item) for item in columns.items()]), np.asarray(bounds, float)
         as_given, transposed = (((x >= low) & (x <= high)).all(axis=1).mean() for low, high in (box.T, box))
         if as_given < 0.5 and transposed > 0.9:
-            raise ValueError(
-                f"Most rows lie outside bounds={box.tolist()}, but inside its transpose. {LAYOUT}"
-            )
+            raise ValueError(f"Most rows lie outside bounds={box.tolist()}, but inside its transpose. {LAYOUT}")
     return list(kinds)
 
 

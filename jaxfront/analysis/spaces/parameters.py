@@ -76,15 +76,11 @@ class Categorical:
 
     def __post_init__(self) -> None:
         labels = [label.item() if isinstance(label, np.generic) else label for label in self.labels]
-        plain = all(
-            label is None or (isinstance(label, str | int | float) and label == label) for label in labels
-        )
+        plain = all(label is None or (isinstance(label, str | int | float) and label == label) for label in labels)
         if isinstance(self.labels, str) or not labels or not plain:
             raise ValueError(f"Categorical got {self.labels!r}; expected a list of texts or numbers.")
         object.__setattr__(self, "labels", tuple(dict.fromkeys(labels)))
-        within(
-            len(self.labels), MAX_LABELS, "labels in one category", "Is it an identifier, not a parameter?"
-        )
+        within(len(self.labels), MAX_LABELS, "labels in one category", "Is it an identifier, not a parameter?")
 
     def __str__(self) -> str:
         return "category: " + ", ".join(map(str, self.labels))

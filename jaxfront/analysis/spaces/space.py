@@ -107,9 +107,7 @@ class Space:
         if table.ndim < 2:
             table = table.reshape((-1, 1) if len(self.names) == 1 else (1, -1))
         if table.ndim != 2 or table.shape[1] != len(self.names):
-            raise ValueError(
-                f"{what} has shape {np.shape(x)}; expected a column for each of {list(self.names)}."
-            )
+            raise ValueError(f"{what} has shape {np.shape(x)}; expected a column for each of {list(self.names)}.")
         return list(table.T)
 
     def column(self, j: int, values: Any, what: str) -> np.ndarray:
@@ -120,9 +118,7 @@ class Space:
             places = {str(label): i for label, i in places.items()} | places
             labels = np.asarray(values, dtype=object).tolist()
             if unknown := [label for label in labels if label not in places]:
-                raise ValueError(
-                    f"{what} has {unknown[0]!r} for {name!r}, whose labels are {list(kind.labels)}."
-                )
+                raise ValueError(f"{what} has {unknown[0]!r} for {name!r}, whose labels are {list(kind.labels)}.")
             return np.array([places[label] for label in labels], float)
         values = numbers(values, f"{name!r} in {what}")
         wrong = ~np.isfinite(values) | (kind.log & (values <= 0))
@@ -140,9 +136,7 @@ class Space:
             if isinstance(kind, Categorical):
                 named[name] = np.array(kind.labels, dtype=object)[values.astype(int)]
             else:
-                named[name] = (
-                    values.astype(int) if isinstance(kind, Integer) and not (values % 1).any() else values
-                )
+                named[name] = values.astype(int) if isinstance(kind, Integer) and not (values % 1).any() else values
         return named
 
     def points(self, settings: np.ndarray) -> Any:
@@ -169,9 +163,7 @@ def space_of(bounds: Any) -> Space:
     return Space(default_names("x", len(kinds)), tuple(kinds))
 
 
-LAYOUT = (
-    "bounds takes one (low, high) per parameter, as in [(-2, 2), (0, 1)], not all lows and then all highs."
-)
+LAYOUT = "bounds takes one (low, high) per parameter, as in [(-2, 2), (0, 1)], not all lows and then all highs."
 
 
 def stated_bounds(bounds: Any) -> list[Parameter]:
