@@ -11,7 +11,7 @@ import numpy as np
 from jaxfront.analysis import arguments
 from jaxfront.analysis.fit import maximize_flags
 from jaxfront.analysis.fitting.study import plan_study
-from jaxfront.analysis.spaces.constraints import Constraint
+from jaxfront.analysis.spaces.constraints import Constraint, Linear
 from jaxfront.analysis.spaces.domain import Domain, make_domain
 from jaxfront.analysis.spaces.space import space_of
 from jaxfront.analysis.suggest import METHODS, best_settings, checked_ref
@@ -80,6 +80,8 @@ def optimize(
         given = [*run.measured]
         wanted = [objectives] if isinstance(objectives, str) else objectives or given
         names = tuple(given[arguments.position(name, given, "objectives")] for name in wanted)
+        for column in (c.column for c in constraints if not isinstance(c, Linear)):
+            arguments.position(column, [*space.names, *given], "A constraint")
         flags = np.array(maximize_flags(maximize, [*names]))
         return replace(run, objectives=names, maximize=flags, stated_ref=checked_ref(ref, names))
 

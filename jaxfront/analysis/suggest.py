@@ -4,25 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from jax import Array
 
 from jaxfront.analysis import arguments
 from jaxfront.analysis.model import Model, checked_model
-from jaxfront.analysis.spaces.domain import Domain, make_domain
+from jaxfront.analysis.spaces.domain import make_domain
+from jaxfront.analysis.suggesting.ascent import best_setting
 from jaxfront.analysis.suggesting.belief import Belief
 from jaxfront.analysis.suggesting.untried import MAX_COUNT, Untried, as_points, pending_settings
-from jaxfront.core.outlook import Criterion, Outlook, climb, log_worth
-from jaxfront.core.refinement import Starts
 from jaxfront.execution.progress import progress
-from jaxfront.execution.tiling import map_rows, run
 
 METHODS = ("ehvi", "parego", "sms-ego")
 
-_SWEEP = 256
-_NEIGHBOURS = 256
-_STARTS = 8
-_STEPS = 24
-_TIE = 1e-3  # in log worth
 _BLANK_ROWS = 256
 
 
@@ -93,69 +85,9 @@ def best_settings(
             belief.add(chosen[-1])
         # A longer table draws afresh, so that a loop with one seed does not repeat ParEGO's weights.
         rng = np.random.default_rng([seed, len(untried.tried)])
-        setting = _best(belief, belief.criterion(method, rng), untried, rng)
+        setting = best_setting(belief, belief.criterion(method, rng), untried, rng)
         if setting is None:
             break
         untried.take(setting)
         chosen.append(setting)
     return np.reshape(chosen, (-1, len(model.parameters)))
-
-
-def _best(belief: Belief, criterion: Criterion, untried: Untried, rng: np.random.Generator) -> np.ndarray | None:
-    """Rank many settings roughly, climb from the best few, and let the exact worth decide."""
-    model, domain, aim = belief.model, untried.domain, (belief.outlook, criterion)
-
-    def allowed(settings: np.ndarray) -> np.ndarray:
-        return settings[belief.possible(settings)] if len(settings) else settings
-
-    def worth(kernel: Any, settings: np.ndarray, tile: int) -> np.ndarray:
-        values = map_rows(kernel, aim, model.space.encode(settings), precision=model.precision, tile=tile)
-        return np.nan_to_num(values, nan=-np.inf)
-
-    listed = untried.listed
-    pool = allowed(untried.among(_sweep(domain, belief.settings, rng)) if listed is None else listed)
-    if not len(pool):
-        return None
-    ranked = pool[np.argsort(-worth(_rough_worth, pool, _SWEEP), kind="stable")]
-    if listed is None:
-        climbed = _climbed(aim, domain, model.space.encode(ranked[:_STARTS]), model.precision)
-        ranked = allowed(untried.among(np.vstack([climbed, ranked[:_STARTS]])))
-    finalists = ranked[: 2 * _STARTS]
-    values = worth(_exact_worth, finalists, 2 * _STARTS)
-    # Near ties go to the first, so that rounding cannot decide between the halves of a symmetric problem.
-    return finalists[np.argmax(values >= values.max() - _TIE)]
-
-
-def _sweep(domain: Domain, front: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Settings all over the domain, and around and between the `front`'s (n, d), where narrow peaks lie."""
-    space, x = domain.space, domain.sample(_SWEEP, int(rng.integers(2**31)))
-    if not len(front) or not len(x):
-        return domain.settings(x)
-    d, shape = len(space.names), (_NEIGHBOURS, 1)
-    point, mate = (space.encode(front[rng.integers(len(front), size=_NEIGHBOURS)]) for _ in range(2))
-    between = point + rng.uniform(-0.2, 0.6, shape) * (mate - point)
-    nudged = point + 10 ** rng.uniform(-2.5, -0.5, shape) * rng.standard_normal(point.shape)
-    some = (rng.integers(d, size=shape) == np.arange(d))[:, space.encoding.source]
-    crossed = np.where(some, x[rng.integers(len(x), size=_NEIGHBOURS)], point)
-    near = np.choose(rng.integers(3, size=shape), [between, nudged, crossed])
-    return domain.settings(np.vstack([x, domain.repair(near)]))
-
-
-def _climbed(aim: tuple[Outlook, Criterion], domain: Domain, x: np.ndarray, precision: str) -> np.ndarray:
-    """Settings uphill from features `x`. Whole numbers move as reals, and after rounding the reals adapt."""
-    space = domain.space
-    mixed = space.continuous.any() and not (space.continuous | space.categorical).all()
-    for relaxed in (True, False) if mixed else (True,):
-        if len(x):
-            x, rate = np.resize(x, (_STARTS, x.shape[1])), np.resize([0.1, 0.03], _STARTS)
-            starts = Starts._make([x, np.zeros((_STARTS, 1)), *domain.box(x, relaxed=relaxed), rate])
-            x = domain.repair(run(climb, *aim, starts, domain.walls, _STEPS, precision=precision))
-    return domain.settings(x)
-
-
-def _rough_worth(aim: tuple[Outlook, Criterion], x: Array) -> Array:
-    return log_worth(*aim, x, rough=True)
-
-
-def _exact_worth(aim: tuple[Outlook, Criterion], x: Array) -> Array:
-    return log_worth(*aim, x)

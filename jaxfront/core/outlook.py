@@ -81,15 +81,30 @@ class Outlook:
     sources: tuple[int | Formula, ...] = field(metadata={"static": True})  # (m + c,)
 
 
+class Leash(NamedTuple):
+    """Discounts a point by its distance from a setting on the front.
+
+    With many parameters nearly all of the box is far from the data, and an unleashed search spends its budget on
+    the corners, where the variance is largest. With w = (1 + distance²)^(−strength), standard deviations shrink
+    by 0.2 + 0.8·w and the worth by w^1.5. A gain that the mean predicts still pays for a long step.
+    """
+
+    scale: Any  # (D,) from a difference of features to a distance
+    strength: Any  # () 0 for no leash
+
+
 def source_means(posteriors: Posterior, x: Array) -> Array:
     """Each stacked posterior's mean (q, k) at features `x` (q, D)."""
     return jax.vmap(posterior_mean, (0, None), 1)(posteriors, x)
 
 
-def log_worth(outlook: Outlook, criterion: Criterion, x: Array, *, rough: bool = False) -> Array:
+def log_worth(
+    outlook: Outlook, criterion: Criterion, x: Array, *, rough: bool = False, shrink: Array | float = 1.0
+) -> Array:
     """The log of the criterion times the probability of feasibility (q,), at features `x` (q, D).
 
     `rough` takes a link's curvature into account by one node only, which is enough to steer a search.
+    `shrink` (q,) multiplies the objectives' standard deviations.
     """
     means = source_means(outlook.posteriors, x).T
     stds = jnp.sqrt(jax.vmap(posterior_variance, (0, None))(outlook.posteriors, x))
@@ -101,19 +116,39 @@ def log_worth(outlook: Outlook, criterion: Criterion, x: Array, *, rough: bool =
     ]
     mean, std = map(jnp.stack, zip(*moments, strict=True))
     mean, m = outlook.gain[:, None] * mean + outlook.offset[:, None], len(outlook.links.shift)
-    value = criterion.log_value(mean[:m], std[:m], outlook.links, rough)
+    value = criterion.log_value(mean[:m], shrink * std[:m], outlook.links, rough)
     if len(outlook.limits):
         value += log_ndtr((outlook.limits[:, None] - mean[m:]) / std[m:]).sum(axis=0)
     return value
 
 
-def climb(outlook: Outlook, criterion: Criterion, starts: Starts, walls: Walls, steps: Array) -> Array:
-    """The best features (P, D) that `steps` gradient steps on the rough worth find from each start."""
+class Aim(NamedTuple):
+    """All that a search needs."""
+
+    outlook: Outlook
+    criterion: Criterion
+    leash: Leash
+
+
+def exact_worth(aim: Aim, x: Array) -> Array:
+    """The log worth (q,) of features `x` (q, D)."""
+    return log_worth(aim.outlook, aim.criterion, x)
+
+
+def search_worth(aim: Aim, rows: tuple[Array, Array]) -> Array:
+    """What a search climbs (q,): the rough log worth of features (q, D), leashed to their homes (q, D)."""
+    x, home = rows
+    log_w = -aim.leash.strength * jnp.log1p(jnp.sum(((x - home) * aim.leash.scale) ** 2, axis=1))
+    return log_worth(aim.outlook, aim.criterion, x, rough=True, shrink=0.2 + 0.8 * jnp.exp(log_w)) + 1.5 * log_w
+
+
+def climb(aim: Aim, starts: Starts, homes: Array, walls: Walls, steps: Array) -> Array:
+    """The best features (P, D) that `steps` gradient steps on `search_worth` find from each start."""
 
     def problem(x: Array) -> tuple[Array, Array]:
         # Far from any improvement the log falls quadratically. Compressing it keeps one steep step from
         # silencing the later ones in Adam's running scale.
-        return -jnp.arcsinh(log_worth(outlook, criterion, x, rough=True))[:, None], x[:, :0]
+        return -jnp.arcsinh(search_worth(aim, (x, homes)))[:, None], x[:, :0]
 
     return refine(problem, starts, walls, jnp.ones(1, starts.x.dtype), steps).x
 

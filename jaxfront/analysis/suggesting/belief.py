@@ -8,11 +8,11 @@ import numpy as np
 from jax import Array
 from scipy.special import ndtri
 
+from jaxfront.analysis.front import meets_limits
 from jaxfront.analysis.goal import make_goal
 from jaxfront.analysis.hypervolume import contributing, is_nondominated, reference_point
 from jaxfront.analysis.model import Model
 from jaxfront.analysis.predict import exact_values
-from jaxfront.analysis.spaces.constraints import AtMost, Linear
 from jaxfront.analysis.spaces.domain import make_domain
 from jaxfront.analysis.spaces.sobol import sobol
 from jaxfront.analysis.suggesting.boxes import undominated_boxes
@@ -44,7 +44,9 @@ class Belief:
         values = self.values(model.settings)
         extent = np.ptp(values, axis=0)
         self.extent = np.where(extent > 0, extent, 1)
-        feasible = self._feasible(values) & _allowed_rows(model)
+        feasible = self._feasible(values) & meets_limits(model, {}, len(values), parameters=True)
+        # Recipes are recorded to a few digits, so that parts sum to 1 only roughly.
+        feasible &= make_domain(model.space, model.constraints).within_walls(model.settings, 0.01)
         kept = is_nondominated(values[feasible, : self.m])
         self.front, self.settings = values[feasible][kept, : self.m], model.settings[feasible][kept]
 
@@ -69,10 +71,11 @@ class Belief:
         return (values[:, self.m :] <= self.thresholds).all(axis=1)
 
     def possible(self, settings: np.ndarray) -> np.ndarray:
-        """(q,) false where a formula, which leaves no doubt, breaks a constraint."""
-        limits = zip(self.sources[self.m :], self.sign[self.m :], self.thresholds, strict=True)
-        meets = [sign * exact_values(s, settings) <= limit for s, sign, limit in limits if isinstance(s, Formula)]
-        return np.all([np.ones(len(settings), bool), *meets], axis=0)
+        """`settings` (q, d), less those where a formula, which leaves no doubt, breaks a constraint."""
+        for source, sign, limit in zip(self.sources[self.m :], self.sign[self.m :], self.thresholds, strict=True):
+            if isinstance(source, Formula) and len(settings):
+                settings = settings[sign * exact_values(source, settings) <= limit]
+        return settings
 
     def add(self, setting: np.ndarray) -> None:
         """Take `setting` (d,) as measured, and as having come out as predicted."""
@@ -119,16 +122,6 @@ class Belief:
         if width == 0:
             return sign, 0, identity_link(scaled(shift), scale / unit or EXACT_STD)
         return sign, 0, Link(shift, sign * scale, sign * width / unit, scaled(origin), scaled(end), edge)
-
-
-def _allowed_rows(model: Model) -> np.ndarray:
-    """(n,) the rows that meet the constraints on parameters, allowing for recipes recorded to a few digits."""
-    allowed = make_domain(model.space, model.constraints).within_walls(model.settings, 0.01)
-    for c in model.constraints:
-        if not isinstance(c, Linear) and c.column in model.parameters:
-            column = model.settings[:, model.parameters.index(c.column)]
-            allowed &= column <= c.value if isinstance(c, AtMost) else column >= c.value
-    return allowed
 
 
 def _latent(links: Link, values: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxfront.analysis import arguments
-from jaxfront.analysis.front import allowed_candidates
+from jaxfront.analysis.region import allowed_candidates
 from jaxfront.analysis.spaces.constraints import Constraint
 from jaxfront.analysis.spaces.domain import Domain, make_domain
 from jaxfront.analysis.spaces.space import Space, space_of
