@@ -191,7 +191,7 @@ def _explained(choice: Choice, index: int, nearest: int, steady: Robustness | No
     seen = survey(model, setting[None], tile=256)
     if not choice.supported:
         notes += ["The model should not be believed there.", *reasons(model, seen.failures)]
-    carried = carrying_rows(model, setting, seen.latent_mean[0])
+    carried = carrying_rows(model, setting)
     notes += [
         f"Its {name!r} rests on one measured row ({row}), without which it would be {without:.4g}. "
         "Repeat that measurement."

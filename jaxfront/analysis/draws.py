@@ -6,14 +6,16 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 from jax import Array
+from scipy.special import ndtri
 
 from jaxfront.analysis.goal import Goal, make_goal
 from jaxfront.analysis.model import Model
 from jaxfront.analysis.search import Points
 from jaxfront.analysis.spaces.sobol import sobol
 from jaxfront.core.paths import Paths, conditioning, draw_paths, path_values, spectrum
+from jaxfront.core.posterior import posterior_mean
 from jaxfront.core.refinement import Starts, Walls, refine
-from jaxfront.core.surrogate import objective_values
+from jaxfront.core.surrogate import extrapolation_std, objective_values
 from jaxfront.execution.devices import on_cpu
 from jaxfront.execution.tiling import map_rows, run
 
@@ -28,12 +30,25 @@ class DrawnGoal(NamedTuple):
 
     goal: Goal
     paths: tuple[Paths, ...]  # (k,)
+    beyond: Array  # (k,) standard normal: how each draw errs where the mean goes beyond every measurement
 
     def __call__(self, x: Array) -> tuple[Array, Array]:
         """Objectives (q, m) to minimise at features `x` (q, D), and margins (q, ·) to keep at or below 0."""
-        goal = self.goal
-        latents = [path_values(*pair, x) for pair in zip(goal.surrogate.posteriors, self.paths, strict=True)]
-        return goal.sign * objective_values(goal.surrogate, x, latents), goal.constraint_margins(x, latents)
+        goal, surrogate = self.goal, self.goal.surrogate
+        latents = [
+            path_values(posterior, self.paths[i], x)
+            + self.beyond[i] * extrapolation_std(surrogate.extrapolations[i], posterior_mean(posterior, x))
+            for i, posterior in enumerate(surrogate.posteriors)
+        ]
+        return goal.sign * objective_values(surrogate, x, latents), goal.constraint_margins(x, latents)
+
+
+class Draws(NamedTuple):
+    """What differs between the draws of a batch, each array with a leading axis of `BATCH`."""
+
+    amplitudes: tuple[Any, ...]  # (k,) as in `Paths`
+    weights: tuple[Any, ...]  # (k,)
+    beyond: Any  # (BATCH, k)
 
 
 class Batch(NamedTuple):
@@ -41,7 +56,7 @@ class Batch(NamedTuple):
 
     goal: Goal
     frequencies: tuple[np.ndarray, ...]  # (k,) each (F, D), for all draws
-    draws: tuple[tuple[np.ndarray, np.ndarray], ...]  # (k,) the rest of `Paths`, for `BATCH` draws
+    draws: Draws
     size: int  # S, the number of those draws that count
     precision: str
 
@@ -67,8 +82,6 @@ class Batch(NamedTuple):
 
 def draw_batches(model: Model, draws: int, seed: int) -> Iterator[Batch]:
     """`draws` draws of `model`. More draws with the same seed begin with the same ones."""
-    from scipy.special import ndtri
-
     goal, posteriors = make_goal(model, supported=False), model.surrogate.posteriors
     common = [run(conditioning, posterior, precision=model.precision) for posterior in posteriors]
     for start in range(0, draws, BATCH):
@@ -79,12 +92,13 @@ def draw_batches(model: Model, draws: int, seed: int) -> Iterator[Batch]:
             waves = spectrum(posterior.kernel, residue, unit[:, 0], ndtri(unit[:, 1:]))
             noises = rng.standard_normal((BATCH, 2, _WAVES)), rng.standard_normal((BATCH, centres))
             paths.append(run(draw_paths, posterior, slack, waves, *noises, precision=model.precision))
-        frequencies, own = tuple(p.frequencies for p in paths), tuple((p.amplitudes, p.weights) for p in paths)
+        frequencies, amplitudes, weights = (tuple(path[i] for path in paths) for i in range(3))
+        own = Draws(amplitudes, weights, rng.standard_normal((BATCH, len(paths))))
         yield Batch(goal, frequencies, own, min(BATCH, draws - start), model.precision)
 
 
-def _drawn(goal: Goal, frequencies: tuple[Array, ...], draw: tuple[tuple[Array, Array], ...]) -> DrawnGoal:
-    return DrawnGoal(goal, tuple(Paths(waves, *own) for waves, own in zip(frequencies, draw, strict=True)))
+def _drawn(goal: Goal, frequencies: tuple[Array, ...], draw: Draws) -> DrawnGoal:
+    return DrawnGoal(goal, tuple(map(Paths, frequencies, draw.amplitudes, draw.weights)), draw.beyond)
 
 
 def _judged(problem: DrawnGoal, x: Array) -> tuple[Array, Array]:
@@ -94,7 +108,7 @@ def _judged(problem: DrawnGoal, x: Array) -> tuple[Array, Array]:
 
 def _at_common(shared: tuple[Any, ...], x: Array) -> tuple[Array, Array]:
     goal, frequencies, draws = shared
-    return jax.vmap(lambda draw: _judged(_drawn(goal, frequencies, draw), x), out_axes=1, axis_size=BATCH)(draws)
+    return jax.vmap(lambda draw: _judged(_drawn(goal, frequencies, draw), x), out_axes=1)(draws)
 
 
 def _at_own(shared: tuple[Any, ...], rows: tuple[Any, Array]) -> tuple[Array, Array]:

@@ -5,13 +5,11 @@ import numpy as np
 from jaxfront.analysis.model import Model
 from jaxfront.analysis.spaces.parameters import choices
 from jaxfront.analysis.spaces.space import Space
-from jaxfront.core.link import to_user
-from jaxfront.core.support import row_pulls
+from jaxfront.core.link import to_latent, to_user
+from jaxfront.core.posterior import centre_correlation
 from jaxfront.execution.tiling import run
 
 _NEAR_BOUND = 1e-3  # of a parameter's range
-# A row is named once it moves the prediction by this share of what would make the setting unsupported.
-_NOTABLE_PULL = 0.5
 
 
 def row_distances(model: Model, setting: np.ndarray) -> np.ndarray:
@@ -30,17 +28,26 @@ def bounds_touched(space: Space, setting: np.ndarray) -> dict[str, str]:
     }
 
 
-def carrying_rows(model: Model, setting: np.ndarray, means: np.ndarray) -> dict[str, tuple[int, float]]:
-    """Columns whose prediction rests on one row: that row, and the prediction without it.
+def carrying_rows(model: Model, setting: np.ndarray) -> dict[str, tuple[int, float]]:
+    """The columns whose prediction at `setting` (d,) rests on one row: that row, and the prediction without it.
 
-    `means` (k,) are the outputs' latent means at `setting` (d,).
+    With M = WᵀW, leaving out row i moves the mean by (M c(x))ᵢ · weightᵢ / Mᵢᵢ. A sparse model's centres are not
+    its rows; there the rules of support watch for the same.
     """
     x, carried = model.space.encode(setting[None]), {}
-    for output, mean in zip(model.outputs, means, strict=True):
-        if output.predictable and output.support.surprise.any():
-            (pulls,) = run(row_pulls, output.posterior, output.support, x, precision=model.precision)
-            strongest = np.abs(pulls).argmax()
-            if abs(pulls[strongest]) > _NOTABLE_PULL * output.support.pull:
-                without = float(to_user(output.link, mean - pulls[strongest]))
-                carried[output.name] = int(output.support_rows[strongest]), without
+    for output in model.outputs:
+        posterior, rows = output.posterior, np.flatnonzero(np.isfinite(output.values))
+        precision = (posterior.root**2).sum(axis=0)
+        if not output.predictable or np.count_nonzero(precision) != len(rows):
+            continue
+        (c,) = run(centre_correlation, posterior, x, precision=model.precision)
+        pulls = posterior.root @ c @ posterior.root * posterior.weights / np.where(precision > 0, precision, np.inf)
+        i = np.abs(pulls).argmax()
+        if abs(pulls[i]) > output.support.pull:
+            gaps = np.abs(model.space.encode(model.settings[rows]) - posterior.centres[i] * posterior.lengthscale)
+            # Of several rows at that setting, it is the one that the others predict worst.
+            surprise = np.abs(to_latent(output.link, output.values[rows]) - output.held_out.mean[rows])
+            row = rows[np.lexsort([-surprise, gaps.max(axis=1).round(5)])[0]]
+            without = to_user(output.link, posterior.constant + c @ posterior.weights - pulls[i])
+            carried[output.name] = int(row), float(without)
     return carried

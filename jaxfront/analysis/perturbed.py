@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxfront.analysis.display import Displayed, frame, named
+from jaxfront.analysis.fitting.tails import error_quantile
 from jaxfront.analysis.model import Model, checked_model
 from jaxfront.analysis.offsets import Offsets, make_offsets
 from jaxfront.analysis.predict import Prediction, predict_settings
@@ -107,19 +108,20 @@ def moved_settings(space: Space, moves: Offsets, settings: np.ndarray) -> np.nda
 
 
 def _errors(offsets: int, dimensions: int, seed: int) -> np.ndarray:
-    """Standard normal values (offsets, ·), from the Sobol dimension after the offsets' own."""
-    from scipy.special import ndtri
-
+    """The model's errors as probabilities (offsets, ·), from the Sobol dimension after the offsets' own."""
     each = -(-_LEAST_SAMPLES // offsets)
-    return ndtri(sobol(offsets * each, dimensions + 1, seed)[:, -1]).reshape(offsets, each)
+    return sobol(offsets * each, dimensions + 1, seed)[:, -1].reshape(offsets, each)
 
 
-def _quantiles(prediction: Prediction, errors: np.ndarray, noise: bool, levels: list[float]) -> np.ndarray:
+def _quantiles(prediction: Prediction, errors: Any, noise: bool, levels: list[float]) -> np.ndarray:
     """(levels, q, m) from a `prediction` at q·S points."""
     stds = np.hypot(prediction.latent_std, noise * prediction.latent_noise_std)
     columns = []
-    for link, mean, std in zip(prediction.links, prediction.latent_mean.T, stds.T, strict=True):
-        latent = mean.reshape(-1, len(errors), 1) + std.reshape(-1, len(errors), 1) * errors
+    for link, mean, std, tails in zip(
+        prediction.links, prediction.latent_mean.T, stds.T, prediction.tails, strict=True
+    ):
+        scores = error_quantile(errors, tails if noise else np.inf)
+        latent = mean.reshape(-1, len(errors), 1) + std.reshape(-1, len(errors), 1) * scores
         # A formula need not exist past the bounds.
-        columns.append(to_user(link, np.nanquantile(latent.reshape(len(latent), -1), levels, axis=1)))
+        columns.append(to_user(link, np.nanquantile(latent.reshape(len(latent), -1), levels, axis=1, method="hazen")))
     return np.stack(columns, axis=-1)

@@ -10,7 +10,8 @@ from jax import Array
 
 from jaxfront.analysis.arguments import count
 from jaxfront.analysis.display import frame, named
-from jaxfront.analysis.front import Front, front_rows
+from jaxfront.analysis.front import Front
+from jaxfront.analysis.spread import front_rows
 from jaxfront.analysis.goal import Goal, make_goal
 from jaxfront.analysis.limits import MAX_FRONT
 from jaxfront.analysis.model import Model, checked_model
@@ -62,7 +63,7 @@ class _SteadyGoal(NamedTuple):
         surrogate = self.goal.surrogate
         std = objective_stds(surrogate, x, latent_means(surrogate, x), latent_variances(surrogate, x))
         steady = steadiness(self.around.changes(x), std, self.tolerance)
-        return jnp.column_stack([y, -steady.index / TOP_INDEX * steady.confidence]), margins
+        return jnp.column_stack([y, -steady.joint / TOP_INDEX * steady.confidence]), margins
 
 
 def robust_front(

@@ -5,8 +5,10 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtr, stdtr, stdtrit
 
 from jaxfront.analysis.arguments import numbers, per_name
+from jaxfront.analysis.fitting.tails import error_quantile
 from jaxfront.analysis.model import Model
 from jaxfront.analysis.predict import Prediction
 from jaxfront.analysis.spaces.space import Space
@@ -42,8 +44,6 @@ class Specification(NamedTuple):
 
     def probability(self, prediction: Prediction, noise: bool = False) -> np.ndarray:
         """(q,) that all the limits hold, given a `prediction` of their columns. Columns are independent."""
-        from scipy.special import ndtr
-
         free = np.isinf(self.low) & np.isinf(self.high) & (self.low < self.high)
         chances = ((self.excess(prediction.mean) == 0) | free).astype(float)
         stds = np.hypot(prediction.latent_std, noise * prediction.latent_noise_std)
@@ -56,9 +56,17 @@ class Specification(NamedTuple):
             inside = (floor < limits) & (limits < ceiling)
             latent = to_latent(link, np.where(inside, limits, to_user(link, np.zeros(1))))
             latent = np.where(inside, latent, np.where(limits <= floor, -np.inf, np.inf))
-            below = ndtr((latent - prediction.latent_mean[:, j, None]) / stds[:, j, None])
+            scores = (latent - prediction.latent_mean[:, j, None]) / stds[:, j, None]
+            below = _error_probability(scores, prediction.tails[j] if noise else np.inf)
             chances[:, j] = below[:, 1] - below[:, 0]
         return chances.prod(axis=1)
+
+
+def _error_probability(scores: np.ndarray, tails: float) -> np.ndarray:
+    """The inverse of `error_quantile`."""
+    if np.isinf(tails):
+        return ndtr(scores)
+    return stdtr(tails, scores * stdtrit(tails, 0.9) / error_quantile(0.9, tails))
 
 
 def make_specification(
