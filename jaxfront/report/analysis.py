@@ -1,0 +1,139 @@
+"""Everything that a decision needs, from one model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from jaxfront.analysis.choice import Choice
+from jaxfront.analysis.choose import choose
+from jaxfront.analysis.display import Displayed, frame, named
+from jaxfront.analysis.front import Front, dense_front
+from jaxfront.analysis.model import Model
+from jaxfront.analysis.robustness import Robustness, robustness
+from jaxfront.analysis.sensitivity import Sensitivity, sensitivity
+from jaxfront.analysis.uncertainty import FrontUncertainty, front_uncertainty
+from jaxfront.analysis.validation import CrossValidation, cross_validate
+from jaxfront.report.words import Verdict, number, robustness_remark, verdict_of
+
+_DRAWS = 80
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Analysis(Displayed):
+    """A model's front, its robustness and one recommended point. The rest is computed once, when first used."""
+
+    model: Model
+    front: Front
+    robustness: Robustness  # of the front's points
+    choice: Choice
+    region: str
+    fixed: Mapping[str, Any] | None
+    perturbation: Any
+    seed: int
+
+    @cached_property
+    def validation(self) -> CrossValidation:
+        """Each row predicted from the others."""
+        return cross_validate(self.model)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """Whether the model can be trusted on the front."""
+        return verdict_of(self.model, self.front, self.validation)
+
+    @cached_property
+    def uncertainty(self) -> FrontUncertainty:
+        """What the true front may be."""
+        return front_uncertainty(self.model, draws=_DRAWS, region=self.region, fixed=self.fixed, seed=self.seed)
+
+    @cached_property
+    def sensitivity(self) -> Sensitivity:
+        """Which parameters matter over the whole space."""
+        return sensitivity(self.model, fixed=self.fixed, samples=2048, seed=self.seed)
+
+    @cached_property
+    def local_sensitivity(self) -> Sensitivity | None:
+        """Whose imprecision costs most at the recommended setting; None without one."""
+        if not self.choice:
+            return None
+        options = {"perturbation": self.perturbation, "tolerance": self.robustness.tolerance}
+        return sensitivity(self.model, self.choice.x, samples=2048, seed=self.seed, **options)
+
+    def summary(self) -> str:
+        """Whether the model can be trusted, and what to set."""
+        lines, check = [self.verdict.headline], self.validation
+        lines += [
+            f"  {name}: held-out R² {check.r2[j]:.2f}, {check.coverage[j]:.0%} of rows inside their 95% interval"
+            for j, name in enumerate(self.model.objectives)
+            if self.model.objective_outputs[j] is not None
+        ]
+        lines += [f"  {reason}" for reason in self.verdict.reasons]
+        lines += ["", f"Front of {len(self.front):,} points, {self.front.supported.sum():,} supported."]
+        return "\n".join([*lines, robustness_remark(self.robustness), "", *self._recommendation(), *self._rows()])
+
+    @property
+    def choice_notes(self) -> list[str]:
+        """What to know about the recommendation, beyond what the verdict says."""
+        return [note for note in self.choice.notes if note not in self.verdict.reasons]
+
+    def _recommendation(self) -> list[str]:
+        choice, steady, i = self.choice, self.robustness, self.choice.index
+        if i is None or choice.low is None or choice.high is None:
+            return ["No setting is recommended.", *(f"  {note}" for note in self.choice_notes)]
+        lines = [f"Recommended setting ({choice.rule}):"]
+        lines += [f"  {name} = {number(value, 5)}" for name, value in choice.setting.items()]
+        lines.append("What to expect:")
+        for j, name in enumerate(self.model.objectives):
+            line = f"  {name} = {number(choice.y[j])}, ±{number(steady.spread[i, j], 2)} from imprecise parameters"
+            uncertain = choice.low[j] < choice.high[j]
+            lines.append(line + f"; 95% interval {number(choice.low[j])} to {number(choice.high[j])}" * bool(uncertain))
+        lines.append(f"  Robustness score {steady.score[i]:.2f} of 1, with confidence {steady.confidence[i]:.2f}")
+        if choice.probability is not None:
+            lines.append(f"  It meets the limits with probability {choice.probability:.2f}.")
+        return [*lines, *(f"  {note}" for note in self.choice_notes)]
+
+    def _rows(self) -> list[str]:
+        if not len(self.choice.rows):
+            return []
+        table = self.choice.nearest.to_string(index=False, float_format=number, na_rep="–")
+        heading = "Nearest measured rows:" if self.choice else "Best measured rows:"
+        return ["", heading, *(f"  {line}" for line in table.splitlines())]
+
+    def to_frame(self) -> Any:
+        """The front's table, with each point's spread, robustness score and confidence before its support."""
+        front, steady = self.front.to_frame(), self.robustness
+        return frame(
+            dict(front.iloc[:, :-1]),
+            named(self.model.objectives, steady.spread, " spread"),
+            {"robustness": steady.score, "confidence": steady.confidence, "supported": self.front.supported},
+        )
+
+
+def make_analysis(
+    model: Model,
+    *,
+    region: str = "supported",
+    fixed: Mapping[str, Any] | None = None,
+    perturbation: Any = None,
+    tolerance: Any = None,
+    size: int = 1000,
+    seed: int = 0,
+    **choose_options: Any,
+) -> Analysis:
+    """Find the front of `model`, score its robustness and recommend one point.
+
+    `region`, `fixed` and `size` are as for `dense_front`, `perturbation` and `tolerance` as for `robustness`. Other
+    options go to `choose`.
+
+    >>> import numpy as np
+    >>> from jaxfront import fit
+    >>> x = np.linspace(-1, 2, 25)
+    >>> analysis = make_analysis(fit(x, np.column_stack([x**2, (x - 1) ** 2])))
+    >>> analysis.verdict.headline, analysis.choice.x.round(2)
+    ('The model can be trusted on this front.', array([0.5]))
+    """
+    front = dense_front(model, size=size, region=region, fixed=fixed, seed=seed)
+    steady = robustness(model, front.x, perturbation=perturbation, tolerance=tolerance)
+    choice = choose(front, perturbation=perturbation, tolerance=tolerance, **choose_options)
+    return Analysis(model, front, steady, choice, region, fixed, perturbation, seed)

@@ -1,0 +1,71 @@
+"""Numbers and verdicts as a person reads them, the same in the terminal and on the page."""
+
+import math
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from jaxfront.analysis.front import Front
+from jaxfront.analysis.model import Model
+from jaxfront.analysis.robustness import Robustness
+from jaxfront.analysis.validation import CrossValidation
+
+_ROUGH = 0.5  # held-out R², below which most of the variation is unexplained
+_OVERCONFIDENT = 0.85  # the share of rows inside their 95% interval
+_ALIKE = 0.1  # of the top score
+
+
+class Verdict(NamedTuple):
+    """Whether a model can be trusted on its front."""
+
+    trust: Literal["yes", "partly", "no"]
+    headline: str
+    reasons: tuple[str, ...]
+
+
+def number(value: Any, digits: int = 4) -> str:
+    """A number to so many significant `digits`, with an exponent only if it is huge or tiny. Labels stay as they are.
+
+    >>> number(12345.678), number(0.012345), number(1.2345e-7, 2), number(12345), number("P1")
+    ('12,346', '0.01235', '1.2e-07', '12345', 'P1')
+    """
+    if not isinstance(value, float):
+        return str(value)
+    if math.isnan(value):
+        return "–"
+    return f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e9 else f"{value + 0.0:.{digits}g}"
+
+
+def verdict_of(model: Model, front: Front, validation: CrossValidation) -> Verdict:
+    """How far `front` may be believed, by cross-validation and support."""
+    reasons = dict.fromkeys([*model.warnings, *front.notes])
+    if blind := [output.name for output in model.outputs if not output.predictable]:
+        return Verdict("no", f"Do not trust the model: it cannot predict {' or '.join(blind)}.", tuple(reasons))
+    if not front.supported.any():
+        return Verdict("no", "Do not trust this front: the measurements support none of its points.", tuple(reasons))
+    for output in model.outputs:
+        if output.r2 < _ROUGH:
+            reasons[f"{output.name!r} is predicted only roughly: held-out R² is {output.r2:.2f}."] = None
+    for name, coverage in zip(model.objectives, validation.coverage, strict=True):
+        if coverage < _OVERCONFIDENT:
+            reasons[f"The 95% intervals of {name!r} are too narrow: they hold {coverage:.0%} of held-out rows."] = None
+    if reasons:
+        return Verdict("partly", "Trust the model with care, and confirm your choice by measuring it.", tuple(reasons))
+    return Verdict("yes", "The model can be trusted on this front.", ())
+
+
+def robustness_remark(steady: Robustness) -> str:
+    """What the scores of a front's supported points do and do not tell apart."""
+    score, confidence = steady.score[steady.supported], steady.confidence[steady.supported]
+    if not len(score):
+        return "The robustness scores mean nothing here: a model that has learned nothing looks flat, and so robust."
+    if len(score) == 1:
+        return "Robustness scores compare only within one model."
+    extent = f"Robustness scores on the front run from {score.min():.2f} to {score.max():.2f}"
+    if np.ptp(score) <= _ALIKE * max(score.max(), _ALIKE):
+        return f"{extent}: all points are about equally robust."
+    # The score is the product of the index and the confidence: which factor varies more?
+    index_part, confidence_part = np.log(np.maximum([steady.index[steady.supported], confidence], 1e-12)).std(axis=1)
+    if confidence_part > index_part:
+        return f"{extent}, and mostly follow the model's confidence. Compare the spreads first."
+    return f"{extent}."
