@@ -12,7 +12,7 @@ from jaxfront.analysis import arguments
 from jaxfront.analysis.fit import maximize_flags
 from jaxfront.analysis.fitting.study import plan_study
 from jaxfront.analysis.spaces.constraints import Constraint, Linear
-from jaxfront.analysis.spaces.domain import Domain, make_domain
+from jaxfront.analysis.spaces.domain import make_domain
 from jaxfront.analysis.spaces.space import space_of
 from jaxfront.analysis.suggest import METHODS, best_settings, checked_ref
 from jaxfront.analysis.suggesting.optimization import Optimization
@@ -45,7 +45,7 @@ def optimize(
     """Spend `budget` evaluations of `f` on finding its Pareto front.
 
     No evaluation is lost. One that raises or is not finite is logged and recorded as failed, and the search
-    learns to avoid its region; ten in a row end the run. Ctrl-C ends it too, and returns what was done. Any
+    keeps nearer to successes than to failures; ten in a row end the run. Ctrl-C ends it too, and returns what was done. Any
     error that does leave this function carries the evaluations so far as `error.result`.
 
     Args:
@@ -88,10 +88,16 @@ def optimize(
     nothing = np.empty((0, len(space.names)))
     run = Optimization(space, nothing, {}, (), np.zeros(0, bool), None, constraints, options | {"seed": seed})
     run = with_goals(_resumed(run, start))
-    earlier = len(run.settings)
+    earlier, model = len(run.settings), None
     try:
         for _ in progress(range(earlier, budget), "Optimising"):
-            chosen = _next(run, domain, initial, method, seed)
+            untried = Untried(domain, run.settings, 1, failed=run.failed)
+            if np.count_nonzero(~run.failed) < initial:
+                chosen = spread_settings(untried, 1, seed)
+            else:
+                # Suggestions do not use the calibration, which would take half of the time.
+                model = run.fitted(~run.failed, start=model, calibrate=False)
+                chosen = best_settings(model, untried, 1, method, run.stated_ref, nothing, seed)
             if not len(chosen):
                 return _ended(run, "The space is used up")
             run, error = _evaluated(run, f, chosen, by_name=isinstance(bounds, Mapping) or bounds is space)
@@ -123,14 +129,6 @@ def _resumed(run: Optimization, start: Any) -> Optimization:
         raise ValueError(f"start is {type(start).__name__}; expected an earlier result of optimize, or (x, y).")
     settings = run.space.settings(start[0], "The x of start")
     return run.with_rows(settings, run.named_values(start[1], len(settings), "The y of start"))
-
-
-def _next(run: Optimization, domain: Domain, initial: int, method: str, seed: int) -> np.ndarray:
-    """The next setting (1, d), or none."""
-    untried = Untried(domain, run.settings, 1, None, None)
-    if np.count_nonzero(~run.failed) < initial:
-        return spread_settings(untried, 1, seed)
-    return best_settings(run.model, untried, 1, method, run.stated_ref, run.settings[:0], seed)
 
 
 def _evaluated(

@@ -55,7 +55,7 @@ def suggest(
     waiting = pending_settings(space, pending)
     arguments.count(len(waiting), "The number of pending points", MAX_COUNT, least=0)
     domain = make_domain(space, model.constraints, fixed)
-    untried = Untried(domain, np.vstack([model.settings, waiting]), count, candidates, fixed)
+    untried = Untried(domain, np.vstack([model.settings, waiting]), count, candidates=candidates, fixed=fixed)
     ref = checked_ref(ref, model.objectives)
     return as_points(space, best_settings(model, untried, count, method, ref, waiting, seed), count)
 

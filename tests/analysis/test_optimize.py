@@ -112,7 +112,6 @@ def test_a_small_space_ends_the_run():
     assert "used up" in result.notes[-1]
 
 
-@pytest.mark.slow
 def test_the_search_learns_to_avoid_where_the_function_fails():
     result = jf.optimize(lambda x: q(x) if x[0] < 0.5 else np.nan, BOUNDS, budget=30, ref=(1, 1))
     assert result.failed[-15:].sum() <= 4

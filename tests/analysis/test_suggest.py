@@ -172,23 +172,24 @@ print(gain, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 
 @pytest.mark.slow
 def test_a_growing_table_is_traced_only_when_it_crosses_a_bucket():
-    problem, traced_at, model = jf.problems.mop2(3), set(), None
-    x = jf.space_filling(problem.bounds, 36)
+    problem, traced_at, model = jf.problems.mop2(), set(), None
+    x = jf.space_filling(problem.bounds, 52)
 
     def listener(event, duration, **details):
         if event == "/jax/core/compile/jaxpr_trace_duration":
             traced_at.add(len(x))
 
-    jax.clear_caches()
     jax.monitoring.register_event_duration_secs_listener(listener)
     try:
-        while len(x) < 60:
+        while len(x) < 76:
             model = jf.fit(x, problem(x), bounds=problem.bounds, start=model)
             x = np.vstack([x, jf.suggest(model)])
+        jax.jit(lambda: 0)()
     finally:
         jax.monitoring.unregister_event_duration_listener(listener)
-    assert traced_at == {36} | {n for n in range(37, 60) if bucket(n) > bucket(n - 1)}
-    assert len(traced_at) <= 2
+    # Earlier tests may have traced either bucket. The last trace is this test's own, and shows that it would see one.
+    assert traced_at - {52, 65} == {76}
+    assert bucket(52) == bucket(64) < bucket(65) == bucket(75)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxfront.analysis.spaces.domain import Domain
 from jaxfront.analysis.suggesting.belief import Belief
-from jaxfront.analysis.suggesting.untried import Untried
+from jaxfront.analysis.suggesting.untried import Untried, nearest
 from jaxfront.core.outlook import Aim, Criterion, Leash, climb, exact_worth, search_worth
 from jaxfront.core.refinement import Starts
 from jaxfront.execution.tiling import map_rows, run
@@ -23,7 +23,7 @@ def best_setting(belief: Belief, criterion: Criterion, untried: Untried, rng: np
     domain, listed, precision = untried.domain, untried.listed, belief.model.precision
     space = domain.space
     front = space.encode(belief.settings[:: len(belief.settings) // _HOMES + 1])
-    pool = belief.possible(untried.among(_sweep(domain, front, rng)) if listed is None else listed)
+    pool = untried.safest(belief.possible(untried.among(_sweep(domain, front, rng)) if listed is None else listed))
     if not len(pool):
         return None
     aim, x = Aim(belief.outlook, criterion, _leash(domain, listed is None and len(front) > 0)), space.encode(pool)
@@ -32,7 +32,7 @@ def best_setting(belief: Belief, criterion: Criterion, untried: Untried, rng: np
     finalists = pool[order[: 2 * _STARTS]]
     if listed is None:
         climbed = _climbed(aim, domain, x[order[:_STARTS]], front, precision)
-        finalists = belief.possible(untried.among(np.vstack([climbed, finalists[:_STARTS]])))
+        finalists = untried.safest(belief.possible(untried.among(np.vstack([climbed, finalists[:_STARTS]]))))
     worth = map_rows(exact_worth, aim, space.encode(finalists), precision=precision, tile=2 * _STARTS)
     worth = np.where(np.isnan(worth), -np.inf, worth)
     # Near ties go to the first, so that rounding cannot decide between the halves of a symmetric problem.
@@ -50,10 +50,7 @@ def _leash(domain: Domain, wanted: bool) -> Leash:
 
 def _homes(x: np.ndarray, front: np.ndarray, leash: Leash) -> np.ndarray:
     """The features of the `front` (n, D) that are nearest to each of `x` (q, D)."""
-    if not leash.strength:
-        return x
-    weighted = front * leash.scale**2
-    return front[((weighted * front).sum(axis=1) - 2 * x @ weighted.T).argmin(axis=1)]
+    return front[nearest(x * leash.scale, front * leash.scale)] if leash.strength else x
 
 
 def _sweep(domain: Domain, front: np.ndarray, rng: np.random.Generator) -> np.ndarray:

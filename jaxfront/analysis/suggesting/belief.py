@@ -1,5 +1,6 @@
 """A model's denoised front, extended by the points that are pending or already chosen."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -39,7 +40,11 @@ class Belief:
         self.sources = model.sources + goal.constrained
         self.sign = np.concatenate([model.sign, np.sign(goal.weight)])
         self.thresholds = self.sign[self.m :] * goal.threshold
-        self.posteriors, self.slots = _stacked(model, room)
+        # Calibration widens for the worst held-out rows, which in a search are the exploring ones. Acting on it
+        # would make the search explore still more.
+        posteriors, noise = zip(*[output.as_fitted() for output in model.outputs] or [_unused(model)], strict=True)
+        self.posteriors, self.slots = _stacked(posteriors, room)
+        self.noise = np.array(noise)
 
         values = self.values(model.settings)
         extent = np.ptp(values, axis=0)
@@ -83,8 +88,7 @@ class Belief:
         if self._feasible(values)[0]:
             self.front = np.vstack([self.front, values[:, : self.m]])
             self.settings = np.vstack([self.settings, setting])
-        noise = np.array([output.noise for output in model.outputs] or [0.0])
-        arguments = self.posteriors, self.slots, noise, model.space.encode(setting)
+        arguments = self.posteriors, self.slots, self.noise, model.space.encode(setting)
         self.posteriors, self.slots = run(_believe, *arguments, precision=model.precision), self.slots + 1
         self.outlook = replace(self.outlook, posteriors=self.posteriors)
 
@@ -129,12 +133,14 @@ def _latent(links: Link, values: np.ndarray) -> np.ndarray:
         return to_latent(links._replace(edge=0.0), values).clip(-_FAR, _FAR)
 
 
-def _stacked(model: Model, room: int) -> tuple[Posterior, np.ndarray]:
-    """The outputs' posteriors at one size with `room` free centres, and each one's first free slot (k,)."""
-    features = len(model.space.encoding.source)
-    # With only exact objectives, one unused prior keeps the shapes valid.
-    prior = Posterior._make([0, np.ones(features), 1.0, 0.0, np.zeros((1, features)), np.zeros(1), np.zeros((1, 1))])
-    posteriors = [output.posterior for output in model.outputs] or [prior]
+def _unused(model: Model) -> tuple[Posterior, float]:
+    """A prior and its noise, which keep the shapes valid when every objective is exact."""
+    zeros = np.zeros((1, len(model.space.encoding.source)))
+    return Posterior._make([0, zeros[0] + 1, 1.0, 0.0, zeros, np.zeros(1), np.zeros((1, 1))]), 0.0
+
+
+def _stacked(posteriors: Sequence[Posterior], room: int) -> tuple[Posterior, np.ndarray]:
+    """`posteriors` at one size with `room` free centres, and each one's first free slot (k,)."""
     slots = np.array([np.flatnonzero(np.diag(p.root)).max(initial=-1) + 1 for p in posteriors])
     size = max(bucket(int(slots.max()) + room), *(len(p.weights) for p in posteriors))
     padded = [

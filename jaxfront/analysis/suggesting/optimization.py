@@ -1,7 +1,7 @@
 """The record of an optimisation run."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,10 +12,8 @@ from jaxfront.analysis.display import Displayed, frame, named
 from jaxfront.analysis.fit import fit_columns
 from jaxfront.analysis.hypervolume import hypervolume, is_nondominated, reference_point
 from jaxfront.analysis.model import Model
-from jaxfront.analysis.spaces.constraints import AtLeast, AtMost, Constraint, Linear
+from jaxfront.analysis.spaces.constraints import AtMost, Constraint, Linear
 from jaxfront.analysis.spaces.space import Space, default_names
-
-_SUCCEEDED = "evaluation succeeded"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -29,7 +27,7 @@ class Optimization(Displayed):
     maximize: np.ndarray  # (m,)
     stated_ref: np.ndarray | None  # (m,)
     constraints: tuple[Constraint, ...]
-    options: Mapping[str, Any] = field(default_factory=dict)  # of the fit
+    options: Mapping[str, Any]  # of the fit
     notes: tuple[str, ...] = ()  # which evaluations failed, and why the run ended early
 
     @property
@@ -51,19 +49,20 @@ class Optimization(Displayed):
 
     @cached_property
     def model(self) -> Model:
-        """The model of all evaluations. If some failed, it has one more constraint: to stay away from them."""
-        columns = {name: np.where(np.isfinite(v), v, np.nan) for name, v in self.measured.items()}
-        constraints = self.constraints
-        if self.failed.any():
-            columns[_SUCCEEDED], constraints = 1.0 - self.failed, (*constraints, AtLeast(_SUCCEEDED, 0.5))
+        """The model of every finite value."""
+        return self.fitted(np.ones(len(self.settings), bool))
+
+    def fitted(self, rows: np.ndarray, **options: Any) -> Model:
+        """The model of the evaluations in the mask `rows` (n,), with some `options` of the fit replaced."""
+        columns = {name: np.where(np.isfinite(v), v, np.nan)[rows] for name, v in self.measured.items()}
         return fit_columns(
-            columns | self.space.columns(self.settings),
+            columns | self.space.columns(self.settings[rows]),
             parameters=self.space.names,
             objectives=self.objectives,
             maximize=self.maximize.tolist(),
             space=self.space,
-            constraints=constraints,
-            **self.options,
+            constraints=self.constraints,
+            **{**self.options, **options},
         )
 
     @property
@@ -108,10 +107,8 @@ class Optimization(Displayed):
             name: np.append(self.measured.get(name, before), values.get(name, added))
             for name in self.measured or values
         }
-        # A refit starts from the latest model, if this record has one.
-        options = {**self.options, "start": vars(self).get("model", self.options.get("start"))}
         settings = np.vstack([self.settings, settings])
-        return replace(self, settings=settings, measured=measured, options=options, notes=self.notes + notes)
+        return replace(self, settings=settings, measured=measured, notes=self.notes + notes)
 
     def named_values(self, y: Any, rows: int, what: str) -> dict[str, np.ndarray]:
         """`y`, an array or values by name, as columns (rows,) under this run's names."""

@@ -19,8 +19,19 @@ _ENUMERATED = 4096
 class Untried:
     """A domain or a list of candidates, less what has been measured, is pending or was chosen."""
 
-    def __init__(self, domain: Domain, tried: np.ndarray, count: int, candidates: Any, fixed: Any):
+    def __init__(
+        self,
+        domain: Domain,
+        tried: np.ndarray,
+        count: int,
+        *,
+        candidates: Any = None,
+        fixed: Mapping[str, Any] | None = None,
+        failed: np.ndarray | None = None,
+    ):
+        """`count` more settings are wanted after the `tried` ones (n, d), of which some may have `failed` (n,)."""
         self.domain, self.tried = domain, tried
+        self._outcomes = (domain.space.encode(tried), failed) if failed is not None and failed.any() else None
         self._keys = set(self._keyed(tried))
         # Any space that is not listed is at least half free, so samples find what is left.
         limit = max(_ENUMERATED, 2 * (len(self._keys) + count))
@@ -41,12 +52,28 @@ class Untried:
                 first.setdefault(key, row)
         return settings[list(first.values())]
 
+    def safest(self, settings: np.ndarray) -> np.ndarray:
+        """Those of `settings` (q, d) whose nearest tried setting did not fail, or all if there are none.
+
+        A search held to these bisects the edge of a failing region, and never goes between two failures.
+        """
+        if self._outcomes is None:
+            return settings
+        tried, failed = self._outcomes
+        safe = ~failed[nearest(self.domain.space.encode(settings), tried)]
+        return settings[safe] if safe.any() else settings
+
     def take(self, setting: np.ndarray) -> None:
         """Count `setting` (d,) as tried."""
         self._keys.update(self._keyed(setting[None]))
         self.tried = np.vstack([self.tried, setting])
         if self.listed is not None:
             self.listed = self.listed[(self.listed != setting).any(axis=1)]
+
+
+def nearest(x: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The position (q,) among `others` (n, D) of the nearest to each of `x` (q, D)."""
+    return ((others**2).sum(axis=1) - 2 * x @ others.T).argmin(axis=1)
 
 
 def starting_rows(space: Space) -> int:
@@ -80,7 +107,7 @@ def space_filling(
     space, seed = space_of(bounds), arguments.count(seed, "seed", 2**63 - 1, least=0)
     count = arguments.count(starting_rows(space) if count is None else count, "count", MAX_COUNT)
     domain = make_domain(space, [constraints] if isinstance(constraints, Constraint) else constraints, fixed)
-    untried = Untried(domain, pending_settings(space, pending), count, candidates, fixed)
+    untried = Untried(domain, pending_settings(space, pending), count, candidates=candidates, fixed=fixed)
     return as_points(space, spread_settings(untried, count, seed), count)
 
 
