@@ -1,6 +1,6 @@
 """From a table of evaluations to a dense, denoised Pareto front and a decision."""
 
-from jaxfront import core, problems
+from jaxfront import core, plot, problems
 from jaxfront.analysis.choice import Choice
 from jaxfront.analysis.choose import choose
 from jaxfront.analysis.fit import fit
@@ -24,6 +24,7 @@ from jaxfront.analysis.uncertainty import FrontUncertainty, front_uncertainty
 from jaxfront.analysis.validation import CrossValidation, cross_validate
 from jaxfront.execution.devices import use_devices
 from jaxfront.storage import load, save
+from jaxfront.tables.fit import fit_table
 
 __all__ = [
     "AtLeast",
@@ -50,6 +51,7 @@ __all__ = [
     "cross_validate",
     "dense_front",
     "fit",
+    "fit_table",
     "front_uncertainty",
     "hypervolume",
     "is_nondominated",
@@ -58,6 +60,7 @@ __all__ = [
     "optimize",
     "pareto_front",
     "perturbed",
+    "plot",
     "predict",
     "predict_mean",
     "problems",

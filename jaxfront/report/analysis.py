@@ -14,7 +14,8 @@ from jaxfront.analysis.robustness import Robustness, robustness
 from jaxfront.analysis.sensitivity import Sensitivity, sensitivity
 from jaxfront.analysis.uncertainty import FrontUncertainty, front_uncertainty
 from jaxfront.analysis.validation import CrossValidation, cross_validate
-from jaxfront.report.words import Verdict, number, robustness_remark, verdict_of
+from jaxfront.plot.text import number
+from jaxfront.report.words import Verdict, robustness_remark, verdict_of
 
 _DRAWS = 80
 

@@ -1,0 +1,98 @@
+"""Parameters and objectives as the axes of a chart, for figures and for the report alike."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxfront.analysis.arguments import position
+from jaxfront.analysis.front import Front
+from jaxfront.analysis.model import Model
+from jaxfront.analysis.spaces.parameters import Categorical, choices, inferred_parameter
+from jaxfront.analysis.spaces.space import Space
+
+
+class Column(NamedTuple):
+    """One column of a table that holds the d settings and then the m objectives."""
+
+    name: str
+    place: int
+    goal: str = ""  # "minimise" or "maximise", for an objective
+    labels: tuple[str, ...] = ()  # of a category
+    log: bool = False
+
+    @property
+    def title(self) -> str:
+        """The name, with the direction of an objective."""
+        return f"{self.name} ({self.goal})" if self.goal else self.name
+
+    def scaled(self, values: Any) -> np.ndarray:
+        """`values` on a scale that is even along the axis."""
+        return np.log(np.maximum(values, np.finfo(float).tiny)) if self.log else np.asarray(values, float)
+
+
+def table_of(source: Front | Model) -> np.ndarray:
+    """(·, d + m) the settings and the objectives of a front's points, or of a model's rows."""
+    return np.hstack([source.settings, source.y])
+
+
+def parameter_columns(space: Space) -> list[Column]:
+    """(d,) the parameters."""
+    return [
+        Column(name, j, labels=tuple(map(str, kind.labels)))
+        if isinstance(kind, Categorical)
+        else Column(name, j, log=kind.log)
+        for j, (name, kind) in enumerate(zip(space.names, space.kinds, strict=True))
+    ]
+
+
+def varying_columns(space: Space) -> list[Column]:
+    """The parameters that are not constant, numbers before categories."""
+    columns = [column for column in parameter_columns(space) if choices(space.kinds[column.place]) > 1]
+    return sorted(columns, key=lambda column: bool(column.labels)) or parameter_columns(space)
+
+
+def objective_columns(source: Front | Model) -> list[Column]:
+    """(m,) the objectives. One whose measurements are positive and crowd the low end of decades is on a log scale."""
+    model, columns = source if isinstance(source, Model) else source.model, []
+    for j, (name, up) in enumerate(zip(source.objectives, source.maximize, strict=True)):
+        measured = np.zeros(1) if model is None else model.y[np.isfinite(model.y[:, j]), j]
+        log = getattr(inferred_parameter(measured), "log", False) and not (source.y[:, j] <= 0).any()
+        columns.append(Column(name, len(source.parameters) + j, "maximise" if up else "minimise", log=log))
+    return columns
+
+
+def every_column(source: Front | Model) -> list[Column]:
+    """The objectives, then the parameters that vary and are no objective."""
+    own = [column for column in varying_columns(source.space) if column.name not in source.objectives]
+    return objective_columns(source) + sorted(own, key=lambda column: column.place)
+
+
+def picked(names: Any, columns: Sequence[Column], what: str, counts: Sequence[int]) -> list[Column]:
+    """The `columns` that the option `what` names. It may name any of `counts` different ones."""
+    names, known = [names] if isinstance(names, str) or not np.iterable(names) else names, [c.name for c in columns]
+    chosen = [columns[position(name, known, what)] for name in names]
+    if len(chosen) not in counts or len(set(chosen)) < len(chosen):
+        expected = str(counts[0]) if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
+        raise ValueError(f"{what} is {list(names)}; expected {expected} different names among {known}.")
+    return chosen
+
+
+def band_outline(optimistic: np.ndarray, pessimistic: np.ndarray, sign: np.ndarray) -> np.ndarray:
+    """The polygon (k, 2) between the staircases that two sets of points (·, 2) dominate.
+
+    >>> band_outline(np.array([[0, 0]]), np.array([[1, 1], [2, 2]]), np.ones(2)).tolist()
+    [[0.0, 2.0], [0.0, 0.0], [2.0, 0.0], [2.0, 1.0], [1.0, 1.0], [1.0, 2.0]]
+    """
+    sides = [side[np.isfinite(side).all(axis=1)] * sign for side in (optimistic, pessimistic)]
+    if not len(sides[0]):
+        return np.empty((0, 2))
+    worst = np.concatenate(sides).max(axis=0)
+    near, far = (_staircase(side if len(side) else worst[None], worst) for side in sides)
+    return np.concatenate([near, far[::-1]]) * sign
+
+
+def _staircase(points: np.ndarray, worst: np.ndarray) -> np.ndarray:
+    x, y = points[np.lexsort(points.T[::-1])].T
+    steps = y < np.append(np.inf, np.minimum.accumulate(y)[:-1])
+    return np.column_stack([np.append(np.repeat(x[steps], 2), worst[0]), np.append(worst[1], np.repeat(y[steps], 2))])

@@ -1,0 +1,83 @@
+"""How well a model predicts, and what drives it."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from jaxfront.analysis.arguments import position
+from jaxfront.analysis.model import Model, checked_model
+from jaxfront.analysis.sensitivity import Sensitivity
+from jaxfront.analysis.sensitivity import sensitivity as sobol_indices
+from jaxfront.analysis.validation import cross_validate
+from jaxfront.plot import style
+from jaxfront.plot.columns import Column, objective_columns
+from jaxfront.plot.style import BLUE, GREY, ORANGE, PLAIN, VERMILION
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_BARS = 500
+_OKABE_ITO = (BLUE, ORANGE, "#009E73", "#CC79A7", "#56B4E9", VERMILION)
+
+
+def cross_validation(model: Model, objective: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
+    """Each row's measurement against its prediction from the other rows, with the 95% interval.
+
+    By default the `objective` is the one that is predicted worst.
+    """
+    check = cross_validate(checked_model(model))
+    exact = [output is None for output in model.objective_outputs]
+    j = (
+        int(np.lexsort([check.r2, exact])[0])
+        if objective is None
+        else position(objective, model.objectives, "objective")
+    )
+    rows = np.isfinite(model.y[:, j])
+    y, mean, low, high = (part[rows, j] for part in (model.y, check.mean, *check.held_out.interval(noise=True)))
+    name, log = model.objectives[j], objective_columns(model)[j].log and bool(mean.min() > 0)
+
+    ax, inside = style.axes_for(ax, (5.2, 5.2)), (low <= y) & (y <= high)
+    style.set_axes(ax, [Column(f"{name}, measured", 0, log=log), Column(f"{name}, predicted", 1, log=log)])
+    dots = {"s": style.marker_area(len(y)) / 2, "linewidths": 0, "zorder": 3, "rasterized": len(y) > 5000}
+    ax.scatter(y[inside], mean[inside], c=BLUE, label="inside 95% interval", **dots)
+    if not inside.all():
+        ax.scatter(y[~inside], mean[~inside], c=VERMILION, marker="D", label="outside", **dots)
+    ends = [min(y.min(), mean.min()), max(y.max(), mean.max())]
+    ax.plot(ends, ends, color="black", linewidth=0.8)
+    # The points set the limits: one wide interval would squeeze them all.
+    ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
+    stride = -(-len(y) // _MOST_BARS)
+    ax.vlines(y[::stride], low[::stride], high[::stride], colors=GREY, alpha=0.4, linewidth=0.8)
+    verdict = f"R² {check.r2[j]:.2f}, {check.coverage[j]:.0%} inside" + ": not predictable" * (not check.predictable[j])
+    ax.set_title(f"Leave-one-out: {verdict}", fontsize="medium")
+    style.add_legend(ax)
+    return ax
+
+
+def sensitivity(indices: Sensitivity | Model, objective: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
+    """Sobol indices as bars: solid for a parameter's share alone, pale for what it adds together with others.
+
+    Args:
+        indices: the result of `sensitivity`, or a model to compute it for.
+        objective: the only one to draw; by default all. One that is not predictable gets no bars.
+    """
+    if not isinstance(indices, Sensitivity):
+        indices = sobol_indices(indices)
+    names = indices.objectives
+    shown = range(len(names)) if objective is None else [position(objective, names, "objective")]
+    order = np.argsort(-(indices.total * indices.predictable[:, None])[shown].sum(axis=0), kind="stable")
+
+    ax = style.axes_for(ax, (6.4, 1.8 + len(order) * (0.15 + 0.12 * len(shown))))
+    height = 0.8 / len(shown)
+    for k, j in enumerate(shown):
+        places, colour = np.arange(len(order)) - 0.4 + (k + 0.5) * height, _OKABE_ITO[j % len(_OKABE_ITO)]
+        known = bool(indices.predictable[j])
+        # A legend leaves out labels that start with an underscore.
+        label = " " * names[j].startswith("_") + names[j] + " (not predictable)" * (not known)
+        ax.barh(places, indices.total[j, order] * known, height, color=colour, alpha=0.35)
+        ax.barh(places, indices.first[j, order] * known, height, color=colour if known else "white", label=label)
+    ax.set_yticks(range(len(order)), [indices.parameters[i] for i in order], **PLAIN)
+    ax.set(xlim=(0, 1), ylim=(len(order) - 0.5, -0.5), xlabel="share of the variance (solid: alone; pale: total)")
+    ax.set_title("Imprecision at one setting" if indices.local else "Over the whole space", fontsize="medium")
+    style.add_legend(ax)
+    return ax

@@ -1,0 +1,151 @@
+"""A front beside its measurements, among the objectives and among the parameters."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaxfront.analysis.arguments import numbers, one_of
+from jaxfront.analysis.choice import Choice
+from jaxfront.analysis.front import Front, measured_front
+from jaxfront.analysis.predict import predict_settings
+from jaxfront.analysis.spread import front_rows
+from jaxfront.analysis.uncertainty import FrontUncertainty
+from jaxfront.plot import style
+from jaxfront.plot.columns import (
+    Column,
+    band_outline,
+    every_column,
+    objective_columns,
+    parameter_columns,
+    picked,
+    table_of,
+    varying_columns,
+)
+from jaxfront.plot.style import BLUE, DARK, DENSE, GREY, ORANGE, along
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_BANDS = {"interval": "95% interval", "noise": "95% of measurements"}
+
+
+def front(
+    front: Front,
+    *,
+    objectives: Sequence[str] | None = None,
+    band: str | FrontUncertainty | None = "interval",
+    rows: bool = True,
+    truth: Any = None,
+    choice: Choice | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """The modelled front against the measured one, with a band. Points that are not supported are crosses.
+
+    Args:
+        objectives: the horizontal and the vertical one; by default the first two. Either may be a parameter, and
+            a lone objective is drawn against one.
+        band: "interval" holds each point's true value with probability 0.95, and "noise" a new measurement. With a
+            few points, or more than two objectives, they are error bars. The result of `front_uncertainty` gives
+            the band that the true front passes through.
+        rows: whether to draw the measured rows and their front.
+        truth: (k, m) the true front, if it is known.
+        choice: a point to mark, from `choose`.
+    """
+    pair = objective_pair(style.checked_front(front), objectives)
+    if isinstance(band, FrontUncertainty) and not (len(front.objectives) == 2 and all(c.goal for c in pair)):
+        raise ValueError("The band of front_uncertainty needs exactly two objectives on the axes. Use band='interval'.")
+    if not isinstance(band, FrontUncertainty | None):
+        one_of(band, tuple(_BANDS), "band")
+    if truth is not None:
+        y = numbers(truth, "truth")
+        if y.shape[1:] != front.y.shape[1:]:
+            raise ValueError(f"truth has shape {y.shape}; expected a column for each of {list(front.objectives)}.")
+        truth = np.hstack([np.full((len(y), len(front.parameters)), np.nan), y])
+    ax = style.axes_for(ax)
+    _draw(ax, front, pair, rows, truth, "front")
+    if band is not None and front.model is not None:
+        _draw_band(ax, front, pair, band)
+    style.mark_choice(ax, choice, pair)
+    style.add_legend(ax)
+    return ax
+
+
+def pareto_set(
+    front: Front,
+    *,
+    parameters: Sequence[str] | None = None,
+    rows: bool = True,
+    truth: Any = None,
+    choice: Choice | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """The settings of a front's points, against those of the measured front.
+
+    Args:
+        parameters: the horizontal and the vertical one; by default the two that vary most along the front. Either
+            may be an objective, and a lone parameter is drawn against the first objective.
+        rows, choice: as for `front`.
+        truth: the true Pareto set if it is known: points, as for `predict`.
+    """
+    space, objectives = style.checked_front(front).space, objective_columns(front)
+    if parameters is None:
+        varies = np.bincount(space.encoding.source, space.encode(front.settings).var(axis=0))
+        most = sorted(varying_columns(space), key=lambda column: -varies[column.place])[:2]
+        pair = [*sorted(most, key=lambda column: (bool(column.labels), column.place)), *objectives][:2]
+    else:
+        pair = picked(parameters, parameter_columns(space) + objectives, "parameters", [2])
+    if truth is not None:
+        settings = space.settings(truth, "truth")
+        truth = np.hstack([settings, np.full((len(settings), len(objectives)), np.nan)])
+    ax = style.axes_for(ax)
+    _draw(ax, front, pair, rows, truth, "set")
+    style.mark_choice(ax, choice, pair)
+    style.add_legend(ax)
+    return ax
+
+
+def objective_pair(front: Front, objectives: Sequence[str] | None) -> list[Column]:
+    """The axes that the option `objectives` names."""
+    own = objective_columns(front)
+    if objectives is not None:
+        return picked(objectives, own + parameter_columns(front.space), "objectives", [2])
+    return own[:2] if len(own) > 1 else [[*every_column(front), *parameter_columns(front.space)][1], own[0]]
+
+
+def _draw(ax: "Axes", front: Front, pair: list[Column], rows: bool, truth: np.ndarray | None, noun: str) -> None:
+    style.set_axes(ax, pair)
+    model, table, area = front.model, table_of(front), style.marker_area(len(front))
+    if rows and model is not None:
+        every, best = along(table_of(model), pair), along(table_of(measured_front(model)), pair)
+        faint = {"s": style.marker_area(len(model.y)) / 2, "alpha": 0.5, "rasterized": len(model.y) > 5000}
+        ax.scatter(*every, c=GREY, linewidths=0, label="measured rows", **faint)
+        ring = {"facecolors": "none", "edgecolors": ORANGE, "linewidths": 1.2, "s": style.marker_area(best.size)}
+        ax.scatter(*best, marker="s", zorder=4, label=f"measured {noun}", **ring)
+    if truth is not None:
+        ax.scatter(*along(truth, pair), s=2, c="black", linewidths=0, zorder=5, label=f"true {noun}")
+    if front.supported.any():
+        label = f"modelled {noun}" if model is not None else f"Pareto {noun}"
+        ax.scatter(*along(table[front.supported], pair), s=area, c=BLUE, linewidths=0, zorder=3, label=label)
+    if not front.supported.all():
+        crosses = {"marker": "x", "c": DARK, "linewidths": 0.7, "zorder": 3}
+        ax.scatter(*along(table[~front.supported], pair), s=area, label="modelled, not supported", **crosses)
+
+
+def _draw_band(ax: "Axes", front: Front, pair: list[Column], band: str | FrontUncertainty) -> None:
+    assert front.model is not None
+    sign, d = front.model.sign, len(front.parameters)
+    if isinstance(band, FrontUncertainty):
+        sides, label = band.band(), "95% band of the true front"
+    else:
+        low, high = predict_settings(front.model, front.settings).interval(noise=band == "noise")
+        sides, label = (np.where(sign > 0, low, high), np.where(sign > 0, high, low)), _BANDS[band]
+        if len(sign) != 2 or len(front) <= DENSE or not all(column.goal for column in pair):
+            some = front_rows(front.y * sign, DENSE)
+            middle = along(table_of(front)[some], pair)
+            ends = np.stack([along(np.hstack([front.settings, y])[some], pair) for y in (low, high)], axis=1)
+            reach = np.maximum((ends - middle[:, None]) * [[-1], [1]], 0)
+            ax.errorbar(*middle, xerr=reach[0], yerr=reach[1], fmt="none", ecolor=BLUE, alpha=0.3, lw=1, label=label)
+            return
+    outline = band_outline(*sides, sign)[:, [column.place - d for column in pair]]
+    ax.fill(*outline.T, color=BLUE, alpha=0.18, linewidth=0, zorder=0.5, label=label)

@@ -1,0 +1,105 @@
+"""Parallel coordinates: each point of a front as a line through all of its objectives."""
+
+from collections.abc import Sequence
+from textwrap import fill
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaxfront.analysis.choice import Choice
+from jaxfront.analysis.front import Front
+from jaxfront.analysis.robust_front import RobustFront
+from jaxfront.analysis.robustness import Robustness
+from jaxfront.plot import style
+from jaxfront.plot.columns import Column, every_column, objective_columns, parameter_columns, picked, table_of
+from jaxfront.plot.style import GREY, PLAIN, SCORE, VERMILION
+from jaxfront.plot.text import number
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def parallel(
+    front: Front,
+    *,
+    columns: Sequence[str] | None = None,
+    color: str | Robustness | None = None,
+    choice: Choice | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """One line for each point, with each objective's best value at the top. Unsupported points are grey.
+
+    Args:
+        columns: objectives and parameters, from left to right. By default the objectives, and below three of
+            them the parameters too.
+        color: an objective's name, or the `robustness` of the front's points. By default a robust front's own
+            score, or else the first objective.
+        choice: a point to mark, from `choose`.
+    """
+    from matplotlib.collections import LineCollection
+
+    objectives, table = objective_columns(style.checked_front(front)), table_of(front)
+    if columns is None:
+        shown = objectives if len(objectives) > 2 else every_column(front)
+    else:
+        known = objectives + parameter_columns(front.space)
+        shown = picked(columns, known, "columns", range(2, len(known) + 1))
+    shades, scale, label = _colours(front, objectives, color)
+
+    ax = style.axes_for(ax, (max(6.4, 1.3 * len(shown)), 4.8))
+    lines = np.stack(np.broadcast_arrays(np.arange(len(shown)), heights(table, table, shown)), axis=-1)
+    look: dict[str, Any] = {"linewidths": 1, "alpha": float(np.clip(10 / np.sqrt(len(front)), 0.25, 1))}
+    if not front.supported.all():
+        ax.add_collection(LineCollection([*lines[~front.supported]], colors=GREY, label="not supported", **look))
+    if front.supported.any():
+        coloured = LineCollection([*lines[front.supported]], array=shades[front.supported], **look, **scale)
+        ax.add_collection(coloured)
+        style.add_colorbar(ax, coloured, label).solids.set_alpha(1)
+    if (row := style.chosen_row(choice)) is not None:
+        ax.plot(heights(row, table, shown)[0], "-o", color=VERMILION, linewidth=2.5, label="choice")
+    backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+    for i, column in enumerate(shown):
+        ax.vlines(i, 0, 1, colors="black", linewidth=0.8)
+        for height, text in marks(table, column):
+            side = "top" if height == 0 else "bottom"
+            shift = {"xytext": (0, -5 if height == 0 else 5), "textcoords": "offset points"}
+            ax.annotate(text, (i, height), ha="center", va=side, fontsize="small", bbox=backing, **shift, **PLAIN)
+    titles = [fill(column.name, 14) + f"\n({column.goal})" * bool(column.goal) for column in shown]
+    ax.set_xticks(range(len(shown)), titles, fontsize="small", **PLAIN)
+    ax.set(xlim=(-0.4, len(shown) - 0.6), ylim=(-0.07, 1.07), yticks=[], frame_on=False)
+    ax.tick_params(length=0)
+    style.add_legend(ax)
+    return ax
+
+
+def heights(rows: np.ndarray, table: np.ndarray, columns: Sequence[Column]) -> np.ndarray:
+    """(len(rows), len(columns)) from 0 to 1 over the range of `table`. Up is better, or for a parameter more."""
+    places = []
+    for column in columns:
+        values, every = column.scaled(rows[:, column.place]), column.scaled(table[:, column.place])
+        if column.labels:
+            values, every = (np.searchsorted(np.unique(every), part) for part in (values, every))
+        share = (values - every.min()) / np.ptp(every) if np.ptp(every) else np.full(len(rows), 0.5)
+        places.append(1 - share if column.goal == "minimise" else share)
+    return np.column_stack(places)
+
+
+def marks(table: np.ndarray, column: Column) -> list[tuple[float, str]]:
+    """The heights and texts of an axis: its two ends, or each label that occurs."""
+    values, first = np.unique(table[:, column.place], return_index=True)
+    some = np.arange(len(values)) if column.labels else np.unique([0, len(values) - 1])
+    texts = [column.labels[int(value)] if column.labels else number(value) for value in values[some]]
+    return list(zip(heights(table[first[some]], table, [column])[:, 0].tolist(), texts, strict=True))
+
+
+def _colours(front: Front, objectives: list[Column], color: Any) -> tuple[np.ndarray, dict[str, Any], str]:
+    """Each line's value (q,), their scale and its label."""
+    if color is None:
+        color = front.robustness if isinstance(front, RobustFront) else objectives[0].name
+    if not isinstance(color, Robustness):
+        (column,) = picked(color, objectives, "color", [1])
+        scale = {"cmap": "cividis", "norm": "log" if column.log else None}
+        return table_of(front)[:, column.place], scale, column.name
+    if len(color.score) != len(front):
+        raise ValueError(f"color has {len(color.score)} points and the front {len(front)}. Give that of front.x.")
+    return color.score, {"cmap": SCORE["cmap"], "clim": (0, 1)}, "robustness score"

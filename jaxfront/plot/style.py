@@ -1,0 +1,91 @@
+"""The look that all figures share. Colours are Okabe and Ito's and viridis, which colour-blind readers tell apart."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaxfront.analysis.choice import Choice
+from jaxfront.analysis.front import Front
+from jaxfront.plot.columns import Column, table_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+BLUE, ORANGE, VERMILION, GREY, DARK = "#0072B2", "#E69F00", "#D55E00", "#999999", "#444444"
+SCORE: dict[str, Any] = {"cmap": "viridis", "vmin": 0, "vmax": 1}
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # a `$` in the user's text starts no formula
+DENSE = 40  # more points than this read as a curve
+
+
+def axes_for(ax: "Axes | None", size: tuple[float, float] = (6.4, 4.8)) -> "Axes":
+    """`ax`, or those of a new pyplot figure."""
+    if ax is not None:
+        return ax
+    import matplotlib.pyplot as plt
+
+    return plt.subplots(figsize=size, layout="constrained")[1]
+
+
+def checked_front(front: Any) -> Front:
+    """`front`, or an error that says how to get one."""
+    if not isinstance(front, Front):
+        raise TypeError(f"Expected a Front, as dense_front returns, but got {type(front).__name__}.")
+    return front
+
+
+def set_axes(ax: "Axes", columns: Sequence[Column]) -> None:
+    """Name and scale the horizontal axis, then the vertical one."""
+    for axis, set_scale, column in zip((ax.xaxis, ax.yaxis), (ax.set_xscale, ax.set_yscale), columns, strict=False):
+        axis.set_label_text(column.title, **PLAIN)
+        if column.log:
+            set_scale("log")
+        if column.labels:
+            crowded = axis is ax.xaxis and sum(map(len, column.labels)) > 40
+            slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+            axis.set_ticks(range(len(column.labels)), column.labels, **PLAIN, **slant)
+
+
+def along(table: np.ndarray, columns: Sequence[Column]) -> np.ndarray:
+    """(len(columns), q) the coordinates of the rows of `table`."""
+    return table[:, [column.place for column in columns]].T
+
+
+def marker_area(count: int) -> float:
+    """In square points, so that a few markers are seen and many do not hide each other."""
+    return float(np.clip(400 / np.sqrt(max(count, 1)), 2, 40))
+
+
+def chosen_row(choice: Choice | None) -> np.ndarray | None:
+    """(1, d + m) the chosen point; None if there is none."""
+    if not isinstance(choice, Choice | None):
+        raise TypeError(f"choice is a {type(choice).__name__}; expected a Choice, as choose returns.")
+    return None if choice is None or choice.index is None else table_of(choice.front)[[choice.index]]
+
+
+def mark_choice(ax: "Axes", choice: Choice | None, columns: Sequence[Column]) -> None:
+    """A star on the chosen point, if there is one."""
+    if (row := chosen_row(choice)) is not None:
+        ax.scatter(*along(row, columns), s=220, marker="*", c=VERMILION, edgecolors="white", zorder=6, label="choice")
+
+
+def add_colorbar(ax: "Axes", artist: Any, label: str = "robustness score") -> Any:
+    """The scale of `artist`'s colours, beside `ax`."""
+    bar = ax.figure.colorbar(artist, ax=ax)
+    bar.set_label(label, **PLAIN)
+    return bar
+
+
+def add_legend(ax: "Axes") -> None:
+    """Under the axes, where it hides no point."""
+    from matplotlib.transforms import ScaledTranslation
+
+    if not ax.get_legend_handles_labels()[0]:
+        return
+    slanted = max([len(text.get_text()) for text in ax.get_xticklabels() if text.get_rotation()], default=0)
+    below = ax.transAxes + ScaledTranslation(0, -0.45 - 0.05 * slanted, ax.figure.dpi_scale_trans)
+    width = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
+    place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
+    legend = ax.legend(**place, ncols=int(np.clip(width / 1.3, 1, 3)), frameon=False, fontsize="small", columnspacing=1)
+    for text in legend.get_texts():
+        text.set(**PLAIN)
