@@ -2,8 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 
@@ -25,3 +25,22 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())
         temporary.replace(target)
+
+
+@contextmanager
+def replacing_all(folder: Path, names: Sequence[str]) -> Iterator[list[Path]]:
+    """`replacing` for several files in `folder`. None is replaced until all are written."""
+    with ExitStack() as stack:
+        yield [stack.enter_context(replacing(folder / name)) for name in names]
+
+
+def check_folder(folder: Path, names: Sequence[str], *, keep: Path | None = None) -> None:
+    """Refuse, before the work starts, files in `folder` that cannot be written or that would replace `keep`."""
+    nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise ValueError(f"{nearest} is not a folder that can be written to. Name another with -o.")
+    for path in (folder / name for name in names):
+        if path.is_dir():
+            raise ValueError(f"{path} is a folder, where a result should go. Name another place with -o.")
+        if keep and path.exists() and path.samefile(keep):
+            raise ValueError(f"The result {path} would overwrite the table. Name another folder with -o.")

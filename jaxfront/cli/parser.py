@@ -1,0 +1,121 @@
+"""The commands and their flags. Nothing here imports JAX."""
+
+import argparse
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NoReturn
+
+_EXAMPLE = """example:
+  jaxfront {} runs.csv --parameters temp dose catalyst --maximize yield --minimize cost
+
+Columns are named in any letter case. A quoted pattern such as "x*" stands for several."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"jaxfront: error: {message}. See '{self.prog} --help'.\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        print(f"jaxfront {version('jaxfront')}")
+        parser.exit()
+
+
+def make_parser() -> argparse.ArgumentParser:
+    """The parser of `jaxfront analyze`, `suggest` and `demo`."""
+    parser = _Parser(
+        prog="jaxfront", description="From a table of evaluations to a dense, denoised Pareto front and a decision."
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def table_command(name: str, purpose: str) -> argparse.ArgumentParser:
+        command = commands.add_parser(
+            name,
+            help=purpose,
+            description=f"{purpose[0].upper()}{purpose[1:]}.",
+            usage="%(prog)s TABLE --parameters NAME... [--minimize NAME...] [--maximize NAME...] [options]",
+            epilog=_EXAMPLE.format(name),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        _add_table(command)
+        _add_model(command)
+        return command
+
+    _add_analyze(table_command("analyze", "find the front, recommend a setting and write a report"))
+    _add_suggest(table_command("suggest", "print the settings to measure next, as CSV"))
+    purpose = "reproduce the paper's tables and figures"
+    _add_output(commands.add_parser("demo", help=purpose, description=f"{purpose.capitalize()}."), "jaxfront-demo")
+    return parser
+
+
+def _many(group: Any, *flags: str, metavar: str, help: str) -> None:
+    """A flag that takes several entries and may be repeated."""
+    group.add_argument(*flags, nargs="+", action="extend", default=[], metavar=metavar, help=help)
+
+
+def _add_output(group: Any, default: str) -> None:
+    group.add_argument(
+        "-o", "--output", type=Path, default=Path(default), metavar="DIR", help=f"where to write (default: {default})"
+    )
+
+
+def _add_table(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("the table")
+    group.add_argument("table", type=Path, metavar="TABLE", help="a CSV, TSV or xlsx file, a row for each evaluation")
+    _many(group, "--parameters", metavar="NAME", help="the columns that were set")
+    _many(group, "--minimize", "--minimise", metavar="NAME", help="objectives where less is better")
+    _many(group, "--maximize", "--maximise", metavar="NAME", help="objectives where more is better")
+    _many(group, "--where", metavar="CONDITION", help='use only the rows that meet it: "Time=28", "pressure<80"')
+    group.add_argument("--sheet", help="the sheet of a workbook, where several could hold the table")
+    group.add_argument("--encoding", help="of a text file that is not UTF-8: cp1252, utf-16")
+    group.add_argument("--decimal", choices=[".", ","], metavar="MARK", help=". or , where 1,250 leaves it open")
+
+
+def _add_model(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("the space (what you leave out is inferred from the table, and printed)")
+    _many(group, "--real", "--bounds", metavar="NAME[=LOW:HIGH]", help="any number in a range")
+    _many(group, "--integer", metavar="NAME[=LOW:HIGH]", help="a whole number in a range")
+    _many(group, "--levels", metavar="NAME[=1,2,5]", help="one of a few numbers")
+    _many(group, "--categorical", metavar="NAME[=A,B]", help="one of some labels, even if written as numbers")
+    _many(group, "--log", metavar="NAME", help="on a log scale")
+    _many(group, "--fixed", metavar="NAME=VALUE", help="hold a parameter in the result; all rows are still fitted")
+    _many(
+        group,
+        "--constraint",
+        metavar="CONDITION",
+        help='on any column, "pressure<=80", or on a sum of parameters, "a+2*b=1"',
+    )
+    group = command.add_argument_group("the measurements")
+    _many(group, "--limits", metavar="NAME=LOW:HIGH", help="what is physically possible: yield=0:100, cost=0:")
+    _many(group, "--noise", metavar="NAME=STD", help="a known standard deviation: a number, or a column")
+    group.add_argument("--seed", type=int, default=0, help="the same seed gives the same result (default: 0)")
+
+
+def _add_analyze(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("the front")
+    _add_output(group, "jaxfront-results")
+    group.add_argument(
+        "--region",
+        choices=["supported", "bounds", "hull"],
+        default="supported",
+        help="search where the model may be believed (the default), the whole space, or the rows' convex hull",
+    )
+    group.add_argument("--size", type=int, default=1000, help="the most points on the front (default: 1000)")
+    _many(group, "--perturbation", metavar="NAME=STD", help="how imprecise a parameter is (default: 2.5%% of range)")
+    _many(group, "--tolerance", metavar="NAME=CHANGE", help="the change in an objective that starts to matter")
+    group = command.add_argument_group("the recommendation (default: the knee)")
+    _many(group, "--weights", metavar="NAME=WEIGHT", help="how much each objective matters")
+    _many(group, "--at-least", metavar="NAME=VALUE", help="the least that is acceptable")
+    _many(group, "--at-most", metavar="NAME=VALUE", help="the most that is acceptable")
+    group.add_argument("--level", type=float, metavar="P", help="the probability with which those must hold: 0.95")
+    group.add_argument("--min-robustness", type=float, metavar="SCORE", help="the least score allowed, from 0 to 1")
+
+
+def _add_suggest(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("the suggestions")
+    group.add_argument("--count", type=int, default=1, metavar="N", help="how many settings (default: 1)")
+    group.add_argument("--method", choices=["ehvi", "parego", "sms-ego"], default="ehvi", help="default: ehvi")
+    _many(group, "--ref", metavar="NAME=VALUE", help="the worst value of interest, for each objective")
+    group.add_argument("--candidates", type=Path, metavar="TABLE", help="the only settings to choose from")

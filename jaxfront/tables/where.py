@@ -1,0 +1,71 @@
+"""Conditions such as `Time=28` or `pressure <= 80`, and the rows that meet them."""
+
+import operator
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from jaxfront.tables.labels import holds_words, spelled
+from jaxfront.tables.names import listing, matches, resolve
+from jaxfront.tables.numbers import numbers, readings
+from jaxfront.tables.table import Table, objects
+
+_COMPARISONS = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "!=": operator.ne,
+    "==": operator.eq,
+    "=": operator.eq,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+
+
+def split_condition(condition: str, names: Sequence[str] = ()) -> tuple[str, str, str]:
+    """The name, sign and value of a condition. A name among `names` may itself hold a sign.
+
+    >>> split_condition("size<5um >= 3", ["size<5um"])
+    ('size<5um', '>=', '3')
+    """
+    splits = [
+        (_unquoted(condition[: sign.start()]), sign[0], _unquoted(condition[sign.end() :]))
+        for sign in re.finditer("|".join(_COMPARISONS), condition)
+    ]
+    if not splits:
+        raise ValueError(f"{condition!r} is no condition. Write a name, one of = != < <= > >=, and a value: 'Time=28'.")
+    return next((split for split in splits[::-1] if matches(split[0], names, patterns=False)), splits[0])
+
+
+def keep_where(table: Table, condition: str) -> Table:
+    """The rows that meet the condition. A blank cell meets only `name=` with nothing after it."""
+    wanted, sign, value = split_condition(condition, table.names)
+    name, compare = resolve(wanted, table.names), _COMPARISONS[sign]
+    words = table[name].dtype == object and holds_words(table, name)
+    if (words or not value) and compare not in (operator.eq, operator.ne):
+        raise ValueError(f"{condition!r}: {sign} needs a column of numbers and a number. Use = or !=.")
+    if words:
+        texts = objects([str(cell) for cell in table[name]])
+        present = list(dict.fromkeys(texts))
+        label = spelled(value, present)
+        if value and label not in present:
+            raise ValueError(f"{condition!r}: {name!r} never is {value!r}. It holds {listing(present)}.")
+        blank, met = texts == "", compare(texts, label)
+    else:
+        cells = numbers(table, name)
+        blank = np.isnan(cells)
+        met = compare(cells, typed_number(value, condition) if value else 0)
+    met = met & ~blank if value else compare(blank, True)
+    return table.without(~met, f"not {condition}")
+
+
+def typed_number(text: str, context: str) -> float:
+    """A number that a user typed inside `context`, with a decimal point or an unmistakable comma."""
+    values = readings(text.strip())
+    if not values or ("," in text and len(set(values.values())) > 1):
+        raise ValueError(f"{context!r}: {text!r} is not a plain number. Write it like 1250 or 0.5.")
+    return next(iter(values.values()))
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r"""^(["'`])(.*)\1$""", r"\2", text.strip())
