@@ -78,6 +78,13 @@ class Analysis(Displayed):
         """What to know about the recommendation, beyond what the verdict says."""
         return [note for note in self.choice.notes if note not in self.verdict.reasons]
 
+    @property
+    def measured_rows(self) -> Any:
+        """The rows nearest to the recommendation, or else the best ones. They are numbered if a note names one."""
+        rows = self.choice.nearest
+        measured = dict(rows.iloc[:, :-1] if self.choice else rows)
+        return frame({"row": rows.index} if self.choice.rests_on else {}, measured)
+
     def _recommendation(self) -> list[str]:
         choice, steady, i = self.choice, self.robustness, self.choice.index
         if i is None or choice.low is None or choice.high is None:
@@ -97,7 +104,7 @@ class Analysis(Displayed):
     def _rows(self) -> list[str]:
         if not len(self.choice.rows):
             return []
-        table = self.choice.nearest.to_string(index=False, float_format=number, na_rep="–")
+        table = self.measured_rows.to_string(index=False, float_format=number, na_rep="–")
         heading = "Nearest measured rows:" if self.choice else "Best measured rows:"
         return ["", heading, *(f"  {line}" for line in table.splitlines())]
 

@@ -1,0 +1,96 @@
+"""The numbers behind the report's charts, as JSON for `report.js`.
+
+Plotly reads tags in its texts, so each name and label is escaped here.
+"""
+
+from html import escape
+from textwrap import wrap
+from typing import Any
+
+import numpy as np
+
+from jaxfront.analysis.front import measured_front
+from jaxfront.analysis.predict import predict_settings
+from jaxfront.analysis.sensitivity import Sensitivity
+from jaxfront.analysis.uncertainty import FrontUncertainty
+from jaxfront.plot.columns import Column, band_outline, every_column, objective_columns, table_of
+from jaxfront.plot.lines import heights, marks
+from jaxfront.report.analysis import Analysis
+
+_MOST_ROWS = 1500
+
+
+def chart_data(
+    analysis: Analysis, uncertainty: FrontUncertainty | None, sensitivity: Sensitivity | None
+) -> dict[str, Any]:
+    """Everything that the charts draw."""
+    front, sign = analysis.front, analysis.model.sign
+    band = band_outline(*uncertainty.band(), sign) if uncertainty and len(sign) == 2 else np.empty((0, 2))
+    return {
+        "columns": _columns(analysis),
+        "score": _listed(analysis.robustness.score),
+        "supported": front.supported.tolist(),
+        "recommended": analysis.choice.index,
+        "band": [_listed(side) for side in band.T],
+        "validation": _validation(analysis),
+        "sensitivity": sensitivity and _sensitivity(sensitivity),
+    }
+
+
+def _listed(values: np.ndarray) -> list[float | None]:
+    """JSON has no NaN."""
+    return [float(f"{value:.10g}") if np.isfinite(value) else None for value in values]
+
+
+def _text(text: str, width: int = 1000) -> str:
+    return "<br>".join(escape(line, quote=False) for line in wrap(text, width))
+
+
+def _sample(rows: np.ndarray) -> np.ndarray:
+    return rows[:: max(-(-len(rows) // _MOST_ROWS), 1)]
+
+
+def _columns(analysis: Analysis) -> list[dict[str, Any]]:
+    model, front = analysis.model, analysis.front
+    table, rows, best = table_of(front), _sample(table_of(model)), _sample(table_of(measured_front(model)))
+    low, high = (np.hstack([front.settings, y]) for y in predict_settings(model, front.settings).interval())
+
+    def described(column: Column) -> dict[str, Any]:
+        parts = {"front": table, "low": low, "high": high, "rows": rows, "best": best}
+        return {name: _listed(part[:, column.place]) for name, part in parts.items()} | {
+            "title": _text(column.title),
+            "wrapped": _text(column.name, 14) + f"<br>({column.goal})" * bool(column.goal),
+            "labels": [_text(label) for label in column.labels],
+            "log": column.log,
+            "heights": _listed(heights(table, table, [column])[:, 0].round(4)),
+            "marks": [(height, _text(text)) for height, text in marks(table, column)],
+        }
+
+    return [described(column) for column in every_column(front)]
+
+
+def _validation(analysis: Analysis) -> dict[int, dict[str, Any]]:
+    """For each modelled objective, by its position."""
+    model, check, charts = analysis.model, analysis.validation, {}
+    low, high = check.held_out.interval(noise=True)
+    for j, column in enumerate(objective_columns(model)):
+        if model.objective_outputs[j] is not None:
+            rows = _sample(np.flatnonzero(np.isfinite(model.y[:, j])))
+            y, mean = model.y[rows, j], check.mean[rows, j]
+            charts[j] = {
+                "measured": _listed(y),
+                "predicted": _listed(mean),
+                "inside": ((low[rows, j] <= y) & (y <= high[rows, j])).tolist(),
+                "log": column.log and bool(mean.min() > 0),
+            }
+    return charts
+
+
+def _sensitivity(indices: Sensitivity) -> dict[int, dict[str, Any]]:
+    """For each objective, by its position, with the parameters in one order throughout."""
+    order = np.argsort(-indices.total[indices.predictable].sum(axis=0), kind="stable")
+    names = [_text(indices.parameters[i], 24) for i in order]
+    return {
+        j: {"parameters": names, "first": _listed(first[order]), "total": _listed(total[order])}
+        for j, (first, total) in enumerate(zip(indices.first, indices.total, strict=True))
+    }

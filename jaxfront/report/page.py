@@ -1,0 +1,70 @@
+"""The report: one HTML file that works offline."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from jaxfront.analysis.offsets import perturbation_sizes
+from jaxfront.files import replacing
+from jaxfront.plot.columns import every_column, parameter_columns
+from jaxfront.plot.text import number
+from jaxfront.report.analysis import Analysis
+from jaxfront.report.charts import chart_data
+from jaxfront.report.points import point_texts
+from jaxfront.report.words import robustness_remark
+
+
+def write_report(analysis: Analysis, path: str | os.PathLike[str], *, title: str = "Pareto front") -> None:
+    """Write a page to decide from: the verdict and the recommended setting first, then the evidence.
+
+    It holds the front and a sample of the measured rows, loads nothing, and replaces `path` only once it is whole.
+    """
+    import jinja2
+    from plotly.offline import get_plotlyjs
+
+    if not isinstance(analysis, Analysis):
+        raise TypeError(f"Expected an Analysis, as make_analysis returns, but got {type(analysis).__name__}.")
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("jaxfront.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["number"] = number
+    with replacing(path) as temporary:
+        page = templates.get_template("report.html").render(title=title, plotly=get_plotlyjs(), **_content(analysis))
+        temporary.write_text(page, encoding="utf-8")
+
+
+def _content(analysis: Analysis) -> dict[str, Any]:
+    model = analysis.model
+    # Draws and indices of a model that predicts nothing would show its prior, and look like findings.
+    uncertainty = analysis.uncertainty if analysis.front.supported.any() else None
+    learned = any(output is not None and output.predictable for output in model.objective_outputs)
+    sensitivity = analysis.sensitivity if learned else None
+    points = point_texts(analysis, uncertainty)
+    return {
+        "analysis": analysis,
+        "model": model,
+        "choice": analysis.choice,
+        "columns": every_column(analysis.front),
+        "uncertainty": uncertainty,
+        "hypervolume": uncertainty and np.quantile(uncertainty.hypervolumes, [0.025, 0.5, 0.975]),
+        "sensitivity": sensitivity,
+        "local": analysis.local_sensitivity if analysis.choice.supported else None,
+        "remark": robustness_remark(analysis.robustness),
+        "imprecision": _imprecision(analysis),
+        "points": points,
+        "data": chart_data(analysis, uncertainty, sensitivity) | {"points": points},
+    }
+
+
+def _imprecision(analysis: Analysis) -> list[str]:
+    """(d,) the standard deviation that the robustness assumes for each parameter."""
+    space = analysis.model.space
+    return [
+        "none" if not size else f"±{number(100 * size, 2)}%" if column.log else f"±{number(size, 2)}"
+        for column, size in zip(parameter_columns(space), perturbation_sizes(space, analysis.perturbation), strict=True)
+    ]

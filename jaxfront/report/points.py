@@ -1,0 +1,42 @@
+"""What the report says about each point of the front."""
+
+import numpy as np
+
+from jaxfront.analysis.evidence import bounds_touched, row_distances
+from jaxfront.analysis.predict import predict_settings
+from jaxfront.analysis.uncertainty import FrontUncertainty
+from jaxfront.plot.text import number
+from jaxfront.report.analysis import Analysis
+
+
+def point_texts(analysis: Analysis, uncertainty: FrontUncertainty | None) -> list[dict[str, list[str]]]:
+    """(q,) the texts of each point by field: one for each parameter, one for each objective, or just one."""
+    model, front, steady = analysis.model, analysis.front, analysis.robustness
+    low, high = predict_settings(model, front.settings).interval()
+    optimal = np.full(len(front), np.nan) if uncertainty is None else uncertainty.probability_optimal(front.x)
+    exact = [output is None for output in model.objective_outputs]
+
+    def labelled(setting: np.ndarray) -> list[str]:
+        return [number(column.tolist()[0], 5) for column in model.space.columns(setting[None]).values()]
+
+    points = []
+    for i, setting in enumerate(front.settings):
+        row, touched = int(row_distances(model, setting).argmin()), bounds_touched(model.space, setting)
+        believed = bool(front.supported[i])
+        intervals = (f"{number(a)} to {number(b)}" for a, b in zip(low[i], high[i], strict=True))
+        points.append(
+            {
+                "setting": labelled(setting),
+                "bound": [f"{touched[name]} bound" if name in touched else "" for name in model.parameters],
+                "value": [number(value) for value in front.y[i]],
+                "spread": [f"±{number(value, 2)}" for value in steady.spread[i]],
+                "interval": ["exact" if known else text for known, text in zip(exact, intervals, strict=True)],
+                "row_setting": labelled(model.settings[row]),
+                "row_value": [number(value) for value in model.y[row]],
+                "score": [f"{steady.score[i]:.2f}"],
+                "confidence": [f"{steady.confidence[i]:.2f}"],
+                "optimal": [f"{optimal[i]:.0%}" if believed else "–"],
+                "warning": ["" if believed else "Not supported: do not rely on these numbers."],
+            }
+        )
+    return points
