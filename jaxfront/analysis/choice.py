@@ -92,7 +92,7 @@ class Choice(Displayed):
             if self.low is not None and self.high is not None and self.low[j] < self.high[j]:
                 line += f" (95%: {self.low[j]:.4g} to {self.high[j]:.4g})"
             if self.spread is not None:
-                line += f", ±{self.spread[j]:.2g} from imprecise parameters"
+                line += f", ±{float(f'{self.spread[j]:.2g}'):g} from imprecise parameters"
             lines.append(line)
         if self.probability is not None:
             lines.append(f"It meets the limits with probability {self.probability:.3g}.")

@@ -108,7 +108,7 @@ def _meeting(front: Front, limits: Specification) -> tuple[np.ndarray, np.ndarra
     prediction = front.model and predict_settings(view_of(front.model, limits.names), front.settings)
     if prediction:
         columns = named(limits.names, prediction.mean) | columns
-    met = ~limits.excess(np.column_stack([columns[name] for name in limits.names])).any(axis=1)
+    met = limits.excess(np.column_stack([columns[name] for name in limits.names])).sum(axis=1) == 0
     return met, limits.probability(prediction) if prediction else met.astype(float)
 
 
@@ -193,12 +193,12 @@ def _explained(choice: Choice, index: int, nearest: int, steady: Robustness | No
         notes += ["The model should not be believed there.", *reasons(model, seen.failures)]
     carried = carrying_rows(model, setting)
     notes += [
-        f"Its {name!r} rests on one measured row ({row}), without which it would be {without:.4g}. "
-        "Repeat that measurement."
+        f"Its {name!r} rests on one measurement, of {view_of(model, (name,)).y[row, 0]:g}, without which it would "
+        f"be {without:.4g}. Repeat that measurement."
         for name, (row, without) in carried.items()
     ]
     distance = row_distances(model, setting)
-    closest = np.argsort(distance, kind="stable")[:nearest].tolist()
+    closest = np.argsort(distance, kind="stable")[: min(nearest, np.isfinite(distance).sum())].tolist()
     rows = np.array([*dict.fromkeys([*closest, *(row for row, _ in carried.values())])])
     if steady is None:
         steady, index = robustness(model, choice.x, **options), 0

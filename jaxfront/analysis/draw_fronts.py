@@ -7,7 +7,7 @@ others of its batch found too, which costs only a matrix product. Last, each fil
 import moocore
 import numpy as np
 
-from jaxfront.analysis.draws import Batch
+from jaxfront.analysis.draws import DrawBatch
 from jaxfront.analysis.model import Model
 from jaxfront.analysis.scope import Scope
 from jaxfront.analysis.search import Points
@@ -22,6 +22,7 @@ _ROUNDS = 4
 _SETTLED = 3e-3  # of the fronts' extent: a round that gains less is the last
 _HALVINGS = 3
 _FILL = 256
+_NARROW = 0.1  # in length scales: a gap this short between supported points counts as supported
 _CHUNK = 4096
 _FAR = 1e3  # an anchor this many ranges behind the front takes its objective out of the maximum
 
@@ -38,7 +39,7 @@ class DrawSearch:
         settings = np.concatenate([scope.front.settings, settings[self._open(settings)]])
         self.pool = model.space.encode(np.unique(settings, axis=0))
 
-    def fronts(self, batch: Batch) -> list[Points]:
+    def fronts(self, batch: DrawBatch) -> list[Points]:
         """Each draw's feasible front, which is empty where it has none."""
         none = Points(self.pool[:0], np.empty((0, len(self.model.objectives))), np.empty(0))
         fronts = _offered([none] * batch.size, batch, self.pool)
@@ -53,12 +54,12 @@ class DrawSearch:
 
     def _open(self, settings: np.ndarray) -> np.ndarray:
         """(q,) whether the scope's rule on support allows `settings` (q, d)."""
-        if not self.scope.supported:
+        if not self.scope.supported or not len(settings):
             return np.ones(len(settings), bool)
         distinct, places = np.unique(settings, axis=0, return_inverse=True)
         return survey(self.model, distinct, tile=256).supported[places.ravel()]
 
-    def _descended(self, fronts: list[Points], batch: Batch, scale: np.ndarray) -> np.ndarray:
+    def _descended(self, fronts: list[Points], batch: DrawBatch, scale: np.ndarray) -> np.ndarray:
         """The features (q, D) that gradient steps reach: outwards from each front's ends, forwards from its middle."""
         m, x, anchor = scale.shape[1], [], []
         for front, extent in zip(fronts, scale, strict=True):
@@ -90,15 +91,18 @@ class DrawSearch:
         end[outside] = good
         return end
 
-    def _filled(self, fronts: list[Points], batch: Batch) -> list[Points]:
-        between = []
-        for front, extent in zip(fronts, _scales(fronts), strict=True):
+    def _filled(self, fronts: list[Points], batch: DrawBatch) -> list[Points]:
+        start, step = np.empty((2, len(fronts), _FILL, self.pool.shape[1]))
+        for i, (front, extent) in enumerate(zip(fronts, _scales(fronts), strict=True)):
             first, second = neighbour_pairs(front.y / extent, _FILL, self.rng)
-            share = (np.arange(_FILL)[:, None] * 0.6180339887 + self.rng.random()) % 1
-            between.append(front.x[first] + share * (front.x[second] - front.x[first]))
+            start[i], step[i] = front.x[first], front.x[second] - front.x[first]
+        share = (np.arange(_FILL)[:, None] * 0.6180339887 + self.rng.random()) % 1
+        settings = self.domain.settings(np.concatenate(start + share * step))
         # Between two points the linear constraints hold, unless rounding to whole values breaks them.
-        settings = self.domain.settings(np.concatenate(between))
-        allowed = (self.domain.within_walls(settings) & self._open(settings)).reshape(len(fronts), _FILL)
+        allowed = self.domain.within_walls(settings).reshape(len(fronts), _FILL)
+        rates = np.array([output.posterior.lengthscale**-2 for output in self.model.outputs])
+        wide = (step**2 @ rates.reshape(-1, step.shape[2]).T > _NARROW**2).any(axis=2)
+        allowed[wide] &= self._open(settings[wide.ravel()])
         x, y, violation = batch.at_own(self.model.space.encode(settings).reshape(*allowed.shape, -1))
         news = zip(x, y, np.where(allowed, violation, np.nan), strict=True)
         return [_merged(front, Points(*new)) for front, new in zip(fronts, news, strict=True)]
@@ -117,7 +121,7 @@ def _merged(front: Points, new: Points) -> Points:
     return Points(np.concatenate([front.x[rows[old]], new.x[rows[~old] - len(front.y)]]), y[rows], violation[rows])
 
 
-def _offered(fronts: list[Points], batch: Batch, x: np.ndarray) -> list[Points]:
+def _offered(fronts: list[Points], batch: DrawBatch, x: np.ndarray) -> list[Points]:
     for start in range(0, len(x), _CHUNK):
         part = x[start : start + _CHUNK]
         values = zip(fronts, *batch.at_common(part), strict=True)

@@ -1,6 +1,7 @@
 """Functions drawn from a model, in batches that share their waves."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
@@ -25,7 +26,9 @@ BATCH = 40
 _WAVES = 256
 
 
-class DrawnGoal(NamedTuple):
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class DrawnGoal:
     """A goal with one draw of each output in place of its mean, and with no regard to support."""
 
     goal: Goal
@@ -51,7 +54,7 @@ class Draws(NamedTuple):
     beyond: Any  # (BATCH, k)
 
 
-class Batch(NamedTuple):
+class DrawBatch(NamedTuple):
     """S draws of a goal. Arrays have an axis for the draws, unless they say otherwise."""
 
     goal: Goal
@@ -80,7 +83,7 @@ class Batch(NamedTuple):
         return map_rows(kernel, shared, (draws, rows), precision=self.precision, tile=4 if on_cpu() else BATCH)
 
 
-def draw_batches(model: Model, draws: int, seed: int) -> Iterator[Batch]:
+def draw_batches(model: Model, draws: int, seed: int) -> Iterator[DrawBatch]:
     """`draws` draws of `model`. More draws with the same seed begin with the same ones."""
     goal, posteriors = make_goal(model, supported=False), model.surrogate.posteriors
     common = [run(conditioning, posterior, precision=model.precision) for posterior in posteriors]
@@ -94,7 +97,7 @@ def draw_batches(model: Model, draws: int, seed: int) -> Iterator[Batch]:
             paths.append(run(draw_paths, posterior, slack, waves, *noises, precision=model.precision))
         frequencies, amplitudes, weights = (tuple(path[i] for path in paths) for i in range(3))
         own = Draws(amplitudes, weights, rng.standard_normal((BATCH, len(paths))))
-        yield Batch(goal, frequencies, own, min(BATCH, draws - start), model.precision)
+        yield DrawBatch(goal, frequencies, own, min(BATCH, draws - start), model.precision)
 
 
 def _drawn(goal: Goal, frequencies: tuple[Array, ...], draw: Draws) -> DrawnGoal:

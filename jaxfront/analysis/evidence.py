@@ -13,9 +13,13 @@ _NEAR_BOUND = 1e-3  # of a parameter's range
 
 
 def row_distances(model: Model, setting: np.ndarray) -> np.ndarray:
-    """(n,) from `setting` (d,) to each row, with each parameter's range as 1 and another label as 1."""
+    """(n,) from `setting` (d,) to each row, with each parameter's range as 1 and another label as 1.
+
+    A row in which nothing was measured is infinitely far.
+    """
     squares = (model.space.encode(model.settings) - model.space.encode(setting)) ** 2
-    return np.sqrt(squares @ np.where(model.space.encoding.level < 0, 1, 0.5))
+    measured = np.isfinite([output.values for output in model.outputs] or model.y.T).any(axis=0)
+    return np.where(measured, np.sqrt(squares @ np.where(model.space.encoding.level < 0, 1, 0.5)), np.inf)
 
 
 def bounds_touched(space: Space, setting: np.ndarray) -> dict[str, str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxfront.analysis.batch import over_studies
 from jaxfront.analysis.display import Displayed, frame, named
 from jaxfront.analysis.fitting.tails import error_quantile
 from jaxfront.analysis.model import Model, checked_model
@@ -51,6 +52,7 @@ class Perturbed(Displayed):
         return frame(*columns, {"probability": self.probability} if self.limits else {}, {"supported": self.supported})
 
 
+@over_studies
 def perturbed(
     model: Model,
     x: Any,

@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from jaxfront.analysis.arguments import count
+from jaxfront.analysis.batch import over_studies
 from jaxfront.analysis.display import frame, named
 from jaxfront.analysis.front import Front
-from jaxfront.analysis.spread import front_rows
 from jaxfront.analysis.goal import Goal, make_goal
 from jaxfront.analysis.limits import MAX_FRONT
 from jaxfront.analysis.model import Model, checked_model
@@ -20,6 +21,7 @@ from jaxfront.analysis.offsets import Offsets, make_offsets
 from jaxfront.analysis.robustness import Robustness, robustness, tolerances
 from jaxfront.analysis.scope import Scope, make_scope
 from jaxfront.analysis.search import evaluate_problem, search_front
+from jaxfront.analysis.spread import front_rows
 from jaxfront.analysis.support import reasons, survey
 from jaxfront.core.neighbourhood import TOP_INDEX, steadiness
 from jaxfront.core.surrogate import latent_means, latent_variances, objective_stds
@@ -51,7 +53,9 @@ class RobustFront(Front):
         return frame(dict(super().to_frame()), named(self.objectives, self.robustness.spread, " spread"), scores)
 
 
-class _SteadyGoal(NamedTuple):
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class _SteadyGoal:
     """A goal with minus the score as its last objective."""
 
     goal: Goal
@@ -66,6 +70,7 @@ class _SteadyGoal(NamedTuple):
         return jnp.column_stack([y, -steady.joint / TOP_INDEX * steady.confidence]), margins
 
 
+@over_studies
 def robust_front(
     model: Model,
     *,
@@ -117,14 +122,14 @@ def _steering(moves: Offsets, *, own: bool, seed: int) -> Offsets:
 
 
 def _contenders(model: Model, scope: Scope, moves: Offsets, tau: np.ndarray, size: int, seed: int) -> np.ndarray:
-    """Feasible settings (q, d) that are worth scoring in full, the ordinary front among them."""
+    """Feasible settings (q, d) that are worth scoring with all the offsets."""
     corners = np.stack([np.zeros(moves.shift.shape[1]), np.ones(moves.shift.shape[1])])
     around = plan_around(model, moves, corners, tau)
     # A constant objective has no change and no spread, so any tolerance but 0 gives it a finite slope.
     problem = _SteadyGoal(make_goal(model, supported=scope.supported), around, np.where(tau > 0, tau, 1))
     entries = max(model.entries, around.entries)
     if scope.listed is None:
-        shared = {"size": size, "seed": seed, "precision": model.precision, "entries": entries}
+        shared: dict[str, Any] = {"size": size, "seed": seed, "precision": model.precision, "entries": entries}
         seeds = np.concatenate([model.space.encode(scope.front.settings), scope.rows])
         found = scope.domain.settings(search_front(problem, scope.domain, seeds, **shared))
     else:
@@ -134,4 +139,4 @@ def _contenders(model: Model, scope: Scope, moves: Offsets, tau: np.ndarray, siz
         found, y = scope.listed[rough.violation == 0], rough.y[rough.violation == 0]
         # A short list is scored whole, so that its front is exact.
         found = found if len(found) <= max(size, 4096) else found[front_rows(y, 4 * size)]
-    return np.unique(np.concatenate([scope.front.settings, found]), axis=0)
+    return np.unique(found, axis=0) if len(found) else scope.front.settings

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxfront.analysis.front import Front, dense_front
-from jaxfront.analysis.region import ENUMERATED, allowed_candidates, promising_rows
 from jaxfront.analysis.model import Model
+from jaxfront.analysis.region import ENUMERATED, allowed_candidates, promising_rows
 from jaxfront.analysis.spaces.domain import Domain, make_domain
 
 

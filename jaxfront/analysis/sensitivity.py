@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxfront.analysis.arguments import count
+from jaxfront.analysis.batch import over_studies
 from jaxfront.analysis.display import Displayed, frame, named
 from jaxfront.analysis.limits import MAX_SAMPLES
 from jaxfront.analysis.model import Model, checked_model
@@ -56,6 +57,7 @@ class Sensitivity(Displayed):
         return frame({"parameter": self.parameters}, *columns).set_index("parameter")
 
 
+@over_studies
 def sensitivity(
     model: Model,
     x: Any = None,

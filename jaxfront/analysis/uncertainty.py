@@ -10,9 +10,10 @@ import numpy as np
 
 from jaxfront.analysis.arguments import amounts, count, numbers, per_name
 from jaxfront.analysis.attainment import MAX_OBJECTIVES, Attainment, make_attainment
+from jaxfront.analysis.batch import over_studies
 from jaxfront.analysis.display import Displayed, frame
 from jaxfront.analysis.draw_fronts import DrawSearch
-from jaxfront.analysis.draws import Batch, draw_batches
+from jaxfront.analysis.draws import DrawBatch, draw_batches
 from jaxfront.analysis.front import Front
 from jaxfront.analysis.hypervolume import contributing, hypervolume, reference_point
 from jaxfront.analysis.model import Model, checked_model
@@ -41,7 +42,7 @@ class FrontUncertainty(Displayed):
     ref: np.ndarray  # (m,)
     tolerance: np.ndarray  # (m,) the default of `probability_optimal`
     notes: tuple[str, ...]
-    batches: tuple[Batch, ...]  # the drawn functions
+    batches: tuple[DrawBatch, ...]  # the drawn functions
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """(low, high) holding the true front's hypervolume with probability `level`."""
@@ -128,6 +129,7 @@ class FrontUncertainty(Displayed):
         return frame(dict(self.front.to_frame()), {"probability optimal": self.probability})
 
 
+@over_studies
 def front_uncertainty(
     model: Model,
     *,

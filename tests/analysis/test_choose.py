@@ -62,6 +62,12 @@ def test_the_choice_comes_with_its_nearest_rows_and_robustness(q_model, q_front)
     assert choice.to_frame().index.tolist() == [choice.index]
 
 
+def test_rows_that_were_never_measured_are_not_among_the_nearest(q_data):
+    x, y = q_data
+    model = jf.fit(x, np.where(x == 0.5, np.nan, y))
+    assert sorted(jf.choose(jf.dense_front(model), nearest=2).nearest["x1"]) == [0.375, 0.625]
+
+
 def test_limits_on_objectives_and_parameters(q_front):
     assert jf.choose(q_front, at_most={"y2": 0.04}, weights={"y1": 1}).x == pytest.approx([0.8], abs=0.005)
     assert jf.choose(q_front, at_least={"x1": 0.7}).x == pytest.approx([0.7], abs=0.005)
@@ -125,7 +131,7 @@ def test_it_says_when_the_choice_rests_on_one_row():
     choice = jf.choose(front, weights={"y1": 1}, supported=False)
     assert not jf.choose(front, weights={"y2": 1}).rests_on
     assert choice.rests_on == {"y1": 59}
-    assert "rests on one measured row (59)" in choice.summary()
+    assert "rests on one measurement, of -1.5" in choice.summary()
 
 
 @pytest.mark.parametrize(
