@@ -1,10 +1,12 @@
 """Time jaxfront beside its peers, each in a process of its own, and check that their answers agree."""
 
 import multiprocessing
+import pickle
 import resource
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from typing import Any, NamedTuple
 
 
@@ -60,10 +62,16 @@ def measure(contender: Contender) -> Timing:
         return pool.submit(_measure, contender).result()
 
 
+@cache
+def _peer_timing(contender: bytes) -> Timing:
+    """A peer that several rows share runs once."""
+    return measure(pickle.loads(contender))
+
+
 def compare(row: Row, *, peers: bool = True) -> dict[str, Any]:
     """The row's result as plain data."""
     ours = measure(row.ours)
-    theirs = {name: measure(contender) for name, contender in row.peers.items() if peers}
+    theirs = {name: _peer_timing(pickle.dumps(contender)) for name, contender in row.peers.items() if peers}
     fastest = min(theirs, key=lambda name: theirs[name].seconds, default=None)
     ratio = theirs[fastest].seconds / ours.seconds if fastest else None
     agree = all(bool(row.agree(ours.answer, timing.answer)) for timing in theirs.values())

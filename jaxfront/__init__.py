@@ -1,9 +1,10 @@
 """From a table of evaluations to a dense, denoised Pareto front and a decision."""
 
 from jaxfront import core, plot, problems
+from jaxfront.analysis.batch import Batch
 from jaxfront.analysis.choice import Choice
 from jaxfront.analysis.choose import choose
-from jaxfront.analysis.fit import fit
+from jaxfront.analysis.fit import fit, fit_many
 from jaxfront.analysis.front import Front, dense_front, measured_front
 from jaxfront.analysis.function import as_function
 from jaxfront.analysis.hypervolume import hypervolume, is_nondominated, reference_point
@@ -29,6 +30,7 @@ from jaxfront.tables.fit import fit_table
 __all__ = [
     "AtLeast",
     "AtMost",
+    "Batch",
     "Categorical",
     "Choice",
     "CrossValidation",
@@ -51,6 +53,7 @@ __all__ = [
     "cross_validate",
     "dense_front",
     "fit",
+    "fit_many",
     "fit_table",
     "front_uncertainty",
     "hypervolume",

@@ -1,6 +1,8 @@
 """The data and the peers' models that several rows share. Peers and jaxfront are imported only where used."""
 
+import timeit
 import warnings
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,3 +69,24 @@ def device_name() -> Work:
     import jax
 
     return Work(lambda: jax.devices()[0].device_kind, once=True)
+
+
+def gpytorch_process(case: Case, model: Any, j: int, device: str) -> tuple[Any, Any, Any]:
+    """GPyTorch's kernel, the rows and the weights of an exact process with the hyperparameters of objective `j`."""
+    import gpytorch
+    import torch
+
+    output, (x, y) = model.outputs[j], case.data()
+    make = gpytorch.kernels.MaternKernel if output.posterior.kernel else gpytorch.kernels.RBFKernel
+    kernel = make(ard_num_dims=case.d).to(device, torch.float64).requires_grad_(False)
+    kernel.lengthscale = torch.tensor(output.posterior.lengthscale)
+    rows = torch.tensor(case.unit(x), device=device)
+    covariance = kernel(rows).to_dense() + np.exp(output.theta[-2]) * torch.eye(len(x), device=device)
+    centred = y[:, j] - output.link.shift - output.link.scale * output.posterior.constant
+    return kernel, rows, torch.linalg.solve(covariance, torch.tensor(centred, device=device))
+
+
+def best_chunk(work: Callable[[int], Any], sizes: Sequence[int]) -> int:
+    """The chunk size at which `work(size)`, which does one chunk, is fastest for each item."""
+    work(sizes[0])
+    return min(sizes, key=lambda size: min(timeit.repeat(lambda: work(size), number=1, repeat=3)) / size)

@@ -1,11 +1,12 @@
 """From arrays or named columns to a `Model`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from jaxfront.analysis.arguments import is_frame, is_series, numbers, per_name
+from jaxfront.analysis.batch import Batch, attempt, gathered
 from jaxfront.analysis.fitting.study import Study, fit_studies, plan_study
 from jaxfront.analysis.limits import MAX_OUTPUTS, MAX_PARAMETERS, MAX_ROWS, within
 from jaxfront.analysis.model import Model
@@ -41,6 +42,25 @@ def fit(x: Any, y: Any, *, bounds: Any = None, maximize: Any = False, **options:
     (('y1', 'y2'), True)
     """
     return _fitted(array_study(x, y, bounds=bounds, maximize=maximize, **options))
+
+
+def fit_many(xs: Iterable[Any], ys: Iterable[Any], *, start: Any = None, **options: Any) -> Batch[Model]:
+    """`fit` for many studies with the same options, as one batched computation. Their row counts may differ.
+
+    The result is a sequence of models that the analyses accept whole. A study that cannot be fitted is None in it,
+    with a warning and its message in `.errors`. `start` is one earlier model, or one for each study.
+
+    >>> x = np.linspace(0, 1, 10)
+    >>> len(fit_many([x, x[:8]], [3 * x, x[:8] ** 2]))
+    2
+    """
+    xs, ys = list(xs), list(ys)
+    starts = list(start) if isinstance(start, Sequence) else [start] * len(xs)
+    if not len(xs) == len(ys) == len(starts):
+        raise ValueError(f"xs, ys and start hold {len(xs)}, {len(ys)} and {len(starts)} studies; expected one number.")
+    planned = [attempt(array_study, x, y, start=s, **options) for x, y, s in zip(xs, ys, starts, strict=True)]
+    fitted = iter(fit_studies([study for study in planned if isinstance(study, Study)]))
+    return gathered([next(fitted) if isinstance(study, Study) else study for study in planned], {})
 
 
 def fit_columns(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxfront.analysis.arguments import count
+from jaxfront.analysis.batch import over_studies
 from jaxfront.analysis.display import Displayed, frame, named
 from jaxfront.analysis.goal import make_goal
 from jaxfront.analysis.limits import MAX_FRONT
@@ -61,6 +62,7 @@ class Front(Displayed):
         return frame(self.space.columns(self.settings), *columns, {"supported": self.supported})
 
 
+@over_studies
 def dense_front(
     model: Model,
     *,
@@ -131,6 +133,7 @@ def front_among(model: Model, settings: np.ndarray, size: int, *, supported: boo
     return Front(model.space, model.objectives, model.maximize, *parts, tuple(notes), model)
 
 
+@over_studies
 def measured_front(model: Model) -> Front:
     """The non-dominated rows themselves, noise and all, among those that are complete and meet the constraints."""
     columns = {output.name: output.values for output in checked_model(model).outputs} | named(model.objectives, model.y)

@@ -1,14 +1,21 @@
-"""Hypervolume and dominance of any number of objectives, on the host and without compilation."""
+"""Hypervolume and dominance of any number of objectives. Only a large batch on a GPU compiles anything."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import jax
 import moocore
 import numpy as np
+from jax import Array
+
+from jaxfront.core.hypervolume import hypervolume as traced_hypervolume
+from jaxfront.execution.devices import current_devices
+from jaxfront.execution.tiling import map_rows
 
 MAX_OBJECTIVES = 31  # moocore's limit for a hypervolume
 MAX_STEPS = 5e10  # of the exact algorithm: several minutes on one core
+_DEVICE_SETS, _DEVICE_POINTS = 2000, 1024  # a GPU takes batches of at least this many sets, of at most this size
 
 
 def is_nondominated(y: Any, *, maximize: Any = False) -> np.ndarray:
@@ -33,7 +40,7 @@ def reference_point(y: Any, *, maximize: Any = False) -> np.ndarray:
     >>> reference_point([[1, 3], [2, 2], [3, 1], [9, 9]])
     array([3.2, 3.2])
     """
-    values, sign = _minimised(y, maximize)
+    values, sign = _minimised(*_unpacked(y, maximize))
     ref = _behind_front(values)
     if np.isnan(ref).any():
         raise ValueError(
@@ -49,6 +56,7 @@ def hypervolume(y: Any, ref: Any = None, *, maximize: Any = False, approximate: 
     Rows may be dominated or repeated. A row that holds NaN or is not better than `ref` in every objective
     adds nothing, and no rows give 0. `ref` defaults to `reference_point(y)`; volumes compare only at the same
     `ref`. `maximize` is a bool or one per objective. With a DataFrame, both may go by column name.
+    `y` may also be a `Front`, which knows its directions, or a sequence of fronts or of sets of any sizes.
 
     The exact volume takes O(n log n) time up to three objectives and O(nᵐ⁻²) above. Work of more than several
     minutes is refused; `approximate=True` gives a repeatable quasi-Monte Carlo estimate in O(n m).
@@ -56,6 +64,7 @@ def hypervolume(y: Any, ref: Any = None, *, maximize: Any = False, approximate: 
     >>> hypervolume([[1, 3], [2, 2]], ref=[4.5, 4.5])
     7.75
     """
+    y, maximize = _unpacked(y, maximize)
     values, sign = _minimised(y, maximize, columns_if_empty=np.size(ref))
     *batch, n, m = values.shape
     if m > MAX_OBJECTIVES:
@@ -64,6 +73,10 @@ def hypervolume(y: Any, ref: Any = None, *, maximize: Any = False, approximate: 
             "Each row is one point: is y transposed?"
         )
     ref = _behind_front(values) if ref is None else sign * _checked_ref(ref, y, m)
+    if not approximate and math.prod(batch) >= _DEVICE_SETS and m in (2, 3) and 0 < n <= _DEVICE_POINTS and _has_gpu():
+        volumes = map_rows(_volumes, ref, values.reshape(-1, n, m), precision="float64", entries=n * m)
+        if np.isfinite(volumes).all():
+            return volumes.reshape(batch)
     sets = list(values.reshape(math.prod(batch), n, m))
     if approximate or not np.isfinite(values).all() or len(sets) * _steps(n, m) > MAX_STEPS:
         sets = [contributing(points, ref) for points in sets]
@@ -76,6 +89,29 @@ def hypervolume(y: Any, ref: Any = None, *, maximize: Any = False, approximate: 
     else:
         volumes = [moocore.hypervolume(points, ref) if n else 0.0 for points in sets]
     return np.reshape(volumes, batch) if batch else float(volumes[0])
+
+
+def _has_gpu() -> bool:
+    return current_devices()[0].platform == "gpu"
+
+
+def _volumes(ref: Array, sets: Array) -> Array:
+    return jax.vmap(traced_hypervolume, (0, None))(sets, ref)
+
+
+def _unpacked(y: Any, maximize: Any) -> tuple[Any, Any]:
+    """A front as its values and directions, and fronts or sets of different sizes as one batch padded with NaN."""
+    if hasattr(y, "settings"):
+        return y.y, y.maximize if maximize is False else maximize
+    if not isinstance(y, Sequence) or not any(hasattr(item, "settings") or np.ndim(item) == 2 for item in y[:8]):
+        return y, maximize
+    sets, directions = zip(*(_unpacked(item, maximize) for item in y if item is not None), strict=True)
+    if len({np.shape(points)[1:] for points in sets}) > 1 or any(np.any(d != directions[0]) for d in directions):
+        raise ValueError("The sets in y differ in their objectives or directions, so they cannot share a ref.")
+    padded = np.full((len(y), max(map(len, sets)), np.shape(sets[0])[1]), np.nan)
+    for i, points in zip((i for i, item in enumerate(y) if item is not None), sets, strict=True):
+        padded[i, : len(points)] = points
+    return padded, directions[0]
 
 
 def _volume(points: np.ndarray, ref: np.ndarray, approximate: bool) -> float:
@@ -152,9 +188,7 @@ def _minimised(y: Any, maximize: Any, columns_if_empty: int = 1) -> tuple[np.nda
         return values, 1.0
     flags = _per_objective("maximize", _flags_by_name(maximize), y, values.shape[-1], default=False)
     if flags.dtype != bool:
-        raise ValueError(
-            f"maximize is {maximize!r}; expected True, False, or one of them for each objective."
-        )
+        raise ValueError(f"maximize is {maximize!r}; expected True, False, or one of them for each objective.")
     sign = np.where(flags, -1.0, 1.0)
     return values * sign, sign
 
@@ -184,7 +218,5 @@ def _per_objective(label: str, given: Any, y: Any, m: int, default: Any) -> np.n
         given = [given.get(name, default) for name in columns] if columns else default
     values = np.asarray(given)
     if values.shape not in ((), (m,)):
-        raise ValueError(
-            f"{label} has shape {values.shape}; expected one value for each of the {m} objectives."
-        )
+        raise ValueError(f"{label} has shape {values.shape}; expected one value for each of the {m} objectives.")
     return values if values.shape else np.full(m, values)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from jax import Array
 
+from jaxfront.analysis.batch import over_studies
 from jaxfront.analysis.display import Displayed, frame, named
 from jaxfront.analysis.fitting.tails import error_quantile
 from jaxfront.analysis.model import Model, checked_model
@@ -56,6 +57,7 @@ class Prediction(Displayed):
         return frame(named(self.objectives, self.mean), named(self.objectives, self.std, " std"))
 
 
+@over_studies
 def predict(model: Model, x: Any) -> Prediction:
     """The objectives and their uncertainty at `x`: an array (q, d), one point, or a DataFrame by column name.
 
@@ -67,6 +69,7 @@ def predict(model: Model, x: Any) -> Prediction:
     return predict_settings(model, checked_model(model).space.settings(x))
 
 
+@over_studies
 def predict_mean(model: Model, x: Any) -> np.ndarray:
     """`predict(model, x).mean` (q, m) alone, at a cost linear in the model's rows instead of quadratic."""
     settings = checked_model(model).space.settings(x)

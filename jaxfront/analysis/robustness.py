@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 
 from jaxfront.analysis.arguments import amounts, one_of
+from jaxfront.analysis.batch import over_studies
 from jaxfront.analysis.display import Displayed, frame, named
 from jaxfront.analysis.fitting.trust import TOLERANCE_SHARE
 from jaxfront.analysis.model import Model, checked_model
@@ -54,6 +55,7 @@ class Robustness(Displayed):
         return frame(named(self.objectives, self.spread, " spread"), parts)
 
 
+@over_studies
 def robustness(
     model: Model,
     x: Any,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxfront.analysis.batch import over_studies
 from jaxfront.analysis.display import Displayed, frame
 from jaxfront.analysis.model import Model, checked_model
 from jaxfront.analysis.predict import Prediction, prediction_of
@@ -43,6 +44,7 @@ class CrossValidation(Displayed):
         return frame(columns, {"predictable": self.predictable}).set_index("objective")
 
 
+@over_studies
 def cross_validate(model: Model) -> CrossValidation:
     """Leave-one-out predictions of the model's rows, which `fit` has already computed.
 

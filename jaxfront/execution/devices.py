@@ -13,7 +13,7 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jaxfront.execution.precision import computing, to_host
+from jaxfront.execution.precision import to_host
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -105,15 +105,15 @@ def _threads(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(min(cores or 1, 8), thread_name_prefix="jaxfront")
 
 
-def each(work: Callable[[Item], Result], items: Iterable[Item], precision: str, *, together: bool) -> Iterator[Result]:
-    """`work` on each item at `precision`, in order; on several threads if `together`.
+def each(work: Callable[[Item], Result], items: Iterable[Item], *, together: bool) -> Iterator[Result]:
+    """`work` on each item, in order, on this process's first device; on several threads if `together`.
 
     A CPU finishes small kernels sooner with one to a core than with each one spread over all cores.
     """
     device = own_device()
 
     def scoped(item: Item) -> Result:
-        with computing(precision), jax.default_device(device):
+        with jax.default_device(device):
             return work(item)
 
     return _threads(os.getpid()).map(scoped, items) if together else map(scoped, items)

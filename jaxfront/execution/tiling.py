@@ -1,6 +1,7 @@
 """Run a kernel: once, or over any number of rows in bounded memory and a few fixed shapes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
@@ -10,10 +11,13 @@ from jax.sharding import PartitionSpec
 
 from jaxfront.execution import devices
 from jaxfront.execution.padding import bucket, pad
-from jaxfront.execution.precision import cast
+from jaxfront.execution.precision import cast, computing
 from jaxfront.execution.progress import progress
 
 _TILES = (16, 256, 2048, 16384, 131072)
+
+# Set while many studies run in lockstep: takes a kernel, its calls' arguments, their size and their precision.
+delegate: ContextVar[Callable[..., list[Any]] | None] = ContextVar("delegate", default=None)
 
 
 @cache
@@ -28,11 +32,10 @@ def compiled(kernel: Callable[..., Any], spread: tuple[Any, ...] = ()) -> Callab
 
 def run(kernel: Callable[..., Any], *arguments: Any, precision: str) -> Any:
     """`kernel(*arguments)` compiled, on one device, as NumPy. `kernel` must outlive the call to stay compiled."""
-
-    def work(arguments: Any) -> Any:
+    if submit := delegate.get():
+        return submit(kernel, [arguments], devices.tile_entries(), precision)[0]
+    with computing(precision), jax.default_device(devices.own_device()):
         return devices.fetch(compiled(kernel)(*cast(arguments, precision)))
-
-    return next(devices.each(work, [arguments], precision, together=False))
 
 
 def tile_rows(count: int, entries: int) -> int:
@@ -56,35 +59,49 @@ def map_rows(
     `rows` and the result are pytrees whose arrays share a leading axis, and the kernel treats each row by itself.
     `entries` sizes the tiles (see `tile_rows`) unless `tile` is given. `label` names the progress bar.
     """
-    rows = cast(jax.tree.map(np.asarray, rows), precision)
-    count = len(jax.tree.leaves(rows)[0])
+    rows, shared = cast(jax.tree.map(np.asarray, rows), precision), cast(shared, precision)
+    count, submit = len(jax.tree.leaves(rows)[0]), delegate.get()
     tile = tile or tile_rows(count, entries)
-    spread = devices.current_devices() if count > tile else (devices.own_device(),)
-    size, program = tile * len(spread), compiled(kernel, spread if len(spread) > 1 else ())
-    shared = cast(shared, precision)
-    if count > tile:
-        shared = next(devices.each(lambda tree: devices.place(tree, spread), [shared], precision, together=False))
-
-    def work(start: int) -> Any:
-        part = jax.tree.map(lambda a: pad(a[start : start + size], size, repeat=True), rows)
-        if count <= tile:
-            return program(shared, part)
-        result = program(shared, devices.place(part, spread, axis=0) if len(spread) > 1 else part)
-        return jax.block_until_ready(result) if threaded else result
-
+    spread = devices.current_devices() if count > tile and not submit else (devices.own_device(),)
+    size = tile * len(spread)
     starts = range(0, max(count, 1), size)
-    threaded = len(starts) > 1 and len(spread) == 1 and devices.on_cpu()
-    results = _one_behind(devices.each(work, starts, precision, together=threaded))
+
+    def part(start: int) -> Any:
+        return jax.tree.map(lambda a: pad(a[start : start + size], size, repeat=True), rows)
+
+    if submit:
+        groups = (starts[i : i + 8] for i in range(0, len(starts), 8))
+        work = tile * max(entries, 256)
+        results = (r for group in groups for r in submit(kernel, [(shared, part(s)) for s in group], work, precision))
+        return _assembled(results, starts, count)
+    if len(starts) == 1 and len(spread) == 1:
+        return jax.tree.map(lambda a: np.array(a[:count]), run(kernel, shared, part(0), precision=precision))
+
+    program, threaded = compiled(kernel, spread if len(spread) > 1 else ()), len(spread) == 1 and devices.on_cpu()
+
+    def one_tile(start: int) -> Any:
+        with computing(precision):
+            result = program(placed, devices.place(part(start), spread, axis=0) if len(spread) > 1 else part(start))
+            return jax.block_until_ready(result) if threaded else result
+
+    with computing(precision):
+        placed = devices.place(shared, spread)
+        tiles = _one_behind(devices.each(one_tile, starts, together=threaded))
+        return _assembled(map(devices.fetch, progress(tiles, label, len(starts))), starts, count)
+
+
+def _assembled(results: Iterable[Any], starts: range, count: int) -> Any:
+    """The first `count` rows of the tiles' `results`, which begin at `starts`."""
     whole: list[np.ndarray] = []
-    for start, result in zip(starts, progress(results, label, len(starts)), strict=True):
-        parts, structure = jax.tree.flatten(devices.fetch(result))
+    for start, result in zip(starts, results, strict=True):
+        parts, structure = jax.tree.flatten(result)
         whole = whole or [np.empty((count, *part.shape[1:]), part.dtype) for part in parts]
         for array, part in zip(whole, parts, strict=True):
-            array[start : start + size] = part[: count - start]
+            array[start : start + starts.step] = part[: count - start]
     return jax.tree.unflatten(structure, whole)
 
 
-def _one_behind(results: Any) -> Any:
+def _one_behind(results: Iterator[Any]) -> Iterator[Any]:
     """Start each tile before handing over the last one, so that a device computes while the host copies."""
     waiting = next(results)
     for result in results:

@@ -107,7 +107,7 @@ def fit_studies(studies: Sequence[Study]) -> list[Model | ValueError]:
 
     # A float32 model is fitted in float64 too, with more noise, so that its weights do not cancel.
     with with_float64():
-        results = iter(drive([guarded(c) for study in studies for c in study.computations], "float64", "Fitting"))
+        results = iter(drive([guarded(c) for study in studies for c in study.computations], "Fitting"))
     models: list[Model | ValueError] = []
     for study in studies:
         outputs: list[Any] = [next(results) for _ in study.computations]

@@ -35,11 +35,11 @@ def make_support(
     """The support of `fit`, with its fitted `noise` (n,), once it is calibrated; and which rows it watches."""
     n = len(rows.y)
     residual, variance = rows.y - fit.held_out.mean[:n], fit.held_out.variance[:n]
-    tolerance = max(TOLERANCE_SHARE**2, np.median(calibration.noise))
-    # A point may be as uncertain as nine held-out rows in ten were, unless the model predicted those badly: then
-    # it must be nearer to the rows, by the ratio of explained to unexplained variance.
-    earned = min(calibration.gain * np.quantile(variance, 0.9) + calibration.floor, skill / max(1 - skill, 1e-9) / 2)
-    believed = max(tolerance, earned)
+    # The fitted process may be as uncertain as the tolerance, or as it was at nine held-out rows in ten.
+    tolerance = max(TOLERANCE_SHARE**2, np.median(noise))
+    usual = calibration.gain * max(tolerance, np.quantile(variance, 0.9)) + calibration.floor
+    # A model that predicted those rows badly must stay nearer to them, by its explained over unexplained variance.
+    believed = min(usual, max(tolerance, skill / max(1 - skill, 1e-9) / 2))
 
     scores = np.abs(residual) / np.sqrt(variance + noise)
     watched = np.argsort(-scores)[:_WATCHED_ROWS]

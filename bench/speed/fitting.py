@@ -1,0 +1,129 @@
+"""Fitting. Answers agree when our held-out error is no more than 5% above the peer's."""
+
+import warnings
+from functools import partial
+
+import numpy as np
+
+from bench.harness import Row, Work
+from bench.speed.common import Case, botorch_model
+
+PLAIN = {"kernel": "se", "link": "identity", "calibrate": False}
+
+
+def ours(case: Case, **options: object) -> Work:
+    import jaxfront as jf
+
+    x, y = case.data()
+    return Work(
+        lambda: jf.fit(x, y, bounds=case.bounds, **options),
+        lambda model: case.error(partial(jf.predict_mean, model)),
+    )
+
+
+def sklearn_models(case: Case) -> list:
+    from sklearn.gaussian_process import GaussianProcessRegressor
+    from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
+
+    warnings.simplefilter("ignore")
+    x, y = case.data()
+    kernel = ConstantKernel() * RBF(np.full(case.d, 0.2 * case.d**0.5)) + WhiteKernel(1e-2, (1e-8, 10))
+    return [GaussianProcessRegressor(kernel, normalize_y=True).fit(case.unit(x), column) for column in y.T]
+
+
+def sklearn(case: Case) -> Work:
+    import sklearn.gaussian_process  # noqa: F401  The import is not part of the time.
+
+    def error(models: list) -> float:
+        return case.error(lambda x: np.column_stack([model.predict(case.unit(x)) for model in models]))
+
+    return Work(partial(sklearn_models, case), error, once=case.rows > 100)
+
+
+def botorch(case: Case, device: str = "cpu") -> Work:
+    import torch
+
+    x, y = case.data()
+    botorch_model(case.unit(x[:10]), y[:10], device)
+
+    def error(model: object) -> float:
+        return case.error(lambda x: model.posterior(torch.tensor(case.unit(x), device=device)).mean.numpy(force=True))
+
+    return Work(lambda: botorch_model(case.unit(x), y, device), error, once=case.rows > 100 and device == "cpu")
+
+
+def sgpr(case: Case, device: str = "cpu") -> Work:
+    """256 fixed inducing points, and L-BFGS until the bound stops improving."""
+    import gpytorch
+    import torch
+
+    warnings.simplefilter("ignore")
+    x, y = case.data()
+    x, z = torch.tensor(case.unit(x), device=device), torch.tensor((y - y.mean(axis=0)) / y.std(axis=0), device=device)
+
+    class Sparse(gpytorch.models.ExactGP):
+        def __init__(self, column: torch.Tensor) -> None:
+            super().__init__(x, column, gpytorch.likelihoods.GaussianLikelihood())
+            base = gpytorch.kernels.ScaleKernel(gpytorch.kernels.RBFKernel(ard_num_dims=case.d))
+            base.base_kernel.lengthscale, self.likelihood.noise = 0.15 * case.d**0.5, 0.05
+            self.constant = gpytorch.means.ConstantMean()
+            self.kernel = gpytorch.kernels.InducingPointKernel(base, x[:256].clone(), self.likelihood)
+            self.kernel.inducing_points.requires_grad_(False)
+
+        def forward(self, points: torch.Tensor) -> object:
+            return gpytorch.distributions.MultivariateNormal(self.constant(points), self.kernel(points))
+
+    def fit(column: torch.Tensor) -> Sparse:
+        model = Sparse(column.contiguous()).to(device, torch.float64)
+        bound = gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model)
+        free = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        optimiser = torch.optim.LBFGS(free, max_iter=50, tolerance_change=1e-5, line_search_fn="strong_wolfe")
+
+        def loss() -> torch.Tensor:
+            optimiser.zero_grad()
+            (value := -bound(model(x), column)).backward()
+            return value
+
+        optimiser.step(loss)
+        return model.eval()
+
+    def error(models: list) -> float:
+        def predict(points: np.ndarray) -> np.ndarray:
+            with torch.no_grad(), gpytorch.settings.skip_posterior_variances():
+                means = [model(torch.tensor(case.unit(points), device=device)).mean for model in models]
+            return torch.stack(means, dim=1).numpy(force=True) * y.std(axis=0) + y.mean(axis=0)
+
+        return case.error(predict)
+
+    return Work(lambda: [fit(column) for column in z.T], error, once=device == "cpu")
+
+
+def no_worse(our_error: float, their_error: float) -> bool:
+    return our_error <= 1.05 * their_error
+
+
+def row(name: str, target: float | None, case: Case, peers: dict, megabytes: float | None = None, **options) -> Row:
+    contenders = {label: partial(peer, case) for label, peer in peers.items()}
+    return Row(name, target, partial(ours, case, **options), contenders, no_worse, megabytes)
+
+
+def gpu_row(name: str, target: float, case: Case, label: str, peer: object) -> Row:
+    return Row(name, target, partial(ours, case, **PLAIN), {label: partial(peer, case, "cuda")}, no_worse, gpu=True)
+
+
+BOTH = {"scikit-learn": sklearn, "BoTorch": botorch}
+FASTER = {"scikit-learn": sklearn}  # BoTorch takes twice as long from 750 rows up
+ROWS = [
+    row("Fit, 100 rows, plain", 3, Case(100), BOTH, **PLAIN),
+    row("Fit, 750 rows, plain", 4, Case(750), BOTH, **PLAIN),
+    row("Fit, 2,000 rows, plain", 5, Case(2000), FASTER, **PLAIN),
+    row("Fit, 100 rows, defaults", 2, Case(100), {"BoTorch": botorch}),
+    row("Fit, 750 rows, defaults", 2, Case(750), BOTH),
+    row("Fit, 2,000 rows, defaults", 2, Case(2000), FASTER),
+    row("Fit, 750 rows, 6 parameters, 3 objectives, defaults", 2, Case(750, d=6, m=3), BOTH),
+    row("Fit, 300 rows, 20 parameters, defaults", None, Case(300, d=20), BOTH),
+    row("Fit, 50,000 rows, defaults", 5, Case(50_000), {"GPyTorch SGPR": sgpr}, 1500),
+    row("Fit, 50,000 rows, 6 parameters, defaults", 2, Case(50_000, d=6), {"GPyTorch SGPR": sgpr}, 1500),
+    gpu_row("Fit, 750 rows, plain", 5, Case(750), "BoTorch", botorch),
+    gpu_row("Fit, 50,000 rows, plain", 2, Case(50_000), "GPyTorch SGPR", sgpr),
+]
