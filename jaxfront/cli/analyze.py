@@ -2,13 +2,16 @@
 
 from argparse import Namespace
 
+from matplotlib.figure import Figure
+
+from jaxfront import plot
 from jaxfront.cli.values import dataset_of, fixed_values, numbers_by_name
 from jaxfront.files import check_folder, replacing_all
-from jaxfront.report import make_analysis
+from jaxfront.report import Analysis, make_analysis, write_report
 from jaxfront.storage import save
 from jaxfront.tables.write import csv_text
 
-_FILES = ("front.csv", "model.npz")
+_FILES = ("front.csv", "model.npz", "front.png", "report.html")
 
 
 def run(arguments: Namespace) -> None:
@@ -30,7 +33,16 @@ def run(arguments: Namespace) -> None:
     model = dataset.fit()
     print(model.summary(), end="\n\n", flush=True)
     analysis = make_analysis(model, region=a.region, size=a.size, seed=a.seed, **options)
-    with replacing_all(folder, _FILES) as (table, saved):
+    with replacing_all(folder, _FILES) as (table, saved, picture, page):
         table.write_text(csv_text(analysis.to_frame()), encoding="utf-8", newline="")
         save(model, saved)
+        _picture(analysis).savefig(picture, dpi=150)
+        write_report(analysis, page, title=a.table.name)
     print(f"{analysis.summary()}\n\nWrote {', '.join(_FILES)} to {folder}")
+
+
+def _picture(analysis: Analysis) -> Figure:
+    figure = Figure(figsize=(8, 5.5), layout="constrained")
+    draw = plot.front if len(analysis.front.objectives) <= 2 else plot.parallel
+    draw(analysis.front, choice=analysis.choice, ax=figure.subplots())
+    return figure
