@@ -124,7 +124,7 @@ def test_categories_integers_links_formulas_and_constraints_together():
         constraints=[jf.Linear({"a": 1, "b": 1}, equals=1), jf.AtMost("heat", 11)],
     )
     result = jf.front_uncertainty(model, draws=12, region="bounds")
-    grid = pd.MultiIndex.from_product([np.linspace(0, 1, 501), range(1, 6), "pq"], names=["a", "n", "kind"])
+    grid = pd.MultiIndex.from_product([np.linspace(0, 1, 501), range(1, 6), ["p", "q"]], names=["a", "n", "kind"])
     grid = grid.to_frame(index=False).assign(b=lambda t: 1 - t.a)
     exact = jf.front_uncertainty(model, draws=12, region="bounds", candidates=grid, ref=result.ref)
     free = jf.hypervolume(result.values(grid), result.ref, maximize=model.maximize)
