@@ -54,6 +54,7 @@ class Model(Displayed):
     space: Space
     objectives: tuple[str, ...]  # (m,)
     maximize: np.ndarray  # (m,)
+    row_labels: np.ndarray  # (n,) the number by which the user knows each row: in its file, or its position
     settings: np.ndarray  # (n, d) the rows' parameters, with a category as the position of its label
     y: np.ndarray  # (n, m) the rows' objectives; NaN where not measured
     outputs: tuple[Output, ...]  # (k,)
@@ -75,6 +76,12 @@ class Model(Displayed):
     def x(self) -> Any:
         """(n, d) the rows' parameters: an array, or a DataFrame if there are categories."""
         return self.space.points(self.settings)
+
+    @property
+    def measured(self) -> np.ndarray:
+        """(n,) whether anything was measured in each row. The other rows are experiments still to come."""
+        values = [output.values for output in self.outputs] or self.y.T
+        return np.any(np.isfinite(values), axis=0)
 
     @property
     def sign(self) -> np.ndarray:

@@ -14,8 +14,8 @@ from jaxfront.core.formula import Formula, evaluate_formula
 from jaxfront.core.link import Link, identity_link, to_user, user_quantile, user_std
 from jaxfront.core.posterior import Posterior, posterior_mean, posterior_variance
 from jaxfront.core.surrogate import extrapolation_std
-from jaxfront.execution.devices import with_float64
-from jaxfront.execution.tiling import map_rows
+from jaxfront.execution.devices import on_cpu, with_float64
+from jaxfront.execution.tiling import in_cache_blocks, map_rows
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -77,7 +77,7 @@ def predict_mean(model: Model, x: Any) -> np.ndarray:
     columns = [
         exact_values(source, settings)
         if isinstance(source, Formula)
-        else to_user(link, _over_rows(posterior_mean, model, model.outputs[source].posterior, features))
+        else to_user(link, _latent_mean(model, model.outputs[source].posterior, features))
         for source, link in zip(model.sources, links, strict=True)
     ]
     return np.column_stack(columns)
@@ -89,7 +89,7 @@ def predict_settings(model: Model, settings: np.ndarray) -> Prediction:
     moments = [
         (exact_values(source, settings), np.zeros(len(settings)))
         if isinstance(source, Formula)
-        else _over_rows(_moments, model, model.outputs[source].posterior, features)
+        else _latent_moments(model, model.outputs[source].posterior, features)
         for source in model.sources
     ]
     return prediction_of(model, *map(np.column_stack, zip(*moments, strict=True)))
@@ -130,6 +130,13 @@ def _moments(posterior: Posterior, x: Array) -> tuple[Array, Array]:
     return posterior_mean(posterior, x), posterior_variance(posterior, x)
 
 
-def _over_rows(kernel: Any, model: Model, posterior: Posterior, features: np.ndarray) -> Any:
+def _latent_moments(model: Model, posterior: Posterior, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     entries = len(posterior.weights)
-    return map_rows(kernel, posterior, features, precision=model.precision, entries=entries, label="Predicting")
+    return map_rows(_moments, posterior, x, precision=model.precision, entries=entries, label="Predicting")
+
+
+def _latent_mean(model: Model, posterior: Posterior, x: np.ndarray) -> np.ndarray:
+    kernel, entries = posterior_mean, len(posterior.weights)
+    if on_cpu():
+        kernel, entries = in_cache_blocks(posterior_mean, 64), entries // 8
+    return map_rows(kernel, posterior, x, precision=model.precision, entries=entries, label="Predicting")

@@ -44,7 +44,7 @@ def make_region(model: Model, region: str, candidates: Any, fixed: Mapping[str, 
         domain = domain.hull_of(model.settings)
     allowed = None if candidates is None else allowed_candidates(candidates, domain, fixed)
     listed = domain.every_setting(ENUMERATED) if allowed is None else allowed
-    return Region(domain, region == "supported", listed, allowed, model.settings)
+    return Region(domain, region == "supported", listed, allowed, model.settings[model.measured])
 
 
 def allowed_candidates(candidates: Any, domain: Domain, fixed: Mapping[str, Any] | None) -> np.ndarray:

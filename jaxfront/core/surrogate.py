@@ -1,7 +1,8 @@
 """A whole model as one pytree: its processes, their links and its exact objectives."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import jax
@@ -39,6 +40,15 @@ class Surrogate:
     extrapolations: tuple[Extrapolation, ...]  # (k,)
     encoding: Encoding
     sources: tuple[int | Formula, ...] = field(metadata={"static": True})  # (m,) an output's position, or exact
+
+
+def each_output(function: Callable[..., Any], *records: Sequence[Any]) -> list[Any]:
+    """`function` of each output's entries in `records`. Outputs of one shape share its code, and so compile once."""
+    calls = list(zip(*records, strict=True))
+    if len(calls) < 2 or len({tuple(map(jnp.shape, jax.tree.leaves(call))) for call in calls}) > 1:
+        return [function(*call) for call in calls]
+    results = jax.vmap(function)(*jax.tree.map(lambda *leaves: jnp.stack(leaves), *calls))
+    return [jax.tree.map(itemgetter(k), results) for k in range(len(calls))]
 
 
 def latent_means(surrogate: Surrogate, x: Array) -> list[Array]:

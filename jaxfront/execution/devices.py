@@ -83,7 +83,9 @@ def mesh_of(devices: tuple[Any, ...]) -> Mesh:
 def place(tree: Any, devices: tuple[Any, ...], axis: int | None = None) -> Any:
     """`tree` on `devices`: whole on each, or with `axis` divided among them so that each holds only its share."""
     if len(devices) == 1:
-        return jax.device_put(tree, devices[0])
+        # Left uncommitted, the arrays run the same compiled program as NumPy's do.
+        with jax.default_device(devices[0]):
+            return jax.device_put(tree)
     sharding = NamedSharding(mesh_of(devices), PartitionSpec(*([] if axis is None else [None] * axis + [AXIS])))
     return jax.tree.map(lambda a: jax.make_array_from_callback(a.shape, sharding, np.asarray(a).__getitem__), tree)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxfront.analysis.fitting.calibration import Calibration, calibrate, calibrated, honest_held_out
-from jaxfront.analysis.fitting.column import Column, shuffled
+from jaxfront.analysis.fitting.column import Column, Fit, shuffled
 from jaxfront.analysis.fitting.links import apparent_limits, candidate_links
 from jaxfront.analysis.fitting.priors import make_prior
 from jaxfront.analysis.fitting.selection import fit_process
@@ -65,11 +65,28 @@ def fit_output(encoding: Encoding, x: np.ndarray, values: np.ndarray, recipe: Re
         calibration = calibrate(rows, held_out, held_noise, noise, learned_noise=learn_noise)
     else:
         calibration = Calibration(gain=1.0, floor=0.0, noise=noise, tails=np.inf, rate=0.0)
+    output = make_output(recipe.name, values, order, column, fit, held_out, calibration, limits)
+    return output if learn_noise else output._replace(noise_std=float(stated[0]))
+
+
+def make_output(
+    name: str,
+    values: np.ndarray,
+    order: np.ndarray,
+    column: Column,
+    fit: Fit,
+    held_out: HeldOut,
+    calibration: Calibration,
+    limits: tuple[float, float] = (-np.inf, np.inf),
+) -> Output:
+    """The calibrated output for a `fit` of `column`, which holds the rows `order` of the table's `values`."""
+    rows = column.rows(fit.link)
+    noise = noise_variance(unpack(fit.trained.theta, column.prior), rows)
     slopes = link_slope(fit.link, rows.y) / fit.link.scale
     skill = r_squared(rows.y, held_out.mean)
     support, surprising = make_support(fit, rows, noise, calibration, limits, skill)
     return Output(
-        name=recipe.name,
+        name=name,
         values=values,
         link=fit.link,
         posterior=calibrated(fit.posterior, calibration),
@@ -78,12 +95,10 @@ def fit_output(encoding: Encoding, x: np.ndarray, values: np.ndarray, recipe: Re
         extrapolation=Extrapolation(float(rows.y.min()), float(rows.y.max()), calibration.rate),
         tails=calibration.tails,
         noise=float(np.mean(calibration.noise)),
-        noise_std=float(
-            abs(fit.link.scale) * np.sqrt(np.mean(calibration.noise * slopes**2)) if learn_noise else stated[0]
-        ),
+        noise_std=float(abs(fit.link.scale) * np.sqrt(np.mean(calibration.noise * slopes**2))),
         held_out=HeldOut(
-            _in_table_order(held_out.mean, order, len(x)),
-            _in_table_order(calibration.gain * held_out.variance + calibration.floor, order, len(x)),
+            _in_table_order(held_out.mean, order, len(values)),
+            _in_table_order(calibration.gain * held_out.variance + calibration.floor, order, len(values)),
         ),
         r2=r_squared(column.y, to_user(fit.link, held_out.mean)),
         predictable=is_predictable(skill, len(order)),

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxfront.analysis.arguments import count, numbers, one_of, per_name, position
+from jaxfront.analysis.arguments import count, one_of, per_name, position
 from jaxfront.analysis.fitting.formulas import parameter_formula, trace_formula
+from jaxfront.analysis.fitting.measurements import checked_limits, checked_measurements, checked_noise, per_output_noise
 from jaxfront.analysis.fitting.outputs import Recipe, fit_output
-from jaxfront.analysis.limits import MAX_OUTPUTS, MAX_VALUE, within
+from jaxfront.analysis.limits import MAX_OUTPUTS, within
 from jaxfront.analysis.model import KERNELS, Model, Output, checked_model
 from jaxfront.analysis.predict import exact_values
 from jaxfront.analysis.spaces.constraints import Constraint, Linear
@@ -46,6 +47,7 @@ def plan_study(
     precision: str = "auto",
     seed: int = 0,
     notes: Sequence[str] = (),
+    row_labels: Sequence[int] | None = None,
 ) -> Study:
     """Check the options, which `fit` describes, against `settings` (n, d) and the other `columns` (n,)."""
     if not objectives:
@@ -68,15 +70,16 @@ def plan_study(
         "Each row is one setting: is y transposed?",
     )
     limits = dict(zip(names, per_name(limits, names, "limits"), strict=True))
-    noise_std = dict(zip(names, _per_output_noise(noise_std, names, len(settings)), strict=True))
+    noise_std = dict(zip(names, per_output_noise(noise_std, names, len(settings)), strict=True))
 
-    values = {name: _exact_values(name, formula, settings) for name, formula in formulas.items()}
+    labels = np.arange(len(settings)) if row_labels is None else np.array(row_labels, int)
+    values = {name: _exact_values(name, formula, settings, labels) for name, formula in formulas.items()}
     modelled, notes = [name for name in names if name not in formulas], list(notes)
     features, computations = space.encode(settings), []
     for name in modelled:
-        values[name] = _measurements(name, columns[name])
-        ends = _checked_limits(name, limits[name], values[name], notes)
-        noise = _checked_noise(name, noise_std[name], columns, len(settings))
+        values[name] = checked_measurements(name, columns[name], labels)
+        ends = checked_limits(name, limits[name], values[name], labels, notes)
+        noise = checked_noise(name, noise_std[name], columns, len(settings))
         recipe = Recipe(
             name, kernels, search_link, calibrate, ends, noise, _earlier(start, name, space), precision, seed
         )
@@ -85,6 +88,7 @@ def plan_study(
         space=space,
         objectives=tuple(objectives),
         maximize=np.array(maximize, bool),
+        row_labels=labels,
         settings=settings,
         y=np.column_stack([values[name] for name in objectives]),
         outputs=(),
@@ -122,11 +126,13 @@ def _own_formula(space: Space, name: str) -> Formula:
     return parameter_formula(space.names.index(name))
 
 
-def _exact_values(name: str, formula: Formula, settings: np.ndarray) -> np.ndarray:
+def _exact_values(name: str, formula: Formula, settings: np.ndarray, labels: np.ndarray) -> np.ndarray:
     values = exact_values(formula, settings)
     if not np.isfinite(values).all():
         row = np.isfinite(values).argmin()
-        raise ValueError(f"The formula for {name!r} gives {values[row]} in row {row}; expected a finite number.")
+        raise ValueError(
+            f"The formula for {name!r} gives {values[row]} in row {labels[row]}; expected a finite number."
+        )
     return values
 
 
@@ -148,60 +154,6 @@ def _spelled(constraint: Any, space: Space, names: list[str]) -> Constraint:
         if kind.log and len(involved) > 1:
             raise ValueError(f"The constraint {spelled} needs {name!r} on a linear scale. Drop its log=True.")
     return spelled
-
-
-def _measurements(name: str, column: Any) -> np.ndarray:
-    values = numbers(column, repr(name)).copy()
-    if (wrong := np.abs(values) > MAX_VALUE).any():
-        raise ValueError(
-            f"{name!r} is {values[wrong][0]} in row {wrong.argmax()}; expected a number within ±{MAX_VALUE:g}, "
-            "or NaN for 'not measured'."
-        )
-    if (measured := np.isfinite(values).sum()) < 2:
-        state = "was never measured" if not measured else "is measured in only one row"
-        raise ValueError(f"{name!r} {state}; a model needs at least 2 rows, and a useful one many more.")
-    values.setflags(write=False)
-    return values
-
-
-def _checked_limits(name: str, given: Any, values: np.ndarray, notes: list[str]) -> tuple[float, float]:
-    ends = numbers((None, None) if given is None else given, f"The limits of {name!r}")
-    if ends.shape != (2,) or ends[0] >= ends[1]:
-        raise ValueError(
-            f"The limits of {name!r} are {given!r}; expected (low, high), with None for no limit, "
-            f"as in limits={{{name!r}: (0, 100)}}."
-        )
-    low, high = np.where(np.isnan(ends), (-np.inf, np.inf), ends).tolist()
-    excess = np.nan_to_num(np.maximum(low - values, values - high))
-    if excess.max() > 0.25 * (np.nanmax(values) - np.nanmin(values)):
-        raise ValueError(
-            f"{name!r} is {values[excess.argmax()]:g} in row {excess.argmax()}, far outside its limits "
-            f"({low:g}, {high:g}). Limits say what is possible; for what is wanted, use AtMost or AtLeast."
-        )
-    if outside := np.count_nonzero(excess > 0):
-        notes.append(f"{name!r} lies a little outside its limits in {outside} rows, which count as on the limit.")
-    return low, high
-
-
-def _per_output_noise(given: Any, names: list[str], rows: int) -> list[Any]:
-    if not isinstance(given, Mapping | str | None):
-        table = np.asarray(given, dtype=object)
-        if table.shape == (rows, len(names)):
-            return list(table.T)
-        if table.shape == (rows,) and rows != len(names):
-            return [table] * len(names)
-    return per_name(given, names, "noise_std")
-
-
-def _checked_noise(name: str, given: Any, columns: Mapping[str, Any], rows: int) -> float | np.ndarray | None:
-    if given is None:
-        return None
-    if isinstance(given, str):
-        given = columns[[*columns][position(given, [*columns], "noise_std")]]
-    noise = numbers(given, f"noise_std of {name!r}")
-    if noise.shape not in ((), (rows,)) or (noise < 0).any() or (noise > MAX_VALUE).any():
-        raise ValueError(f"noise_std of {name!r} must be one number or one per row, finite and not negative.")
-    return noise if noise.ndim else None if np.isnan(noise) else float(noise)
 
 
 def _earlier(start: Model | None, name: str, space: Space) -> Output | None:

@@ -1,0 +1,153 @@
+"""Hypothesis strategies and assertions, for testing optimisers of your own. Needs `pip install hypothesis`.
+
+>>> from hypothesis import given, settings
+>>> @settings(max_examples=5, database=None)
+... @given(point_sets())
+... def test_filtering_leaves_a_front(y):
+...     assert_nondominated(y[is_nondominated(y)])
+>>> test_filtering_leaves_a_front()
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from jaxfront.analysis.hypervolume import is_nondominated
+from jaxfront.analysis.model import Model
+from jaxfront.analysis.spaces.domain import make_domain
+from jaxfront.analysis.spaces.parameters import Categorical, Integer, Levels, Parameter, Real
+from jaxfront.analysis.spaces.space import Space, default_names
+from jaxfront.analysis.synthetic import synthetic_model
+
+# A size is a number, or an inclusive (least, most).
+Size = int | tuple[int, int]
+
+
+class Table(NamedTuple):
+    """Evaluations to give to `fit(table.x, table.y, space=table.space)`."""
+
+    space: Space
+    x: Any  # (n, d) an array, or a DataFrame if there are categories
+    y: np.ndarray  # (n, m)
+
+
+def _sizes(size: Size) -> st.SearchStrategy[int]:
+    return st.just(size) if isinstance(size, int) else st.integers(*size)
+
+
+_SEEDS = st.integers(0, 2**32 - 1)
+
+
+@st.composite
+def point_sets(draw: st.DrawFn, *, points: Size = (0, 30), objectives: Size = (1, 4)) -> np.ndarray:
+    """Finite objectives (n, m) between −10 and 10, with many tied values and repeated rows."""
+    n, m = draw(_sizes(points)), draw(_sizes(objectives))
+    values = st.integers(-3, 3).map(float) | st.integers(-10_240, 10_240).map(lambda k: k / 1024)
+    y = draw(arrays(float, (n, m), elements=values, fill=st.nothing()))
+    for row in draw(st.lists(st.integers(1, n - 1), max_size=n // 3)) if n > 1 else ():
+        y[row] = y[draw(st.integers(0, row - 1))]
+    return y
+
+
+@st.composite
+def fronts(draw: st.DrawFn, *, points: Size = (1, 30), objectives: Size = (2, 4)) -> np.ndarray:
+    """Non-dominated minimised objectives (n, m) between 0 and 1, on a concave, flat or convex surface. Rows may tie."""
+    shape = draw(_sizes(points)), draw(_sizes(objectives))
+    parts = draw(arrays(int, shape, elements=st.integers(1, 50), fill=st.nothing()))
+    return (parts / parts.sum(axis=1, keepdims=True)) ** draw(st.sampled_from([1.0, 0.5, 2.0]))
+
+
+@st.composite
+def _parameters(draw: st.DrawFn, mixed: bool) -> Parameter:
+    low, width = draw(st.integers(-5, 5)), draw(st.integers(1, 9))
+    scale = draw(st.sampled_from([1.0, 1e-3, 1e3]))
+    kinds: list[Parameter] = [Real(scale * low, scale * (low + width))]
+    if mixed:
+        kinds += [Real(scale, scale * 10**width, log=True), Integer(low, low + width)]
+        kinds += [Levels([scale * (low + k * k) for k in range(width + 1)]), Categorical(list("abcd"[: 2 + width % 3]))]
+    return draw(st.sampled_from(kinds))
+
+
+@st.composite
+def spaces(draw: st.DrawFn, *, parameters: Size = (1, 4), mixed: bool = True) -> Space:
+    """Spaces of reals and, if `mixed`, of log-scaled reals, integers, levels and categories."""
+    d = draw(_sizes(parameters))
+    return Space(default_names("x", d), tuple(draw(_parameters(mixed)) for _ in range(d)))
+
+
+@st.composite
+def tables(
+    draw: st.DrawFn,
+    *,
+    space: st.SearchStrategy[Space] | None = None,
+    rows: Size = (5, 40),
+    objectives: Size = (2, 3),
+    blanks: bool = True,
+) -> Table:
+    """Smooth objectives at settings of a `space`, at several scales and noise levels, with NaN if `blanks`."""
+    made = draw(spaces() if space is None else space)
+    n, m, seed = draw(_sizes(rows)), draw(_sizes(objectives)), draw(_SEEDS)
+    domain, rng = make_domain(made), np.random.default_rng(seed)
+    features = domain.sample(n, seed)
+    y = np.sin(features @ rng.normal(0, 2, (features.shape[1], m)) + rng.uniform(0, 6, m))
+    y += draw(st.sampled_from([0, 0.01, 0.2])) * rng.standard_normal((n, m))
+    if blanks and draw(st.booleans()):
+        y[2:][rng.random(y[2:].shape) < 0.2] = np.nan
+    return Table(made, made.points(domain.settings(features)), y * draw(st.sampled_from([1, 1e-6, 1e6])))
+
+
+@st.composite
+def models(
+    draw: st.DrawFn,
+    *,
+    space: st.SearchStrategy[Space] | None = None,
+    objectives: Size = 2,
+    kernels: tuple[str, ...] = ("se", "matern52"),
+    lengthscales: tuple[float, float] = (0.2, 1.0),
+) -> Model:
+    """Models of 20 rows with drawn hyperparameters, which need no fitting. `lengthscales` are shares of a range."""
+    made, m = draw(spaces() if space is None else space), draw(_sizes(objectives))
+    return synthetic_model(
+        made,
+        kernels=[draw(st.sampled_from(kernels)) for _ in range(m)],
+        maximize=[draw(st.booleans()) for _ in range(m)],
+        lengthscales=lengthscales,
+        seed=draw(_SEEDS),
+    )
+
+
+def _values(front: Any, maximize: Any) -> tuple[np.ndarray, Any]:
+    if hasattr(front, "settings"):
+        return front.y, front.maximize if maximize is False else maximize
+    return np.asarray(front, float), maximize
+
+
+def assert_nondominated(front: Any, *, maximize: Any = False) -> None:
+    """Fail if a row of `front`, a `Front` or objectives (n, m), holds NaN or is dominated by another."""
+    y, maximize = _values(front, maximize)
+    if len(rows := np.flatnonzero(~is_nondominated(y, maximize=maximize))):
+        raise AssertionError(f"{len(rows)} of {len(y)} rows are dominated or NaN, first row {rows[0]}: {y[rows[0]]}.")
+
+
+def assert_same_front(actual: Any, expected: Any, *, tolerance: float = 1e-9, maximize: Any = False) -> None:
+    """Fail unless each non-dominated point of one set has one of the other's within `tolerance`.
+
+    Order, repeats and dominated rows do not count. `tolerance` is a share of each objective's range over both fronts.
+    """
+    from scipy.spatial import KDTree
+
+    pairs = [_values(front, maximize) for front in (actual, expected)]
+    first, second = (y[is_nondominated(y, maximize=directions)] for y, directions in pairs)
+    if first.shape[1] != second.shape[1] or bool(len(first)) != bool(len(second)):
+        raise AssertionError(f"The fronts have shapes {first.shape} and {second.shape}.")
+    if not len(first):
+        return
+    both = np.concatenate([first, second])
+    unit = np.ptp(both, axis=0) if len(both) > 2 else np.abs(both).max(axis=0)
+    unit = np.where(unit > 0, unit, 1)
+    for name, own, other in (("actual", first, second), ("expected", second, first)):
+        gaps = np.asarray(KDTree(other / unit).query(own / unit, p=np.inf)[0])
+        if gaps.max() > tolerance:
+            raise AssertionError(f"The {name} point {own[gaps.argmax()]} is {gaps.max():.3g} from the other front.")
