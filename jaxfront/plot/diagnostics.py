@@ -26,7 +26,7 @@ def cross_validation(model: Model, objective: str | None = None, *, ax: "Axes | 
     By default the `objective` is the one that is predicted worst.
     """
     check = cross_validate(checked_model(model))
-    exact = [output is None for output in model.objective_outputs]
+    exact = np.array([output is None for output in model.objective_outputs])
     j = (
         int(np.lexsort([check.r2, exact])[0])
         if objective is None
@@ -37,11 +37,12 @@ def cross_validation(model: Model, objective: str | None = None, *, ax: "Axes | 
     name, log = model.objectives[j], objective_columns(model)[j].log and bool(mean.min() > 0)
 
     ax, inside = style.axes_for(ax, (5.2, 5.2)), (low <= y) & (y <= high)
-    style.set_axes(ax, [Column(f"{name}, measured", 0, log=log), Column(f"{name}, predicted", 1, log=log)])
-    dots = {"s": style.marker_area(len(y)) / 2, "linewidths": 0, "zorder": 3, "rasterized": len(y) > 5000}
-    ax.scatter(y[inside], mean[inside], c=BLUE, label="inside 95% interval", **dots)
+    pair = [Column(f"{name}, measured", 0, log=log), Column(f"{name}, predicted", 1, log=log)]
+    table, area = np.column_stack([y, mean]), style.marker_area(len(y)) / 2
+    style.set_axes(ax, pair)
+    style.dots(ax, table[inside], pair, s=area, c=BLUE, zorder=3, label="inside 95% interval")
     if not inside.all():
-        ax.scatter(y[~inside], mean[~inside], c=VERMILION, marker="D", label="outside", **dots)
+        style.dots(ax, table[~inside], pair, s=area, c=VERMILION, marker="D", zorder=3, label="outside")
     ends = [min(y.min(), mean.min()), max(y.max(), mean.max())]
     ax.plot(ends, ends, color="black", linewidth=0.8)
     # The points set the limits: one wide interval would squeeze them all.

@@ -22,7 +22,7 @@ from jaxfront.plot.columns import (
     table_of,
     varying_columns,
 )
-from jaxfront.plot.style import BLUE, DARK, DENSE, GREY, ORANGE, along
+from jaxfront.plot.style import BLUE, DARK, DENSE, GREY, ORANGE, along, dots
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -117,19 +117,18 @@ def _draw(ax: "Axes", front: Front, pair: list[Column], rows: bool, truth: np.nd
     style.set_axes(ax, pair)
     model, table, area = front.model, table_of(front), style.marker_area(len(front))
     if rows and model is not None:
-        every, best = along(table_of(model), pair), along(table_of(measured_front(model)), pair)
-        faint = {"s": style.marker_area(len(model.y)) / 2, "alpha": 0.5, "rasterized": len(model.y) > 5000}
-        ax.scatter(*every, c=GREY, linewidths=0, label="measured rows", **faint)
-        ring = {"facecolors": "none", "edgecolors": ORANGE, "linewidths": 1.2, "s": style.marker_area(best.size)}
-        ax.scatter(*best, marker="s", zorder=4, label=f"measured {noun}", **ring)
+        every, best = table_of(model), table_of(measured_front(model))
+        dots(ax, every, pair, s=style.marker_area(len(every)) / 2, c=GREY, alpha=0.5, label="measured rows")
+        ring = {"facecolors": "none", "edgecolors": ORANGE, "linewidths": 1.2, "s": style.marker_area(2 * len(best))}
+        dots(ax, best, pair, marker="s", zorder=4, label=f"measured {noun}", **ring)
     if truth is not None:
-        ax.scatter(*along(truth, pair), s=2, c="black", linewidths=0, zorder=5, label=f"true {noun}")
+        dots(ax, truth, pair, s=2, c="black", zorder=5, label=f"true {noun}")
     if front.supported.any():
         label = f"modelled {noun}" if model is not None else f"Pareto {noun}"
-        ax.scatter(*along(table[front.supported], pair), s=area, c=BLUE, linewidths=0, zorder=3, label=label)
+        dots(ax, table[front.supported], pair, s=area, c=BLUE, zorder=3, label=label)
     if not front.supported.all():
         crosses = {"marker": "x", "c": DARK, "linewidths": 0.7, "zorder": 3}
-        ax.scatter(*along(table[~front.supported], pair), s=area, label="modelled, not supported", **crosses)
+        dots(ax, table[~front.supported], pair, s=area, label="modelled, not supported", **crosses)
 
 
 def _draw_band(ax: "Axes", front: Front, pair: list[Column], band: str | FrontUncertainty) -> None:
@@ -145,7 +144,7 @@ def _draw_band(ax: "Axes", front: Front, pair: list[Column], band: str | FrontUn
             middle = along(table_of(front)[some], pair)
             ends = np.stack([along(np.hstack([front.settings, y])[some], pair) for y in (low, high)], axis=1)
             reach = np.maximum((ends - middle[:, None]) * [[-1], [1]], 0)
-            ax.errorbar(*middle, xerr=reach[0], yerr=reach[1], fmt="none", ecolor=BLUE, alpha=0.3, lw=1, label=label)
+            ax.errorbar(middle[0], middle[1], reach[1], reach[0], "none", ecolor=BLUE, alpha=0.3, lw=1, label=label)
             return
     outline = band_outline(*sides, sign)[:, [column.place - d for column in pair]]
     ax.fill(*outline.T, color=BLUE, alpha=0.18, linewidth=0, zorder=0.5, label=label)

@@ -1,7 +1,6 @@
 """Parallel coordinates: each point of a front as a line through all of its objectives."""
 
 from collections.abc import Sequence
-from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from jaxfront.analysis.robustness import Robustness
 from jaxfront.plot import style
 from jaxfront.plot.columns import Column, every_column, objective_columns, parameter_columns, picked, table_of
 from jaxfront.plot.style import GREY, PLAIN, SCORE, VERMILION
-from jaxfront.plot.text import number
+from jaxfront.plot.text import digits_for, number, wrapped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -62,9 +61,9 @@ def parallel(
         ax.vlines(i, 0, 1, colors="black", linewidth=0.8)
         for height, text in marks(table, column):
             side = "top" if height == 0 else "bottom"
-            shift = {"xytext": (0, -5 if height == 0 else 5), "textcoords": "offset points"}
+            shift: Any = {"xytext": (0, -5 if height == 0 else 5), "textcoords": "offset points"}
             ax.annotate(text, (i, height), ha="center", va=side, fontsize="small", bbox=backing, **shift, **PLAIN)
-    titles = [fill(column.name, 14) + f"\n({column.goal})" * bool(column.goal) for column in shown]
+    titles = ["\n".join(wrapped(column.name, 14)) + f"\n({column.goal})" * bool(column.goal) for column in shown]
     ax.set_xticks(range(len(shown)), titles, fontsize="small", **PLAIN)
     ax.set(xlim=(-0.4, len(shown) - 0.6), ylim=(-0.07, 1.07), yticks=[], frame_on=False)
     ax.tick_params(length=0)
@@ -88,7 +87,8 @@ def marks(table: np.ndarray, column: Column) -> list[tuple[float, str]]:
     """The heights and texts of an axis: its two ends, or each label that occurs."""
     values, first = np.unique(table[:, column.place], return_index=True)
     some = np.arange(len(values)) if column.labels else np.unique([0, len(values) - 1])
-    texts = [column.labels[int(value)] if column.labels else number(value) for value in values[some]]
+    digits = min(digits_for(values), 8)
+    texts = [column.labels[int(value)] if column.labels else number(value, digits) for value in values[some]]
     return list(zip(heights(table[first[some]], table, [column])[:, 0].tolist(), texts, strict=True))
 
 

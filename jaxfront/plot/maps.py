@@ -19,8 +19,8 @@ from jaxfront.analysis.spaces.parameters import Categorical, Parameter, choices,
 from jaxfront.plot import style
 from jaxfront.plot.columns import Column, parameter_columns, picked, table_of, varying_columns
 from jaxfront.plot.fronts import objective_pair
-from jaxfront.plot.style import BLUE, DARK, GREY, PLAIN, SCORE, VERMILION, along
-from jaxfront.plot.text import number
+from jaxfront.plot.style import BLUE, DARK, GREY, PLAIN, SCORE, VERMILION, dots
+from jaxfront.plot.text import digits_for, number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -56,16 +56,16 @@ def objective_space(
 
     ax, on = style.axes_for(ax), table_of(front)
     style.set_axes(ax, pair)
-    small: dict[str, Any] = {"s": style.marker_area(len(off)), "linewidths": 0, "rasterized": len(off) > 5000}
+    small = style.marker_area(len(off))
     if len(doubtful := np.concatenate([off[~around.supported], on[~own.supported]])):
-        ax.scatter(*along(doubtful, pair), c=GREY, alpha=0.3, label="not supported", **small)
+        dots(ax, doubtful, pair, c=GREY, s=small, alpha=0.3, label="not supported")
     # The most robust come last, so that nothing hides them.
     order = np.flatnonzero(around.supported)[np.argsort(around.score[around.supported])]
-    colours = ax.scatter(*along(off[order], pair), c=around.score[order], **small, **SCORE)
+    colours = dots(ax, off[order], pair, c=around.score[order], s=small, **SCORE)
     area = 2 * style.marker_area(len(on))
-    ax.scatter(*along(on, pair), s=area + 25, c="black", linewidths=0, label="front")
-    ax.scatter(*along(on[~own.supported], pair), s=area, c="lightgrey", linewidths=0)
-    ax.scatter(*along(on[own.supported], pair), s=area, c=own.score[own.supported], linewidths=0, **SCORE)
+    dots(ax, on, pair, s=area + 25, c="black", label="front")
+    dots(ax, on[~own.supported], pair, s=area, c="lightgrey")
+    dots(ax, on[own.supported], pair, s=area, c=own.score[own.supported], **SCORE)
     style.mark_choice(ax, choice, pair)
     style.add_colorbar(ax, colours)
     style.add_legend(ax)
@@ -114,11 +114,15 @@ def robustness_map(
         _hatch(ax, edges, ~supported)
         style.mark_choice(ax, at if isinstance(at, Choice) else None, shown)
     if front is not None:
-        x, y = along(front.settings, shown) if len(shown) == 2 else (front.settings[:, shown[0].place], 0.02)
-        dots = {"s": style.marker_area(len(front)) / 2, "c": VERMILION, "linewidths": 0, "zorder": 3}
-        ax.scatter(*np.broadcast_arrays(x, y), label="Pareto set" + ", projected" * bool(held), **dots)
+        # Under a curve, the points lie along the floor.
+        table, pair = np.column_stack([front.settings, np.full(len(front), 0.02)]), [*shown, Column("", -1)][:2]
+        label = "Pareto set" + ", projected" * bool(held)
+        dots(ax, table, pair, s=style.marker_area(len(front)) / 2, c=VERMILION, zorder=3, label=label)
     if held:
-        values = [c.labels[int(centre[c.place])] if c.labels else number(centre[c.place]) for c in held]
+        digits = [digits_for(values) for values in model.settings.T]
+        values = [
+            c.labels[int(centre[c.place])] if c.labels else number(centre[c.place], digits[c.place]) for c in held
+        ]
         pairs = (f"{c.name} = {v}".replace(" ", "\N{NO-BREAK SPACE}") for c, v in zip(held, values, strict=True))
         ax.set_title(fill("at " + ", ".join(pairs), 70, max_lines=4), fontsize="small", **PLAIN)
     style.add_legend(ax)

@@ -42,13 +42,20 @@ def set_axes(ax: "Axes", columns: Sequence[Column]) -> None:
             set_scale("log")
         if column.labels:
             crowded = axis is ax.xaxis and sum(map(len, column.labels)) > 40
-            slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+            slant: Any = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
             axis.set_ticks(range(len(column.labels)), column.labels, **PLAIN, **slant)
 
 
 def along(table: np.ndarray, columns: Sequence[Column]) -> np.ndarray:
     """(len(columns), q) the coordinates of the rows of `table`."""
     return table[:, [column.place for column in columns]].T
+
+
+def dots(ax: "Axes", table: np.ndarray, columns: Sequence[Column], **look: Any) -> Any:
+    """A marker for each row of `table`. Thousands become one image, which keeps a vector file small."""
+    x, y = along(table, columns)
+    look.setdefault("linewidths", 0)
+    return ax.scatter(x, y, rasterized=len(table) > 5000, **look)
 
 
 def marker_area(count: int) -> float:
@@ -66,7 +73,9 @@ def chosen_row(choice: Choice | None) -> np.ndarray | None:
 def mark_choice(ax: "Axes", choice: Choice | None, columns: Sequence[Column]) -> None:
     """A star on the chosen point, if there is one."""
     if (row := chosen_row(choice)) is not None:
-        ax.scatter(*along(row, columns), s=220, marker="*", c=VERMILION, edgecolors="white", zorder=6, label="choice")
+        dots(
+            ax, row, columns, s=220, marker="*", c=VERMILION, edgecolor="white", linewidths=1, zorder=6, label="choice"
+        )
 
 
 def add_colorbar(ax: "Axes", artist: Any, label: str = "robustness score") -> Any:

@@ -1,7 +1,10 @@
-"""Numbers as a person reads them."""
+"""Numbers and names as a person reads them."""
 
 import math
+import re
 from typing import Any
+
+import numpy as np
 
 
 def number(value: Any, digits: int = 4) -> str:
@@ -14,4 +17,28 @@ def number(value: Any, digits: int = 4) -> str:
         return str(value)
     if math.isnan(value):
         return "–"
-    return f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e9 else f"{value + 0.0:.{digits}g}"
+    return f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e9 else f"{value + 0.0:,.{digits}g}"
+
+
+def digits_for(values: np.ndarray) -> int:
+    """How many significant digits tell `values` apart: four, and more if they are far from 0 for their range.
+
+    >>> digits_for(np.array([0, 5])), digits_for(np.array([1550.1, 1550.2]))
+    (4, 8)
+    """
+    extent = np.nanmax(values) - np.nanmin(values)
+    return int(np.clip(4 + np.log10(np.nanmax(np.abs(values)) / extent), 4, 12)) if extent else 6
+
+
+def wrapped(name: str, width: int) -> list[str]:
+    """`name` in lines of about `width` characters, broken only after a space or an underscore.
+
+    >>> wrapped("Average_Forward_Speed (m/s)", 12)
+    ['Average_', 'Forward_', 'Speed (m/s)']
+    """
+    lines = [""]
+    for word in re.split(r"(?<=[ _])", name):
+        if lines[-1] and len(lines[-1] + word.rstrip()) > width:
+            lines.append("")
+        lines[-1] += word
+    return [line.rstrip() for line in lines]

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from jaxfront.analysis.choice import Choice
 from jaxfront.analysis.choose import choose
 from jaxfront.analysis.display import Displayed, frame, named
@@ -14,7 +16,7 @@ from jaxfront.analysis.robustness import Robustness, robustness
 from jaxfront.analysis.sensitivity import Sensitivity, sensitivity
 from jaxfront.analysis.uncertainty import FrontUncertainty, front_uncertainty
 from jaxfront.analysis.validation import CrossValidation, cross_validate
-from jaxfront.plot.text import number
+from jaxfront.plot.text import digits_for, number
 from jaxfront.report.words import Verdict, robustness_remark, verdict_of
 
 _DRAWS = 80
@@ -45,8 +47,12 @@ class Analysis(Displayed):
 
     @cached_property
     def uncertainty(self) -> FrontUncertainty:
-        """What the true front may be."""
-        return front_uncertainty(self.model, draws=_DRAWS, region=self.region, fixed=self.fixed, seed=self.seed)
+        """What the true front may be. Hypervolumes count from the worst values seen, however short the front is."""
+        model = self.model
+        y = np.concatenate([model.y, self.front.y]) * model.sign
+        best, worst = np.nanmin(y, axis=0), np.nanmax(y, axis=0)
+        ref = np.where(best < worst, worst, worst + 1) * model.sign
+        return front_uncertainty(model, draws=_DRAWS, ref=ref, region=self.region, fixed=self.fixed, seed=self.seed)
 
     @cached_property
     def sensitivity(self) -> Sensitivity:
@@ -78,33 +84,43 @@ class Analysis(Displayed):
         """What to know about the recommendation, beyond what the verdict says."""
         return [note for note in self.choice.notes if note not in self.verdict.reasons]
 
+    @cached_property
+    def _digits(self) -> dict[str, int]:
+        model = self.model
+        columns = named(model.parameters, model.settings) | named(model.objectives, model.y)
+        return {name: digits_for(v) for name, v in (columns | {o.name: o.values for o in model.outputs}).items()}
+
+    def text(self, name: str, value: Any) -> str:
+        """A `value` of the column `name`, with as many digits as that column needs."""
+        return number(value, self._digits[name])
+
     @property
-    def measured_rows(self) -> Any:
-        """The rows nearest to the recommendation, or else the best ones. They are numbered if a note names one."""
+    def measured_rows(self) -> dict[str, list[str]]:
+        """The texts, by column, of the rows nearest to the recommendation, or else of the best rows."""
         rows = self.choice.nearest
-        measured = dict(rows.iloc[:, :-1] if self.choice else rows)
-        return frame({"row": rows.index} if self.choice.rests_on else {}, measured)
+        return {name: [self.text(name, value) for value in rows[name].tolist()] for name in self._digits}
 
     def _recommendation(self) -> list[str]:
         choice, steady, i = self.choice, self.robustness, self.choice.index
         if i is None or choice.low is None or choice.high is None:
             return ["No setting is recommended.", *(f"  {note}" for note in self.choice_notes)]
         lines = [f"Recommended setting ({choice.rule}):"]
-        lines += [f"  {name} = {number(value, 5)}" for name, value in choice.setting.items()]
+        lines += [f"  {name} = {self.text(name, value)}" for name, value in choice.setting.items()]
         lines.append("What to expect:")
         for j, name in enumerate(self.model.objectives):
-            line = f"  {name} = {number(choice.y[j])}, ±{number(steady.spread[i, j], 2)} from imprecise parameters"
-            uncertain = choice.low[j] < choice.high[j]
-            lines.append(line + f"; 95% interval {number(choice.low[j])} to {number(choice.high[j])}" * bool(uncertain))
+            value, low, high = (self.text(name, y[j]) for y in (choice.y, choice.low, choice.high))
+            line = f"  {name} = {value}, ±{number(steady.spread[i, j], 2)} from imprecise parameters"
+            lines.append(line + f"; 95% interval {low} to {high}" * (low != high))
         lines.append(f"  Robustness score {steady.score[i]:.2f} of 1, with confidence {steady.confidence[i]:.2f}")
         if choice.probability is not None:
             lines.append(f"  It meets the limits with probability {choice.probability:.2f}.")
         return [*lines, *(f"  {note}" for note in self.choice_notes)]
 
     def _rows(self) -> list[str]:
+        """A row to a column, since a terminal is too narrow for many parameters side by side."""
         if not len(self.choice.rows):
             return []
-        table = self.measured_rows.to_string(index=False, float_format=number, na_rep="–")
+        table = frame(self.measured_rows).T.to_string(header=False)
         heading = "Nearest measured rows:" if self.choice else "Best measured rows:"
         return ["", heading, *(f"  {line}" for line in table.splitlines())]
 
@@ -134,7 +150,6 @@ def make_analysis(
     `region`, `fixed` and `size` are as for `dense_front`, `perturbation` and `tolerance` as for `robustness`. Other
     options go to `choose`.
 
-    >>> import numpy as np
     >>> from jaxfront import fit
     >>> x = np.linspace(-1, 2, 25)
     >>> analysis = make_analysis(fit(x, np.column_stack([x**2, (x - 1) ** 2])))

@@ -4,7 +4,6 @@ Plotly reads tags in its texts, so each name and label is escaped here.
 """
 
 from html import escape
-from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from jaxfront.analysis.sensitivity import Sensitivity
 from jaxfront.analysis.uncertainty import FrontUncertainty
 from jaxfront.plot.columns import Column, band_outline, every_column, objective_columns, table_of
 from jaxfront.plot.lines import heights, marks
+from jaxfront.plot.text import wrapped
 from jaxfront.report.analysis import Analysis
 
 _MOST_ROWS = 1500
@@ -39,11 +39,11 @@ def chart_data(
 
 def _listed(values: np.ndarray) -> list[float | None]:
     """JSON has no NaN."""
-    return [float(f"{value:.10g}") if np.isfinite(value) else None for value in values]
+    return [float(f"{value:.12g}") if np.isfinite(value) else None for value in values]
 
 
 def _text(text: str, width: int = 1000) -> str:
-    return "<br>".join(escape(line, quote=False) for line in wrap(text, width))
+    return "<br>".join(escape(line, quote=False) for line in wrapped(text, width))
 
 
 def _sample(rows: np.ndarray) -> np.ndarray:

@@ -52,6 +52,7 @@ def _content(analysis: Analysis) -> dict[str, Any]:
         "columns": every_column(analysis.front),
         "uncertainty": uncertainty,
         "hypervolume": uncertainty and np.quantile(uncertainty.hypervolumes, [0.025, 0.5, 0.975]),
+        "ends": uncertainty and _ends(analysis),
         "sensitivity": sensitivity,
         "local": analysis.local_sensitivity if analysis.choice.supported else None,
         "remark": robustness_remark(analysis.robustness),
@@ -59,6 +60,13 @@ def _content(analysis: Analysis) -> dict[str, Any]:
         "points": points,
         "data": chart_data(analysis, uncertainty, sensitivity) | {"points": points},
     }
+
+
+def _ends(analysis: Analysis) -> np.ndarray:
+    """(m, 4) each objective's best: measured, on the front, and the 95% interval over the draws that have a front."""
+    sign, sets = analysis.model.sign, [analysis.model.y, analysis.front.y, *analysis.uncertainty.fronts]
+    measured, modelled, *drawn = (sign * np.nanmin(y * sign, axis=0) for y in sets if len(y))
+    return np.column_stack([measured, modelled, *np.quantile(drawn or [np.nan * sign], [0.025, 0.975], axis=0)])
 
 
 def _imprecision(analysis: Analysis) -> list[str]:

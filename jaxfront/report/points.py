@@ -17,22 +17,25 @@ def point_texts(analysis: Analysis, uncertainty: FrontUncertainty | None) -> lis
     exact = [output is None for output in model.objective_outputs]
 
     def labelled(setting: np.ndarray) -> list[str]:
-        return [number(column.tolist()[0], 5) for column in model.space.columns(setting[None]).values()]
+        return [analysis.text(name, column.tolist()[0]) for name, column in model.space.columns(setting[None]).items()]
+
+    def valued(y: np.ndarray) -> list[str]:
+        return [*map(analysis.text, model.objectives, y)]
 
     points = []
     for i, setting in enumerate(front.settings):
         row, touched = int(row_distances(model, setting).argmin()), bounds_touched(model.space, setting)
         believed = bool(front.supported[i])
-        intervals = (f"{number(a)} to {number(b)}" for a, b in zip(low[i], high[i], strict=True))
+        intervals = (f"{a} to {b}" for a, b in zip(valued(low[i]), valued(high[i]), strict=True))
         points.append(
             {
                 "setting": labelled(setting),
                 "bound": [f"{touched[name]} bound" if name in touched else "" for name in model.parameters],
-                "value": [number(value) for value in front.y[i]],
+                "value": valued(front.y[i]),
                 "spread": [f"±{number(value, 2)}" for value in steady.spread[i]],
                 "interval": ["exact" if known else text for known, text in zip(exact, intervals, strict=True)],
                 "row_setting": labelled(model.settings[row]),
-                "row_value": [number(value) for value in model.y[row]],
+                "row_value": valued(model.y[row]),
                 "score": [f"{steady.score[i]:.2f}"],
                 "confidence": [f"{steady.confidence[i]:.2f}"],
                 "optimal": [f"{optimal[i]:.0%}" if believed else "–"],

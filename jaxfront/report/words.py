@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxfront.analysis.front import Front
 from jaxfront.analysis.model import Model
-from jaxfront.analysis.robustness import Robustness
+from jaxfront.analysis.robustness import Robustness, tolerances
 from jaxfront.analysis.validation import CrossValidation
 
 _ROUGH = 0.5  # held-out R², below which most of the variation is unexplained
@@ -23,7 +23,7 @@ class Verdict(NamedTuple):
 
 
 def verdict_of(model: Model, front: Front, validation: CrossValidation) -> Verdict:
-    """How far `front` may be believed, by cross-validation and support."""
+    """How far `front` may be believed: by cross-validation, by support, and by what it promises."""
     reasons = dict.fromkeys([*model.warnings, *front.notes])
     if blind := [output.name for output in model.outputs if not output.predictable]:
         return Verdict("no", f"Do not trust the model: it cannot predict {' or '.join(blind)}.", tuple(reasons))
@@ -35,6 +35,11 @@ def verdict_of(model: Model, front: Front, validation: CrossValidation) -> Verdi
     for name, coverage in zip(model.objectives, validation.coverage, strict=True):
         if coverage < _OVERCONFIDENT:
             reasons[f"The 95% intervals of {name!r} are too narrow: they hold {coverage:.0%} of held-out rows."] = None
+    gains = np.nanmin(model.y * model.sign, axis=0) - front.y[front.supported] * model.sign
+    for own, beyond in zip(model.objective_outputs, (gains > tolerances(model)).sum(axis=0), strict=True):
+        if own is not None and own.link.scale != 0 and beyond:
+            promise = f"At {beyond:,} of {len(front):,} points, {own.name!r} is clearly better than any measured value."
+            reasons[promise] = None
     if reasons:
         return Verdict("partly", "Trust the model with care, and confirm your choice by measuring it.", tuple(reasons))
     return Verdict("yes", "The model can be trusted on this front.", ())
@@ -47,9 +52,9 @@ def robustness_remark(steady: Robustness) -> str:
         return "The robustness scores mean nothing here: a model that has learned nothing looks flat, and so robust."
     if len(score) == 1:
         return "Robustness scores compare only within one model."
-    extent = f"Robustness scores on the front run from {score.min():.2f} to {score.max():.2f}"
     if np.ptp(score) <= _ALIKE * max(score.max(), _ALIKE):
-        return f"{extent}: all points are about equally robust."
+        return f"All points of the front are about equally robust, with scores near {np.median(score):.2f}."
+    extent = f"Robustness scores on the front run from {score.min():.2f} to {score.max():.2f}"
     # The score is the product of the index and the confidence: which factor varies more?
     index_part, confidence_part = np.log(np.maximum([steady.index[steady.supported], confidence], 1e-12)).std(axis=1)
     if confidence_part > index_part:

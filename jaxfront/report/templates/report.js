@@ -20,7 +20,7 @@ const extent = (values) => values.reduce(([low, high], v) => [Math.min(low, v), 
 function axis(title, log) {
   return {
     title: {text: title, standoff: 8}, type: log ? "log" : "linear", exponentformat: "power", minexponent: 5,
-    automargin: true, zeroline: false, showline: true,
+    automargin: true, zeroline: false, showline: true, minorloglabels: "complete",
   };
 }
 
@@ -30,7 +30,8 @@ function columnAxis(column, band) {
   if (count) return {...own, tickvals: [...column.labels.keys()], ticktext: column.labels, range: [-0.5, count - 0.5]};
   const scaled = (values) => values.filter((v) => v !== null && (!column.log || v > 0)).map(column.log ? Math.log10 : Number);
   const everything = scaled([...column.front, ...column.best, ...column.rows, ...band]);
-  const near = extent(scaled([...column.front, ...column.best]));
+  const first = data.recommended ?? 0;
+  const near = extent(scaled([...column.front, ...column.best, column.low[first], column.high[first]]));
   const [low, high] = element("whole").checked || near[0] === near[1] ? extent(everything) : near;
   const margin = 0.1 * (high - low) || 1;
   return {...own, range: [low - margin, high + margin]};
@@ -144,7 +145,7 @@ function pick(index) {
   for (const span of element("picked").querySelectorAll("[data-field]")) {
     span.textContent = data.points[index][span.dataset.field][span.dataset.index];
   }
-  element("picked-number").textContent = index + 1;
+  element("picked-number").textContent = (index + 1).toLocaleString("en");
   element("picked-tag").textContent = index === data.recommended ? "recommended" : "";
   element("slider").value = index;
   const {x, y} = lines([index]);
