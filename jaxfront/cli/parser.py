@@ -16,6 +16,11 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"jaxfront: error: {message}. See '{self.prog} --help'.\n")
 
 
+class _Help(argparse.RawDescriptionHelpFormatter):
+    def _format_args(self, action: argparse.Action, default_metavar: str) -> str:
+        return f"{action.metavar}..." if action.nargs == "+" else super()._format_args(action, default_metavar)
+
+
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
         print(f"jaxfront {version('jaxfront')}")
@@ -37,7 +42,7 @@ def make_parser() -> argparse.ArgumentParser:
             description=f"{purpose[0].upper()}{purpose[1:]}.",
             usage="%(prog)s TABLE --parameters NAME... [--minimize NAME...] [--maximize NAME...] [options]",
             epilog=_EXAMPLE.format(name),
-            formatter_class=argparse.RawDescriptionHelpFormatter,
+            formatter_class=_Help,
         )
         _add_table(command)
         _add_model(command)

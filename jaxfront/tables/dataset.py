@@ -69,6 +69,7 @@ class Dataset:
             space=self.stated,
             constraints=self.constraints,
             notes=self.table.notes,
+            row_labels=self.table.rows,
             **self.options,
         )
 
@@ -140,7 +141,8 @@ def _directions(minimize: list[str], maximize: list[str], names: Sequence[str]) 
         raise ValueError(f"{listing(both)} cannot be both minimised and maximised. Name each objective once.")
     if not down and not up:
         raise ValueError(
-            f"Name the objectives with minimize= or maximize= (--minimize, --maximize). The columns are {listing(names)}."
+            "Name the objectives with minimize= or maximize= (--minimize, --maximize). "
+            f"The columns are {listing(names)}."
         )
     return {name: name in up for name in names if name in down or name in up}
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxfront.analysis.limits import MAX_LABELS, within
 from jaxfront.tables.names import listing
-from jaxfront.tables.numbers import is_blank, readings
+from jaxfront.tables.numbers import is_blank, plain_numbers, readings
 from jaxfront.tables.table import Table, objects
 
 _QUANTITY = re.compile(r"[-+−]?\d[\d.,]*\s*(\D{1,12})")
@@ -20,7 +20,7 @@ def holds_words(table: Table, name: str) -> bool:
     if name in table.categorical:
         return True
     cells = table[name]
-    if cells.dtype != object:
+    if cells.dtype != object or plain_numbers(cells) is not None:
         return False
     counts = Counter(cell for cell in cells if not is_blank(cell))
     words = [cell for cell in counts if not readings(cell)]
@@ -33,7 +33,7 @@ def holds_words(table: Table, name: str) -> bool:
 
 
 def labels(table: Table, name: str, declared: Sequence[Any] | None = None) -> np.ndarray:
-    """The column as an object array (n,) of labels, None where it is empty.
+    """The column as an object array (n,) of labels, "" where it is empty.
 
     Only an empty cell is blank: `None` and `NA` can be real categories. A cell that spells one of the
     `declared` labels becomes that label. Where nothing is declared, labels that differ only in letter
@@ -53,7 +53,7 @@ def labels(table: Table, name: str, declared: Sequence[Any] | None = None) -> np
             f"Row {table.rows[list(cells).index(strays[0])]}, column {name!r}: {strays[0]!r} is none of the stated "
             f"labels, {listing(declared)}. State it too, or leave such rows out with where= (--where)."
         )
-    return objects([label.get(cell) for cell in cells])
+    return objects([label.get(cell, "") for cell in cells])
 
 
 def spelled(cell: Any, known: Sequence[Any]) -> Any:

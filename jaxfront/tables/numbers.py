@@ -54,11 +54,25 @@ def is_blank(cell: Any) -> bool:
     return isinstance(cell, str) and cell.lower() in BLANKS
 
 
+def plain_numbers(cells: np.ndarray) -> np.ndarray | None:
+    """The floats (n,) of cells as a program writes them, at a tenth of the cost of `readings`; None for others."""
+    try:
+        text = "".join(cells)
+        values = np.where(cells == "", "nan", cells).astype(float)
+    except (TypeError, ValueError):
+        return None
+    # `float` also takes 1_000, and points may be grouping thousands unless some cell shows that they are not.
+    certain = "." not in text or any(readings(cell).keys() == {"."} for cell in cells[:_EVIDENCE_ROWS])
+    return values if certain and "_" not in text else None
+
+
 def numbers(table: Table, name: str, *, advice: str = "Correct the cell, or leave it empty.") -> np.ndarray:
     """The column as floats (n,), NaN where blank. A word, or a number with two readings, is an error."""
     cells = table[name]
     if cells.dtype != object:
         return cells
+    if table.decimal != "," and (plain := plain_numbers(cells)) is not None:
+        return plain
     read = {cell: readings(cell) for cell in cells if not is_blank(cell)}
 
     def refuse(cell: Any, problem: str) -> ValueError:

@@ -65,7 +65,7 @@ def _from_frame(frame: Any) -> Table:
     """The table in a DataFrame, which is left as it is."""
     import pandas as pd
 
-    rows = objects(frame.index.tolist())
+    rows = frame.index.to_numpy(int) if pd.api.types.is_integer_dtype(frame.index) else np.arange(len(frame))
     if any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
         frame = frame.reset_index()
     names, columns, categorical = [], [], set()
@@ -79,7 +79,7 @@ def _from_frame(frame: Any) -> Table:
         if isinstance(series.dtype, pd.CategoricalDtype):
             categorical.add(name)
         names.append(name)
-    return Table(tuple(names), tuple(columns), rows, categorical=frozenset(categorical))
+    return Table(tuple(names), tuple(columns), rows, categorical=frozenset(categorical), from_frame=True)
 
 
 def _hashable(cell: Any) -> Any:

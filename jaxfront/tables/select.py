@@ -42,9 +42,8 @@ def select(
     table = replace(table, names=names, columns=tuple(columns))
     for name in parameters:
         if table[name].dtype == object:
-            blank = np.array([label is None for label in table[name]], dtype=bool)
-            hint = "" if table.separator else " (pandas reads 'None' as blank unless keep_default_na=False)"
-            table = table.without(blank, f"the parameter {name!r} is blank{hint}")
+            hint = " (pandas reads 'None' as blank unless keep_default_na=False)" * table.from_frame
+            table = table.without(table[name] == "", f"the parameter {name!r} is blank{hint}")
         else:
             table = table.without(~np.isfinite(table[name]), f"the parameter {name!r} is blank or infinite")
     for name in outputs:

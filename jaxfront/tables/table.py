@@ -19,9 +19,10 @@ class Table:
 
     names: tuple[str, ...]
     columns: tuple[np.ndarray, ...]  # each (n,)
-    rows: np.ndarray  # (n,) what the user calls each row: its number in the file, or its index label
+    rows: np.ndarray  # (n,) what the user calls each row: its number in the file, or in a DataFrame's index
     notes: tuple[str, ...] = ()
     categorical: frozenset[str] = frozenset()  # columns whose source says that they hold categories
+    from_frame: bool = False
     separator: str | None = None  # of a text file
     decimal: str | None = None  # the decimal mark, where the user stated it
 

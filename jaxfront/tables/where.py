@@ -38,7 +38,7 @@ def split_condition(condition: str, names: Sequence[str] = ()) -> tuple[str, str
 
 
 def keep_where(table: Table, condition: str) -> Table:
-    """The rows that meet the condition. A blank cell meets only `name=` with nothing after it."""
+    """The rows that meet the condition. A blank cell differs from every value, and equals an empty one: `name=`."""
     wanted, sign, value = split_condition(condition, table.names)
     name, compare = resolve(wanted, table.names), _COMPARISONS[sign]
     words = table[name].dtype == object and holds_words(table, name)
@@ -55,8 +55,7 @@ def keep_where(table: Table, condition: str) -> Table:
         cells = numbers(table, name)
         blank = np.isnan(cells)
         met = compare(cells, typed_number(value, condition) if value else 0)
-    met = met & ~blank if value else compare(blank, True)
-    return table.without(~met, f"not {condition}")
+    return table.without(~(met if value else compare(blank, True)), f"not {condition}")
 
 
 def typed_number(text: str, context: str) -> float:

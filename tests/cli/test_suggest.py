@@ -1,0 +1,56 @@
+import io
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+ROLES = "runs.csv", "--parameters", "passes", "base", "--maximize", "yield"
+
+
+def test_standard_output_is_the_next_rows_alone(run, table):
+    status, out, err = run("suggest", *table, "--count", "2")
+    rows = pd.read_csv(io.StringIO(out))
+    assert (status, list(rows), len(rows)) == (0, ["Dose"], 2)
+    assert rows["Dose"].between(0, 1).all()
+    assert "Model of 25 rows" in err
+
+
+def test_a_row_with_no_result_is_not_suggested_again(run, table):
+    first = float(run("suggest", *table)[1].split()[1])
+    with Path("runs.csv").open("a") as file:
+        file.write(f"25,{first},,\n")
+    assert abs(float(run("suggest", *table)[1].split()[1]) - first) > 0.01
+
+
+def test_candidates_come_from_a_table(run, table):
+    Path("stock.csv").write_text("Bottle;DOSE\na;1,9\nb;0,55\nc;-0,8\n")
+    assert run("suggest", *table, "--candidates", "stock.csv")[1] == "Dose\n0.55\n"
+
+
+def test_an_empty_table_starts_with_settings_that_fill_the_stated_space(run):
+    Path("runs.csv").write_text("passes,base,yield\n")
+    space = "--integer", "passes=1:3", "--categorical", "base=None,KOH"
+    status, out, err = run("suggest", *ROLES, *space, "--count", "9", "--fixed", "base=koh")
+    assert (status, sorted(out.split())) == (0, ["1,KOH", "2,KOH", "3,KOH", "passes,base"])
+    assert "spread over the space" in err
+    assert "jaxfront: warning: The space is used up" in err
+
+
+def test_the_start_avoids_the_rows_that_are_there(run):
+    Path("runs.csv").write_text("passes,base,yield\n1,None,5\n2,KOH,\n1,KOH,7\n")
+    assert run("suggest", *ROLES, "--integer", "passes=1:2")[1] == "passes,base\n2,None\n"
+
+
+def test_the_start_meets_a_sum_of_parameters(run):
+    Path("runs.csv").write_text("a,b,c,yield\n")
+    mixture = "--parameters", "?", "--real", "?=0:1", "--constraint", "a+b+c=1", "--maximize", "yield", "--count", "4"
+    rows = pd.read_csv(io.StringIO(run("suggest", "runs.csv", *mixture)[1]))
+    assert rows.sum(axis=1).tolist() == pytest.approx([1] * 4)
+
+
+@pytest.mark.parametrize("rows", ["", "1,KOH,5\n"])
+def test_a_range_that_the_table_cannot_show_is_asked_for(run, rows):
+    Path("runs.csv").write_text("passes,base,yield\n" + rows)
+    status, out, err = run("suggest", *ROLES, "--categorical", "base=KOH,NaOH")
+    assert (status, out) == (1, "")
+    assert "too few rows to show the range of 'passes'" in err
