@@ -1,6 +1,6 @@
 """Hypervolume regret of `optimize` beside BoTorch, Optuna, NSGA-II, SPEA2 and random search.
 
-    python bench/optimization.py --cache runs
+    python -m bench.optimization --cache runs
 
 Every optimiser gets the same starting points and the same noise. Regret is the true front's hypervolume minus
 that of the noise-free values at the evaluated points. Runs found in the cache folder are not repeated.
@@ -14,9 +14,9 @@ from pathlib import Path
 
 import moocore
 import numpy as np
-from optimizers import BASELINES, OPTIMIZERS, OURS, PEERS
 from scipy.stats import qmc
 
+from bench.optimizers import BASELINES, OPTIMIZERS, OURS, PEERS
 from jaxfront import problems
 
 # The problem and the standard deviation of its noise.
@@ -70,9 +70,7 @@ def targets(medians):
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--cache", type=Path, help="folder that keeps each run's evaluated points")
     parser.add_argument("--optimizers", nargs="+", choices=OPTIMIZERS, default=list(OPTIMIZERS))
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))

@@ -14,7 +14,7 @@ def jaxfront(f, problem, start, budget, seed, method="ehvi"):
     import jaxfront as jf
 
     y = np.array([f(x) for x in start])
-    jf.optimize(f, problem.bounds, budget=budget, ref=problem.ref, method=method, x=start, y=y, seed=seed)
+    jf.optimize(f, problem.bounds, budget=budget, ref=problem.ref, method=method, start=(start, y), seed=seed)
 
 
 def botorch_suggestion(x, y, problem):
@@ -36,9 +36,7 @@ def botorch_suggestion(x, y, problem):
             model, list(-problem.ref), unit, SobolQMCNormalSampler(torch.Size([128])), prune_baseline=True
         )
         box = torch.tensor([[0.0], [1.0]], dtype=unit.dtype).expand(2, len(low))
-        best, _ = optimize_acqf(
-            acquisition, box, q=1, num_restarts=10, raw_samples=512, options={"maxiter": 200}
-        )
+        best, _ = optimize_acqf(acquisition, box, q=1, num_restarts=10, raw_samples=512, options={"maxiter": 200})
     return low + best[0].numpy() * (high - low)
 
 
@@ -63,9 +61,7 @@ def optuna(f, problem, start, budget, seed):
             study.enqueue_trial({f"x{i:02}": value for i, value in enumerate(point)})
 
         def objective(trial):
-            return list(
-                f(np.array([trial.suggest_float(f"x{i:02}", *b) for i, b in enumerate(problem.bounds)]))
-            )
+            return list(f(np.array([trial.suggest_float(f"x{i:02}", *b) for i, b in enumerate(problem.bounds)])))
 
         study.optimize(objective, n_trials=budget)
 

@@ -44,9 +44,9 @@ def optimize(
 ) -> Optimization:
     """Spend `budget` evaluations of `f` on finding its Pareto front.
 
-    No evaluation is lost. One that raises or is not finite is logged and recorded as failed, and the search
-    keeps nearer to successes than to failures; ten in a row end the run. Ctrl-C ends it too, and returns what was done. Any
-    error that does leave this function carries the evaluations so far as `error.result`.
+    No evaluation is lost. One that raises or is not finite is logged and recorded as failed, and the search keeps
+    nearer to successes than to failures; ten in a row end the run. Ctrl-C ends it too, and returns what was done.
+    Any error that does leave this function carries the evaluations so far as `error.result`.
 
     Args:
         f: from one point (d,) to its objectives (m,), or to values by name. It need not be JAX.

@@ -39,8 +39,8 @@ def suggest(
     Args:
         method: "ehvi" maximises the expected hypervolume improvement, "parego" the expected improvement of a
             random scalarisation, and "sms-ego" the hypervolume that an optimistic outcome would add.
-        ref: the worst value of interest in each objective, (m,) or by name. The default lies a little behind
-            the denoised front.
+        ref: the worst value of interest in each objective, (m,) or by name. The default lies behind the denoised
+            front, by a tenth of the data's range.
         pending: points that are being measured. Rows of the table with no objective at all count as pending.
         candidates: the only settings to choose from, as for `predict`.
         fixed: parameters to hold, by name.

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import jax
@@ -27,6 +28,8 @@ from jaxfront.execution.tiling import map_rows, run
 
 MAX_BOXES = 4096
 _MAX_FRONT = 1000  # points; a denser front is thinned
+_PINS = 32  # points of a noisy front that are taken as certain
+_NOISELESS = 1e-4  # latent noise variance
 _DRAWS = 64
 _FAR = 200.0  # in latent units: where a value outside a link's range stands
 
@@ -56,10 +59,29 @@ class Belief:
         self.front, self.settings = values[feasible][kept, : self.m], model.settings[feasible][kept]
 
         known = self.front if len(self.front) else values[:, : self.m]
-        self.ref = reference_point(known) if ref is None else model.sign * ref
+        self.ref = self._reference(known, values[:, : self.m], ref)
         depth = self.ref - known.min(axis=0)
         self.unit = np.where(depth > 0, depth, self.extent[: self.m])
-        self.outlook = self._outlook()
+        # The front's values are taken as certain, so the error that a point shares with them is no chance to improve.
+        if self.noise.max() > _NOISELESS:
+            self._pin(self.settings[:: -(-len(self.settings) // _PINS) or 1])
+
+    def _reference(self, front: np.ndarray, rows: np.ndarray, stated: np.ndarray | None) -> np.ndarray:
+        if stated is None:
+            # A margin from the front's own range would trap a front that starts as one small cluster.
+            spread = np.quantile(rows, 0.9, axis=0) - rows.min(axis=0)
+            return np.maximum(reference_point(front), front.max(axis=0) + 0.1 * spread)
+        # Where nothing reaches the stated point, improvement would be all variance. So it moves back to the nearest
+        # point of the front, and returns as the front advances.
+        ref, extent = self.model.sign * stated, self.extent[: self.m]
+        return ref + extent * max(((front - ref) / extent).max(axis=1).min(), 0)
+
+    def _pin(self, settings: np.ndarray) -> None:
+        """Take the variance at up to `_PINS` `settings` down to a hundredth of the noise."""
+        x = pad(self.model.space.encode(settings), _PINS)
+        arguments = self.posteriors, self.slots, self.noise / 100, x, len(settings)
+        self.posteriors = run(_believe, *arguments, precision=self.model.precision)
+        self.slots = self.slots + len(settings)
 
     def values(self, settings: np.ndarray) -> np.ndarray:
         """The columns' predictions (q, m + c) at `settings` (q, d), negated where higher is better."""
@@ -84,13 +106,11 @@ class Belief:
 
     def add(self, setting: np.ndarray) -> None:
         """Take `setting` (d,) as measured, and as having come out as predicted."""
-        model, values = self.model, self.values(setting[None])
+        values = self.values(setting[None])
         if self._feasible(values)[0]:
             self.front = np.vstack([self.front, values[:, : self.m]])
             self.settings = np.vstack([self.settings, setting])
-        arguments = self.posteriors, self.slots, self.noise, model.space.encode(setting)
-        self.posteriors, self.slots = run(_believe, *arguments, precision=model.precision), self.slots + 1
-        self.outlook = replace(self.outlook, posteriors=self.posteriors)
+        self._pin(setting[None])
 
     def criterion(self, method: str, rng: np.random.Generator) -> Criterion:
         """`method`'s criterion against the present front, in units where `ref` is 1 and the best values 0."""
@@ -104,7 +124,13 @@ class Belief:
             return SmsEgo(boxes)
         return Ehvi(boxes, _latent(self.outlook.links, boxes.levels))
 
-    def _outlook(self) -> Outlook:
+    @property
+    def outlook(self) -> Outlook:
+        """The processes as the kernels need them."""
+        return replace(self._columns, posteriors=self.posteriors)
+
+    @cached_property
+    def _columns(self) -> Outlook:
         m, c = self.m, len(self.thresholds)
         # Each column is scaled to 1 at its anchor: `ref` for an objective, the threshold for a constraint.
         anchors, units = np.concatenate([self.ref, self.thresholds]), np.concatenate([self.unit, self.extent[m:]])
@@ -140,9 +166,9 @@ def _unused(model: Model) -> tuple[Posterior, float]:
 
 
 def _stacked(posteriors: Sequence[Posterior], room: int) -> tuple[Posterior, np.ndarray]:
-    """`posteriors` at one size with `room` free centres, and each one's first free slot (k,)."""
+    """`posteriors` at one size with `room` + `_PINS` free centres, and each one's first free slot (k,)."""
     slots = np.array([np.flatnonzero(np.diag(p.root)).max(initial=-1) + 1 for p in posteriors])
-    size = max(bucket(int(slots.max()) + room), *(len(p.weights) for p in posteriors))
+    size = max(bucket(int(slots.max()) + room), *(len(p.weights) for p in posteriors)) + _PINS
     padded = [
         p._replace(centres=pad(p.centres, size), weights=pad(p.weights, size), root=pad(pad(p.root, size).T, size).T)
         for p in posteriors
@@ -150,8 +176,9 @@ def _stacked(posteriors: Sequence[Posterior], room: int) -> tuple[Posterior, np.
     return jax.tree.map(lambda *parts: np.stack(parts), *padded), slots
 
 
-def _believe(posteriors: Posterior, slots: Array, noise: Array, x: Array) -> Posterior:
-    return jax.vmap(believe, (0, 0, 0, None))(posteriors, slots, noise, x)
+def _believe(posteriors: Posterior, slots: Array, noise: Array, x: Array, count: Array) -> Posterior:
+    each = jax.vmap(believe, (0, 0, 0, None))
+    return jax.lax.fori_loop(0, count, lambda i, before: each(before, slots + i, noise, x[i]), posteriors)
 
 
 def _padded_boxes(front: np.ndarray) -> Boxes:
