@@ -84,7 +84,7 @@ class Choice(Displayed):
     def summary(self) -> str:
         """The setting, what to expect of it, and what to know before acting on it."""
         if self.index is None:
-            return "\n".join([f"No point qualifies as {self.rule}.", *self.notes])
+            return "\n".join(["Nothing qualifies.", *self.notes])
         values = (f"{name} = {_text(value)}" for name, value in self.setting.items())
         lines = [f"Choice of {self.rule}: {', '.join(values)}"]
         for j, name in enumerate(self.front.objectives):

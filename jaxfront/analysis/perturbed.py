@@ -39,7 +39,7 @@ class Perturbed(Displayed):
 
     def summary(self) -> str:
         """What the intervals and the probability are of."""
-        heading = f"{100 * self.level:g}% intervals around {len(self.low):,} points, {self.supported.sum():,} supported"
+        heading = f"{100 * self.level:g}% intervals. Supported: {self.supported.sum():,} of {len(self.low):,}"
         return heading + f"\nThe probability is that of {self.limits}" * bool(self.limits)
 
     def to_frame(self) -> Any:

@@ -104,8 +104,8 @@ def view_of(model: Model, names: tuple[str, ...]) -> Model:
     )
 
 
-def checked_level(level: Any) -> float:
+def checked_level(level: Any, what: str = "level") -> float:
     """`level` as a probability strictly between 0 and 1."""
     if not isinstance(level, int | float | np.floating) or not 0 < level < 1:
-        raise ValueError(f"level is {level!r}; expected a probability between 0 and 1, such as 0.95.")
+        raise ValueError(f"{what} is {level!r}; expected a probability between 0 and 1, such as 0.95.")
     return float(level)

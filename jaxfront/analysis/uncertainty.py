@@ -56,7 +56,8 @@ class FrontUncertainty(Displayed):
                 f"There are {len(self.ref)} objectives, and attainment surfaces take at most {MAX_OBJECTIVES}. "
                 "Use hypervolumes, or probability_optimal."
             )
-        return self._attainment.surface(1 if probability == 1 else checked_level(probability)) * self.model.sign
+        share = 1 if probability == 1 else checked_level(probability, "probability")
+        return self._attainment.surface(share) * self.model.sign
 
     def band(self, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
         """The optimistic and pessimistic surfaces, between which the true front passes with probability `level`."""
