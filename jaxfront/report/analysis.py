@@ -20,6 +20,7 @@ from jaxfront.plot.text import digits_for, number
 from jaxfront.report.words import Verdict, robustness_remark, verdict_of
 
 _DRAWS = 80
+_SMALL = 256_000  # points of the front times rows of the model
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -157,6 +158,8 @@ def make_analysis(
     ('The model can be trusted on this front.', array([0.5]))
     """
     front = dense_front(model, size=size, region=region, fixed=fixed, seed=seed)
-    steady = robustness(model, front.x, perturbation=perturbation, tolerance=tolerance)
+    # On a large table the offsets are the main cost, and a quarter of them gives the two digits that are shown.
+    samples = 2000 if len(front) * model.entries <= _SMALL else 512
+    steady = robustness(model, front.x, perturbation=perturbation, tolerance=tolerance, samples=samples)
     choice = choose(front, perturbation=perturbation, tolerance=tolerance, **choose_options)
     return Analysis(model, front, steady, choice, region, fixed, perturbation, seed)

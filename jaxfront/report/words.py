@@ -11,6 +11,7 @@ from jaxfront.analysis.validation import CrossValidation
 
 _ROUGH = 0.5  # held-out R², below which most of the variation is unexplained
 _OVERCONFIDENT = 0.85  # the share of rows inside their 95% interval
+_FEW = 0.05  # of the front's points
 _ALIKE = 0.1  # of the top score
 
 
@@ -27,17 +28,18 @@ def verdict_of(model: Model, front: Front, validation: CrossValidation) -> Verdi
     reasons = dict.fromkeys([*model.warnings, *front.notes])
     if blind := [output.name for output in model.outputs if not output.predictable]:
         return Verdict("no", f"Do not trust the model: it cannot predict {' or '.join(blind)}.", tuple(reasons))
-    if not front.supported.any():
-        return Verdict("no", "Do not trust this front: the measurements support none of its points.", tuple(reasons))
     for output in model.outputs:
         if output.r2 < _ROUGH:
             reasons[f"{output.name!r} is predicted only roughly: held-out R² is {output.r2:.2f}."] = None
+    if not front.supported.any():
+        reasons["Measure more rows, or leave out an objective that is predicted badly."] = None
+        return Verdict("no", "Do not trust this front: the measurements support none of its points.", tuple(reasons))
     for name, coverage in zip(model.objectives, validation.coverage, strict=True):
         if coverage < _OVERCONFIDENT:
             reasons[f"The 95% intervals of {name!r} are too narrow: they hold {coverage:.0%} of held-out rows."] = None
     gains = np.nanmin(model.y * model.sign, axis=0) - front.y[front.supported] * model.sign
     for own, beyond in zip(model.objective_outputs, (gains > tolerances(model)).sum(axis=0), strict=True):
-        if own is not None and own.link.scale != 0 and beyond:
+        if own is not None and own.link.scale != 0 and beyond > _FEW * len(front):
             promise = f"At {beyond:,} of {len(front):,} points, {own.name!r} is clearly better than any measured value."
             reasons[promise] = None
     if reasons:
@@ -49,9 +51,9 @@ def robustness_remark(steady: Robustness) -> str:
     """What the scores of a front's supported points do and do not tell apart."""
     score, confidence = steady.score[steady.supported], steady.confidence[steady.supported]
     if not len(score):
-        return "The robustness scores mean nothing here: a model that has learned nothing looks flat, and so robust."
+        return "The robustness scores mean nothing here: where a model knows little it is flat, and so looks robust."
     if len(score) == 1:
-        return "Robustness scores compare only within one model."
+        return "There is no other point to compare its robustness score with."
     if np.ptp(score) <= _ALIKE * max(score.max(), _ALIKE):
         return f"All points of the front are about equally robust, with scores near {np.median(score):.2f}."
     extent = f"Robustness scores on the front run from {score.min():.2f} to {score.max():.2f}"

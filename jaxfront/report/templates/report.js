@@ -5,8 +5,10 @@ const data = JSON.parse(element("data").textContent);
 const BLUE = "#0072B2", ORANGE = "#E69F00", VERMILION = "#D55E00", GREY = "#999999", DARK = "#444444";
 // Viridis at the middle of each tenth of the score.
 const SHADES = ["#471365", "#463480", "#3b528b", "#2f6c8e", "#25848e", "#1e9c89", "#2fb47c", "#5ec962", "#9bd93c", "#dfe318"];
-const CONFIG = {responsive: true, displaylogo: false, modeBarButtons: [["toImage", "zoom2d", "pan2d", "resetScale2d"]]};
-const STILL = {responsive: true, staticPlot: true};
+// Without typesetMath, two `$` in a name start no formula.
+const COMMON = {responsive: true, typesetMath: false};
+const CONFIG = {...COMMON, displaylogo: false, modeBarButtons: [["toImage", "zoom2d", "pan2d", "resetScale2d"]]};
+const STILL = {...COMMON, staticPlot: true};
 
 const everyPoint = data.points.map((_, i) => i);
 const supported = everyPoint.filter((i) => data.supported[i]);
@@ -17,8 +19,9 @@ const layout = (more) => ({font: {family: "system-ui, sans-serif", size: 13}, ma
 const shownColumns = () => ["horizontal", "vertical"].map((id) => data.columns[element(id).value]);
 const extent = (values) => values.reduce(([low, high], v) => [Math.min(low, v), Math.max(high, v)], [Infinity, -Infinity]);
 
-function axis(title, log) {
+function axis(title, log, decades = 0) {
   return {
+    ...(log && decades > 1.5 && {dtick: 1}),
     title: {text: title, standoff: 8}, type: log ? "log" : "linear", exponentformat: "power", minexponent: 5,
     automargin: true, zeroline: false, showline: true, minorloglabels: "complete",
   };
@@ -26,15 +29,15 @@ function axis(title, log) {
 
 // By default the view holds the front and the best rows, which may fill only a corner of the measurements.
 function columnAxis(column, band) {
-  const own = axis(column.title, column.log), count = column.labels.length;
-  if (count) return {...own, tickvals: [...column.labels.keys()], ticktext: column.labels, range: [-0.5, count - 0.5]};
+  const tickvals = [...column.labels.keys()];
+  if (tickvals.length) return {...axis(column.title), tickvals, ticktext: column.labels, range: [-0.5, tickvals.length - 0.5]};
   const scaled = (values) => values.filter((v) => v !== null && (!column.log || v > 0)).map(column.log ? Math.log10 : Number);
   const everything = scaled([...column.front, ...column.best, ...column.rows, ...band]);
   const first = data.recommended ?? 0;
   const near = extent(scaled([...column.front, ...column.best, column.low[first], column.high[first]]));
   const [low, high] = element("whole").checked || near[0] === near[1] ? extent(everything) : near;
   const margin = 0.1 * (high - low) || 1;
-  return {...own, range: [low - margin, high + margin]};
+  return {...axis(column.title, column.log, high - low), range: [low - margin, high + margin]};
 }
 
 function drawFront() {
@@ -126,7 +129,8 @@ function drawValidation(div) {
       },
     },
   ];
-  const axes = {xaxis: axis("measured", log), yaxis: axis("predicted", log)};
+  const decades = Math.log10(ends[1] / ends[0]);
+  const axes = {xaxis: axis("measured", log, decades), yaxis: axis("predicted", log, decades)};
   return Plotly.newPlot(div, traces, layout({height: 330, showlegend: false, hovermode: "closest", ...axes}), CONFIG);
 }
 
@@ -134,7 +138,7 @@ function drawSensitivity(div) {
   const {parameters, first, total} = data.sensitivity[div.dataset.sensitivity], y = [...parameters.keys()];
   const bars = (x, color) => ({type: "bar", orientation: "h", x, y, marker: {color}});
   return Plotly.newPlot(div, [bars(total, "#A6CEE4"), bars(first, BLUE)], layout({
-    height: 80 + 32 * y.length, barmode: "overlay", showlegend: false,
+    height: 100 + 30 * y.length, barmode: "overlay", showlegend: false,
     xaxis: {...axis("share of the variance"), range: [0, 1], tickformat: ".0%"},
     yaxis: {tickvals: y, ticktext: parameters, ticklabelstandoff: 6, range: [y.length - 0.5, -0.5], automargin: true},
   }), STILL);
