@@ -30,6 +30,7 @@ _PAPER_TABLE_2 = (0.502, 0.326)
 _PAPER_NOISE = (0.0024, 0.0026)
 
 _MOP2 = mop2()
+_LOW, _HIGH = _MOP2.bounds.T
 _TRUE_SET = np.linspace(-1, 1, 400)[:, None] * np.full(2, np.sqrt(0.5))
 _NOISE_VARIANCE = 0.0025
 _SEEDS = 10
@@ -58,7 +59,7 @@ def demo(folder: Path) -> None:
 def sampled_front(rows: int, *, noise_variance: float = 0.0, seed: int = 0) -> Front:
     """The dense front of a model of MOP2 at uniformly random points."""
     rng = np.random.default_rng(seed)
-    x = rng.uniform(*_MOP2.bounds.T, (rows, 2))
+    x = rng.uniform(_LOW, _HIGH, (rows, 2))
     y = _MOP2(x) + np.sqrt(noise_variance) * rng.standard_normal((rows, 2))
     return dense_front(fit(x, y, bounds=_MOP2.bounds))
 
@@ -139,7 +140,7 @@ def figure_3(front: Front, size: int = 200) -> Figure:
     assert front.model is not None
     figure = Figure(figsize=(10.5, 4.8), layout="constrained")
     left, right = figure.subplots(1, 2)
-    grid = np.stack(np.meshgrid(*np.linspace(*_MOP2.bounds.T, size).T), axis=-1).reshape(-1, 2)
+    grid = np.stack(np.meshgrid(*np.linspace(_LOW, _HIGH, size).T), axis=-1).reshape(-1, 2)
     plot.objective_space(front, x=grid, ax=left).set_title("Robustness in objective space")
     plot.robustness_map(front.model, front=front, size=size, ax=right).set_title("Robustness in parameter space")
     return figure

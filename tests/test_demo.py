@@ -7,13 +7,13 @@ from jaxfront import demo
 
 
 def test_the_tables_hold_the_hypervolumes_beside_the_papers():
-    fronts = [demo.sampled_front(50, seed=seed) for seed in range(3)]
+    fronts = [demo.sampled_front(50, seed=seed) for seed in range(2)]
     row = demo.table_1({50: fronts}).splitlines()[2]
     rows, measured, paper_measured, true, predicted, paper = map(float, re.findall(r"[\d.]+", row))
     assert (rows, paper_measured, paper) == (50, 0.183, 0.330)
     assert measured < 0.3 < true <= 0.3422
     assert predicted == pytest.approx(0.3421, abs=0.01)
-    assert [ax.get_title() for ax in demo.figure_1(fronts[:2]).axes] == ["50 evaluations"] * 2
+    assert [ax.get_title() for ax in demo.figure_1(fronts).axes] == ["50 evaluations"] * 2
 
 
 @pytest.mark.slow

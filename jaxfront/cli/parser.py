@@ -1,7 +1,7 @@
 """The commands and their flags. Nothing here imports JAX."""
 
 import argparse
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -23,7 +23,8 @@ class _Help(argparse.RawDescriptionHelpFormatter):
 
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        print(f"jaxfront {version('jaxfront')}")
+        installed = next(iter(distributions(name="jaxfront")), None)
+        print(f"jaxfront {installed.version if installed else '(not installed)'}")
         parser.exit()
 
 

@@ -24,9 +24,11 @@ def dataset_of(arguments: Namespace) -> Dataset:
     a = arguments
     wanted = [*a.parameters, *a.minimize, *a.maximize]
     table = read_table(a.table, wanted, sheet=a.sheet, encoding=a.encoding, decimal=a.decimal)
-    names, space = table.names, {}
+    names, space = table.names, dict[str, Any]()
     for kind, entries in {Real: a.real, Integer: a.integer, Levels: a.levels, Categorical: a.categorical}.items():
-        space |= dict(_kind(kind, entry, names) for entry in entries)
+        for name, stated in (_kind(kind, entry, names) for entry in entries):
+            if space.setdefault(name, stated) != stated:
+                raise ValueError(f"{name!r} is given two kinds or ranges. State each parameter once.")
     return make_dataset(
         table,
         parameters=a.parameters,
@@ -113,7 +115,7 @@ def _kind(kind: Any, entry: str, names: Sequence[str]) -> tuple[str, Any]:
     name, text = _split(entry, names)
     if kind is Categorical or kind is Levels:
         listed = [part.strip() for part in next(csv.reader([text], skipinitialspace=True))]
-        return name, kind(listed if kind is Categorical else [typed_number(part, entry) for part in listed])
+        return name, Categorical(listed) if kind is Categorical else Levels([typed_number(v, entry) for v in listed])
     ends = _open_range(text, entry)
     if None in ends:
         raise ValueError(f"{entry!r}: a parameter's range needs both ends, as in 30:110.")

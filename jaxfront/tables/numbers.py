@@ -32,7 +32,7 @@ def readings(cell: Any) -> dict[str, float]:
     """
     if not isinstance(cell, str):
         is_number = isinstance(cell, Number) and not isinstance(cell, bool | complex)
-        return dict.fromkeys(".,", float(cell)) if is_number else {}  # type: ignore[arg-type]
+        return dict.fromkeys(".,", float(cell)) if is_number else {}
     if _PLAIN.fullmatch(cell):
         if "." not in cell:
             return dict.fromkeys(".,", float(cell))
@@ -80,7 +80,8 @@ def numbers(table: Table, name: str, *, advice: str = "Correct the cell, or leav
         return ValueError(f"Row {row}, column {name!r}: {str(cell)[:80]!r} {problem}")
 
     mark = table.decimal or _decimal_mark(table, read)
-    values, signs = {}, {}
+    values: dict[Any, float] = {}
+    signs: dict[str, Any] = {}
     for cell, options in read.items():
         if not options:
             raise refuse(cell, f"is not a number. {advice}")

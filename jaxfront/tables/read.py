@@ -75,15 +75,11 @@ def _from_frame(frame: Any) -> Table:
             columns.append(series.to_numpy(dtype=float, na_value=np.nan, copy=True))
         else:
             cells = zip(series.tolist(), series.isna(), strict=True)
-            columns.append(objects(["" if blank else clean(_hashable(cell)) for cell, blank in cells]))
+            columns.append(objects(["" if blank else clean(cell) for cell, blank in cells]))
         if isinstance(series.dtype, pd.CategoricalDtype):
             categorical.add(name)
         names.append(name)
     return Table(tuple(names), tuple(columns), rows, categorical=frozenset(categorical), from_frame=True)
-
-
-def _hashable(cell: Any) -> Any:
-    return str(cell) if cell.__hash__ is None else cell
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -97,6 +93,8 @@ def _check_size(path: Path, size: int) -> None:
 def _text_rows(path: Path, encoding: str | None) -> tuple[Rows, str]:
     try:
         text = path.read_text(encoding=encoding or "utf-8-sig")
+        if "\0" in text:
+            raise UnicodeError("null character")
     except (UnicodeError, LookupError) as error:
         raise ValueError(
             f"{path.name} is not text in the encoding {encoding or 'UTF-8'}. Save it as 'CSV UTF-8', or name "

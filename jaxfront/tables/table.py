@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from jaxfront.tables.names import resolve
 class Table:
     """Named columns of cells.
 
-    A column is a float array, or an object array of trimmed text ("" for a blank) and of whatever
-    other values a spreadsheet or DataFrame held.
+    A column is a float array, or an object array of trimmed text ("" for a blank) and of the numbers
+    and booleans that a spreadsheet or DataFrame held.
     """
 
     names: tuple[str, ...]
@@ -52,12 +53,12 @@ def count_rows(rows: Sequence[Any] | np.ndarray) -> str:
 
 def clean(cell: Any) -> Any:
     """A cell as `Table` holds it. The apostrophe with which `write_csv` guards a formula is dropped."""
-    if not isinstance(cell, str):
-        return "" if cell is None else cell
-    cell = cell.strip()
+    if not isinstance(cell, str) and isinstance(cell, Number):
+        return cell
+    cell = "" if cell is None else str(cell).strip()
     return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
 
 
 def objects(cells: Sequence[Any]) -> np.ndarray:
-    """An object array (n,) of the cells, even where they are tuples."""
+    """An object array (n,) of the cells."""
     return np.fromiter(cells, dtype=object, count=len(cells))

@@ -61,6 +61,7 @@ def test_the_table_is_never_overwritten(run, table):
         (["--real", "dose=2"], "is no range"),
         (["--real", "dose=2:1"], "in that order"),
         (["--integer", "dose=0:"], "needs both ends"),
+        (["--integer", "dose", "--real", "dose=0:1"], "two kinds or ranges"),
         (["--limits", "yield"], "NAME=VALUE"),
         (["--limits", "yield=0:100"], "far outside its limits"),
         (["--noise", "yield=sd"], "'sd' matches none of the columns"),

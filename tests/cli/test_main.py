@@ -21,6 +21,11 @@ def test_help_imports_no_heavy_library():
     assert not {"jax", "numpy", "pandas"} & {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
 
 
+def test_the_version_is_printed(run):
+    status, out, _ = run("--version")
+    assert (status, out.split()[0]) == (0, "jaxfront")
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the cache folder follows XDG on Linux")
 def test_the_compile_cache_is_the_users_own_unless_one_is_set(tmp_path):

@@ -1,5 +1,7 @@
 """Files as people save them give the same cells, or an error that names the cause."""
 
+from datetime import date
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -68,10 +70,10 @@ def test_a_saved_file_gives_the_same_cells(saved, text):
     assert cells(typed(saved(text))) == EXPECTED
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 def test_another_encoding_is_named_and_then_read(saved, encoding):
     path = saved(CLEAN.encode(encoding))
-    with pytest.raises(ValueError, match=f"not text in the encoding UTF-8.*{encoding}"):
+    with pytest.raises(ValueError, match=f"not text in the encoding UTF-8.*{encoding[:6]}"):
         typed(path)
     assert cells(typed(path, encoding=encoding)) == EXPECTED
 
@@ -129,6 +131,11 @@ def test_a_dataframe_keeps_its_categories_and_booleans():
     )
     assert [column.tolist() for column in typed(frame).columns[:2]] == [[8, 16], [True, False]]
     assert [column.dtype for column in typed(frame).columns] == [object, object, float]
+
+
+def test_dates_are_labels_as_they_are_in_a_text_file():
+    frame = pd.DataFrame({"base": [date(2024, 3, 1), date(2024, 3, 2)], "temp": [1, 2], "yield": [3, 4]})
+    assert typed(frame)["base"].tolist() == ["2024-03-01", "2024-03-02"]
 
 
 def test_files_that_cannot_be_read_are_refused(saved, tmp_path, monkeypatch):
