@@ -32,8 +32,9 @@ class Column(NamedTuple):
 
 
 def table_of(source: Front | Model) -> np.ndarray:
-    """(·, d + m) the settings and the objectives of a front's points, or of a model's rows."""
-    return np.hstack([source.settings, source.y])
+    """(·, d + m) the settings and the objectives of a front's points, or of a model's measured rows."""
+    table = np.hstack([source.settings, source.y])
+    return table[source.measured] if isinstance(source, Model) else table
 
 
 def parameter_columns(space: Space) -> list[Column]:

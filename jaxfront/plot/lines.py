@@ -45,7 +45,7 @@ def parallel(
         shown = picked(columns, known, "columns", range(2, len(known) + 1))
     shades, scale, label = _colours(front, objectives, color)
 
-    ax = style.axes_for(ax, (max(6.4, 1.3 * len(shown)), 4.8))
+    ax = style.axes_for(ax, (max(6.4, 1.5 * len(shown)), 4.8))
     lines = np.stack(np.broadcast_arrays(np.arange(len(shown)), heights(table, table, shown)), axis=-1)
     look: dict[str, Any] = {"linewidths": 1, "alpha": float(np.clip(10 / np.sqrt(len(front)), 0.25, 1))}
     if not front.supported.all():
@@ -64,7 +64,7 @@ def parallel(
             shift: Any = {"xytext": (0, -5 if height == 0 else 5), "textcoords": "offset points"}
             ax.annotate(text, (i, height), ha="center", va=side, fontsize="small", bbox=backing, **shift, **PLAIN)
     titles = ["\n".join(wrapped(column.name, 14)) + f"\n({column.goal})" * bool(column.goal) for column in shown]
-    ax.set_xticks(range(len(shown)), titles, fontsize="small", **PLAIN)
+    ax.set_xticks(range(len(shown)), titles, fontsize="small", **PLAIN, **style.slant_for(ax, titles))
     ax.set(xlim=(-0.4, len(shown) - 0.6), ylim=(-0.07, 1.07), yticks=[], frame_on=False)
     ax.tick_params(length=0)
     style.add_legend(ax)

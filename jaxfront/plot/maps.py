@@ -117,7 +117,8 @@ def robustness_map(
         # Under a curve, the points lie along the floor.
         table, pair = np.column_stack([front.settings, np.full(len(front), 0.02)]), [*shown, Column("", -1)][:2]
         label = "Pareto set" + ", projected" * bool(held)
-        dots(ax, table, pair, s=style.marker_area(len(front)) / 2, c=VERMILION, zorder=3, label=label)
+        look = {"s": style.marker_area(len(front)) / 2} if len(shown) == 2 else {"marker": "|", "linewidths": 1}
+        dots(ax, table, pair, c=VERMILION, zorder=3, label=label, **look)
     if held:
         digits = [digits_for(values) for values in model.settings.T]
         values = [

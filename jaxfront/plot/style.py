@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 BLUE, ORANGE, VERMILION, GREY, DARK = "#0072B2", "#E69F00", "#D55E00", "#999999", "#444444"
 SCORE: dict[str, Any] = {"cmap": "viridis", "vmin": 0, "vmax": 1}
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # a `$` in the user's text starts no formula
+_CHARACTER = 0.075  # inches
 DENSE = 40  # more points than this read as a curve
 
 
@@ -41,9 +42,22 @@ def set_axes(ax: "Axes", columns: Sequence[Column]) -> None:
         if column.log:
             set_scale("log")
         if column.labels:
-            crowded = axis is ax.xaxis and sum(map(len, column.labels)) > 40
-            slant: Any = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+            slant = slant_for(ax, column.labels) if axis is ax.xaxis else {}
             axis.set_ticks(range(len(column.labels)), column.labels, **PLAIN, **slant)
+
+
+def slant_for(ax: "Axes", labels: Sequence[str]) -> dict[str, Any]:
+    """The text options that keep `labels` along the horizontal axis from running into each other."""
+    crowded = _CHARACTER * max(map(_widest_line, labels)) * len(labels) > _inches_wide(ax)
+    return {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+
+
+def _widest_line(text: str) -> int:
+    return max(map(len, text.split("\n")))
+
+
+def _inches_wide(ax: "Axes") -> float:
+    return ax.bbox.width / ax.figure.dpi
 
 
 def along(table: np.ndarray, columns: Sequence[Column]) -> np.ndarray:
@@ -91,10 +105,10 @@ def add_legend(ax: "Axes") -> None:
 
     if not ax.get_legend_handles_labels()[0]:
         return
-    slanted = max([len(text.get_text()) for text in ax.get_xticklabels() if text.get_rotation()], default=0)
-    below = ax.transAxes + ScaledTranslation(0, -0.45 - 0.05 * slanted, ax.figure.dpi_scale_trans)
-    width = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
+    slanted = max([_widest_line(text.get_text()) for text in ax.get_xticklabels() if text.get_rotation()], default=0)
+    below = ax.transAxes + ScaledTranslation(0, -0.45 - 0.6 * _CHARACTER * slanted, ax.figure.dpi_scale_trans)
+    columns = int(np.clip(_inches_wide(ax) / 1.3, 1, 3))
     place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
-    legend = ax.legend(**place, ncols=int(np.clip(width / 1.3, 1, 3)), frameon=False, fontsize="small", columnspacing=1)
+    legend = ax.legend(**place, ncols=columns, frameon=False, fontsize="small", columnspacing=1)
     for text in legend.get_texts():
         text.set(**PLAIN)

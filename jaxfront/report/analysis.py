@@ -77,7 +77,7 @@ class Analysis(Displayed):
             if self.model.objective_outputs[j] is not None
         ]
         lines += [f"  {reason}" for reason in self.verdict.reasons]
-        lines += ["", f"Front of {len(self.front):,} points, {self.front.supported.sum():,} supported."]
+        lines += ["", self.front.summary().splitlines()[0] + "."]
         return "\n".join([*lines, robustness_remark(self.robustness), "", *self._recommendation(), *self._rows()])
 
     @property
@@ -121,7 +121,8 @@ class Analysis(Displayed):
         """A row to a column, since a terminal is too narrow for many parameters side by side."""
         if not len(self.choice.rows):
             return []
-        table = frame(self.measured_rows).T.to_string(header=False)
+        labels = [f"row {label}" for label in self.model.row_labels[self.choice.rows]]
+        table = frame(self.measured_rows).T.to_string(header=labels)
         heading = "Nearest measured rows:" if self.choice else "Best measured rows:"
         return ["", heading, *(f"  {line}" for line in table.splitlines())]
 

@@ -34,6 +34,7 @@ def point_texts(analysis: Analysis, uncertainty: FrontUncertainty | None) -> lis
                 "value": valued(front.y[i]),
                 "spread": [f"±{number(value, 2)}" for value in steady.spread[i]],
                 "interval": ["exact" if known else text for known, text in zip(exact, intervals, strict=True)],
+                "row": [str(model.row_labels[row])],
                 "row_setting": labelled(model.settings[row]),
                 "row_value": valued(model.y[row]),
                 "score": [f"{steady.score[i]:.2f}"],

@@ -167,7 +167,8 @@ def test_a_slice_passes_through_the_stated_setting_or_the_knee(model, front):
 @pytest.mark.slow
 def test_a_map_over_a_log_scale_and_a_category(ax):
     dose, kind = np.geomspace(0.01, 10, 30), np.resize(["$p^$", "q", "r"], 30)
-    model = jf.fit(pd.DataFrame({"dose": dose, "kind": kind}), np.log(dose) ** 2 * np.where(kind == "q", 1, 3))
+    y = np.log(dose) ** 2 * np.where(kind == "q", 1, 3)
+    model = jf.fit(pd.DataFrame({"dose": dose, "kind": kind}), y, space={"dose": jf.Real(0.01, 10, log=True)})
     jf.plot.robustness_map(model, size=4, ax=ax).figure.savefig(io.BytesIO(), format="png", dpi=30)
     cells = {"dose": np.tile([0.01, 0.1, 1, 10], 3), "kind": np.repeat(["$p^$", "q", "r"], 4)}
     np.testing.assert_allclose(only(ax, QuadMesh).get_array().ravel(), jf.robustness(model, cells).score, atol=1e-6)

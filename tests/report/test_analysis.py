@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -45,6 +46,12 @@ def test_the_costly_parts_are_computed_once_when_first_used(q_model):
     analysis.summary()
     assert not {"uncertainty", "sensitivity", "local_sensitivity"} & set(vars(analysis))
     assert analysis.sensitivity is analysis.sensitivity
+
+
+def test_rows_go_by_their_labels_and_pending_ones_are_left_out(q_data):
+    y = np.where(q_data[0] == 0.5, np.nan, q_data[1])
+    model = replace(jf.fit(q_data[0], y), row_labels=np.arange(100, 125))
+    assert set(re.findall(r"row (\d+)", make_analysis(model, size=101, nearest=2).summary())) == {"111", "113"}
 
 
 def test_the_table(q_analysis):
