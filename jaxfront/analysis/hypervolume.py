@@ -1,7 +1,8 @@
 """Hypervolume and dominance of any number of objectives. Only a large batch on a GPU compiles anything."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import jax
@@ -9,6 +10,7 @@ import moocore
 import numpy as np
 from jax import Array
 
+from jaxfront.analysis.point_sets import checked_ref, point_sets
 from jaxfront.core.hypervolume import hypervolume as traced_hypervolume
 from jaxfront.execution.devices import current_devices
 from jaxfront.execution.tiling import map_rows
@@ -27,8 +29,7 @@ def is_nondominated(y: Any, *, maximize: Any = False) -> np.ndarray:
     >>> is_nondominated([[1, 2], [2, 2], [1, 2], [0, np.nan]])
     array([ True, False,  True, False])
     """
-    values, _ = _minimised(y, maximize)
-    return _front_masks(values)
+    return _front_masks(point_sets(y, maximize).values)
 
 
 def reference_point(y: Any, *, maximize: Any = False) -> np.ndarray:
@@ -40,7 +41,7 @@ def reference_point(y: Any, *, maximize: Any = False) -> np.ndarray:
     >>> reference_point([[1, 3], [2, 2], [3, 1], [9, 9]])
     array([3.2, 3.2])
     """
-    values, sign = _minimised(*_unpacked(y, maximize))
+    values, sign, _ = point_sets(y, maximize)
     ref = _behind_front(values)
     if np.isnan(ref).any():
         raise ValueError(
@@ -55,7 +56,7 @@ def hypervolume(y: Any, ref: Any = None, *, maximize: Any = False, approximate: 
 
     Rows may be dominated or repeated. A row that holds NaN or is not better than `ref` in every objective
     adds nothing, and no rows give 0. `ref` defaults to `reference_point(y)`; volumes compare only at the same
-    `ref`. `maximize` is a bool or one per objective. With a DataFrame, both may go by column name.
+    `ref`. `maximize` is a bool or one per objective. With a DataFrame or a front, both may go by name.
     `y` may also be a `Front`, which knows its directions, or a sequence of fronts or of sets of any sizes.
 
     The exact volume takes O(n log n) time up to three objectives and O(nᵐ⁻²) above. Work of more than several
@@ -64,19 +65,23 @@ def hypervolume(y: Any, ref: Any = None, *, maximize: Any = False, approximate: 
     >>> hypervolume([[1, 3], [2, 2]], ref=[4.5, 4.5])
     7.75
     """
-    y, maximize = _unpacked(y, maximize)
-    values, sign = _minimised(y, maximize, columns_if_empty=np.size(ref))
+    if isinstance(y, Sequence) and any(item is None for item in y):
+        # A study that failed has no volume.
+        known, present = np.full(len(y), np.nan), [item is not None for item in y]
+        known[present] = hypervolume([*compress(y, present)], ref, maximize=maximize, approximate=approximate)
+        return known
+    values, sign, names = point_sets(y, maximize, columns_if_empty=np.size(ref))
     *batch, n, m = values.shape
     if m > MAX_OBJECTIVES:
         raise ValueError(
             f"y has {m} columns, and a hypervolume takes at most {MAX_OBJECTIVES} objectives. "
             "Each row is one point: is y transposed?"
         )
-    ref = _behind_front(values) if ref is None else sign * _checked_ref(ref, y, m)
+    ref = _behind_front(values) if ref is None else sign * checked_ref(ref, names)
     if not approximate and math.prod(batch) >= _DEVICE_SETS and m in (2, 3) and 0 < n <= _DEVICE_POINTS and _has_gpu():
-        volumes = map_rows(_volumes, ref, values.reshape(-1, n, m), precision="float64", entries=n * m)
-        if np.isfinite(volumes).all():
-            return volumes.reshape(batch)
+        on_device = map_rows(_volumes, ref, values.reshape(-1, n, m), precision="float64", entries=n * m)
+        if np.isfinite(on_device).all():
+            return on_device.reshape(batch)
     sets = list(values.reshape(math.prod(batch), n, m))
     if approximate or not np.isfinite(values).all() or len(sets) * _steps(n, m) > MAX_STEPS:
         sets = [contributing(points, ref) for points in sets]
@@ -97,21 +102,6 @@ def _has_gpu() -> bool:
 
 def _volumes(ref: Array, sets: Array) -> Array:
     return jax.vmap(traced_hypervolume, (0, None))(sets, ref)
-
-
-def _unpacked(y: Any, maximize: Any) -> tuple[Any, Any]:
-    """A front as its values and directions, and fronts or sets of different sizes as one batch padded with NaN."""
-    if hasattr(y, "settings"):
-        return y.y, y.maximize if maximize is False else maximize
-    if not isinstance(y, Sequence) or not any(hasattr(item, "settings") or np.ndim(item) == 2 for item in y[:8]):
-        return y, maximize
-    sets, directions = zip(*(_unpacked(item, maximize) for item in y if item is not None), strict=True)
-    if len({np.shape(points)[1:] for points in sets}) > 1 or any(np.any(d != directions[0]) for d in directions):
-        raise ValueError("The sets in y differ in their objectives or directions, so they cannot share a ref.")
-    padded = np.full((len(y), max(map(len, sets)), np.shape(sets[0])[1]), np.nan)
-    for i, points in zip((i for i, item in enumerate(y) if item is not None), sets, strict=True):
-        padded[i, : len(points)] = points
-    return padded, directions[0]
 
 
 def _volume(points: np.ndarray, ref: np.ndarray, approximate: bool) -> float:
@@ -169,54 +159,3 @@ def _behind_front(values: np.ndarray) -> np.ndarray:
 def _top_and_range(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     top = np.fmax.reduce(rows, initial=np.nan)
     return top, top - np.fmin.reduce(rows, initial=np.nan)
-
-
-def _minimised(y: Any, maximize: Any, columns_if_empty: int = 1) -> tuple[np.ndarray, Any]:
-    """y as floats (..., n, m) with its maximised columns negated, and the signs that undo this."""
-    try:
-        values = y.to_numpy(float, na_value=np.nan) if hasattr(y, "columns") else np.asarray(y, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"y must hold only numbers, in rows of equal length: {error}") from None
-    if values.shape == (0,):
-        return values.reshape(0, columns_if_empty), 1.0
-    if values.ndim < 2 or not values.shape[-1]:
-        raise ValueError(
-            f"y has shape {values.shape}; expected (n, m): a row per point and a column per objective. "
-            "Write one point as [[a, b]], and one objective as [[a], [b]]."
-        )
-    if maximize is False:
-        return values, 1.0
-    flags = _per_objective("maximize", _flags_by_name(maximize), y, values.shape[-1], default=False)
-    if flags.dtype != bool:
-        raise ValueError(f"maximize is {maximize!r}; expected True, False, or one of them for each objective.")
-    sign = np.where(flags, -1.0, 1.0)
-    return values * sign, sign
-
-
-def _flags_by_name(maximize: Any) -> Any:
-    names = [maximize] if isinstance(maximize, str) else maximize
-    if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
-        return dict.fromkeys(names, True)
-    return maximize
-
-
-def _checked_ref(ref: Any, y: Any, m: int) -> np.ndarray:
-    point = _per_objective("ref", ref, y, m, default=np.nan)
-    if point.dtype.kind not in "iuf" or not np.isfinite(point).all():
-        raise ValueError(f"ref is {ref!r}; expected a finite number for each of the {m} objectives.")
-    return point
-
-
-def _per_objective(label: str, given: Any, y: Any, m: int, default: Any) -> np.ndarray:
-    if isinstance(given, Mapping):
-        columns = list(getattr(y, "columns", ()))
-        if unknown := [name for name in given if name not in columns]:
-            raise ValueError(
-                f"{label} names {unknown}, but the named columns of y are {columns}. "
-                f"Pass a DataFrame with those columns, or one {label} value for each objective."
-            )
-        given = [given.get(name, default) for name in columns] if columns else default
-    values = np.asarray(given)
-    if values.shape not in ((), (m,)):
-        raise ValueError(f"{label} has shape {values.shape}; expected one value for each of the {m} objectives.")
-    return values if values.shape else np.full(m, values)

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from jaxfront.analysis import arguments
-from jaxfront.analysis.fit import maximize_flags
 from jaxfront.analysis.fitting.study import plan_study
+from jaxfront.analysis.point_sets import checked_ref, maximize_flags
 from jaxfront.analysis.spaces.constraints import Constraint, Linear
 from jaxfront.analysis.spaces.domain import make_domain
 from jaxfront.analysis.spaces.space import space_of
-from jaxfront.analysis.suggest import METHODS, best_settings, checked_ref
+from jaxfront.analysis.suggest import METHODS, best_settings
 from jaxfront.analysis.suggesting.optimization import Optimization
 from jaxfront.analysis.suggesting.untried import Untried, spread_settings, starting_rows
 from jaxfront.execution.progress import progress
@@ -82,8 +82,8 @@ def optimize(
         names = tuple(given[arguments.position(name, given, "objectives")] for name in wanted)
         for column in (c.column for c in constraints if not isinstance(c, Linear)):
             arguments.position(column, [*space.names, *given], "A constraint")
-        flags = np.array(maximize_flags(maximize, [*names]))
-        return replace(run, objectives=names, maximize=flags, stated_ref=checked_ref(ref, names))
+        flags, point = np.array(maximize_flags(maximize, names)), None if ref is None else checked_ref(ref, names)
+        return replace(run, objectives=names, maximize=flags, stated_ref=point)
 
     nothing = np.empty((0, len(space.names)))
     run = Optimization(space, nothing, {}, (), np.zeros(0, bool), None, constraints, options | {"seed": seed})

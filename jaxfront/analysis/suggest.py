@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxfront.analysis import arguments
 from jaxfront.analysis.model import Model, checked_model
+from jaxfront.analysis.point_sets import checked_ref
 from jaxfront.analysis.spaces.domain import make_domain
 from jaxfront.analysis.suggesting.ascent import best_setting
 from jaxfront.analysis.suggesting.belief import Belief
@@ -56,18 +57,8 @@ def suggest(
     arguments.count(len(waiting), "The number of pending points", MAX_COUNT, least=0)
     domain = make_domain(space, model.constraints, fixed)
     untried = Untried(domain, np.vstack([model.settings, waiting]), count, candidates=candidates, fixed=fixed)
-    ref = checked_ref(ref, model.objectives)
+    ref = None if ref is None else checked_ref(ref, model.objectives)
     return as_points(space, best_settings(model, untried, count, method, ref, waiting, seed), count)
-
-
-def checked_ref(ref: Any, objectives: tuple[str, ...]) -> np.ndarray | None:
-    """`ref` (m,) in the order of `objectives`, or None."""
-    if ref is None:
-        return None
-    point = arguments.numbers(arguments.per_name(ref, objectives, "ref"), "ref")
-    if point.ndim != 1 or not np.isfinite(point).all():
-        raise ValueError(f"ref is {ref!r}; expected a finite number for each of {list(objectives)}.")
-    return point
 
 
 def best_settings(

@@ -8,15 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from jaxfront import fit, measured_front
 from jaxfront.analysis.hypervolume import hypervolume, is_nondominated, reference_point
 
 nan, inf = np.nan, np.inf
 
 
 def point_sets(elements, max_rows=7):
-    return arrays(
-        float, st.tuples(st.integers(0, max_rows), st.integers(1, 6)), elements=elements, fill=st.nothing()
-    )
+    return arrays(float, st.tuples(st.integers(0, max_rows), st.integers(1, 6)), elements=elements, fill=st.nothing())
 
 
 # Quarters add and multiply exactly, tie often, and fall on both sides of the reference at 2.
@@ -112,15 +111,23 @@ def test_a_dataframe_goes_by_name():
     assert is_nondominated(y, maximize={"yield": True}).tolist() == [True, True, False]
 
 
+def test_fronts_and_sets_of_any_sizes_make_a_batch(q_data):
+    x, y = q_data
+    front = measured_front(fit(x, y * [1, -1], maximize=["y2"]))
+    assert hypervolume(front, {"y2": -1, "y1": 1}) == hypervolume(y, 1)
+    np.testing.assert_array_equal(hypervolume([front, None], (1, -1)), [hypervolume(y, 1), nan])
+    assert hypervolume([[[1, 3], [2, 2]], [], np.array([[4, 4]])], 4.5).tolist() == [7.75, 0, 0.25]
+    with pytest.raises(ValueError, match="directions"):
+        hypervolume([front, y])
+
+
 def test_hours_of_work_are_refused_and_the_approximation_is_offered():
     with pytest.raises(ValueError, match=r"500 non-dominated points with 10 objectives.*approximate=True"):
         hypervolume(sphere(500, 10), 1.1)
     few = sphere(15, 10)
     assert hypervolume(np.vstack([few + k / 1000 for k in range(40)]), 1.1) == hypervolume(few, 1.1)
     scale = np.logspace(-6, 6, 10)
-    assert hypervolume(few * scale, 1.1 * scale, approximate=True) == pytest.approx(
-        hypervolume(few, 1.1), rel=0.01
-    )
+    assert hypervolume(few * scale, 1.1 * scale, approximate=True) == pytest.approx(hypervolume(few, 1.1), rel=0.01)
 
 
 @pytest.mark.parametrize(
@@ -129,9 +136,9 @@ def test_hours_of_work_are_refused_and_the_approximation_is_offered():
         (lambda: hypervolume([1, 2]), r"shape \(2,\).*one point"),
         (lambda: hypervolume([[1, 2], [3]]), "equal length"),
         (lambda: hypervolume([[1, "a"]]), "only numbers"),
-        (lambda: hypervolume([[1, 2]], (3, 3, 3)), "each of the 2 objectives"),
+        (lambda: hypervolume([[1, 2]], (3, 3, 3)), "ref has 3 entries"),
         (lambda: hypervolume([[1, 2]], (3, nan)), "finite"),
-        (lambda: hypervolume([[1, 2]], {"cost": 3}), "DataFrame"),
+        (lambda: hypervolume([[1, 2]], {"cost": 3}), "ref names 'cost'"),
         (lambda: hypervolume(np.ones((2, 100))), "transposed"),
         (lambda: is_nondominated([[1, 2]], maximize=[0, 1]), "True, False"),
         (lambda: is_nondominated([[1, 2]], maximize="yield"), "yield"),

@@ -52,7 +52,8 @@ def test_scale_and_sign_of_the_objectives_change_nothing(q_data, q_model):
 def test_pending_points_and_blank_rows_are_taken_as_measured(gap_model):
     batch = jf.suggest(gap_model, 2)
     np.testing.assert_array_equal(jf.suggest(gap_model, pending=batch[:1]), batch[1:])
-    np.testing.assert_array_equal(jf.suggest(gap_model, pending=[]), batch[:1])
+    for nothing in ([], batch[:0], pd.DataFrame({"x1": []})):
+        np.testing.assert_array_equal(jf.suggest(gap_model, pending=nothing), batch[:1])
     assert np.ptp(batch) > 0.1
     blank = jf.fit(np.vstack([gap_model.x, batch[:1]]), np.vstack([gap_model.y, [np.nan] * 2]))
     np.testing.assert_allclose(jf.suggest(blank), batch[1:], atol=0.01)

@@ -11,9 +11,7 @@ def test_equals_the_definition_with_ties_infinities_and_nan(m):
     y = np.random.default_rng(m).choice(values, (3000, 6, m), p=[0.02, *[0.15] * 5, 0.13, 0.1])
     a, b = y[:, :, None], y[:, None]
     dominated = ((a <= b).all(axis=-1) & (a < b).any(axis=-1)).any(axis=1)
-    np.testing.assert_array_equal(
-        jax.jit(jax.vmap(is_nondominated))(y), ~dominated & ~np.isnan(y).any(axis=-1)
-    )
+    np.testing.assert_array_equal(jax.jit(jax.vmap(is_nondominated))(y), ~dominated & ~np.isnan(y).any(axis=-1))
 
 
 @pytest.mark.parametrize("rows", [[[0, 5], [5, 0], [6, 6]], [[0, 5, 1], [5, 0, 1], [6, 6, 1]]])

@@ -15,9 +15,7 @@ def exact(y, ref):
 @pytest.mark.parametrize("m", [2, 3])
 def test_a_batch_matches_moocore_with_ties_padding_and_outsiders(m, dtype):
     rng = np.random.default_rng(m)
-    y = np.vstack(
-        [rng.uniform(0, 5, (100, 9, m)), rng.choice([0, 1, 2, 3, 4, 5, np.inf, np.nan], (300, 9, m))]
-    )
+    y = np.vstack([rng.uniform(0, 5, (100, 9, m)), rng.choice([0, 1, 2, 3, 4, 5, np.inf, np.nan], (300, 9, m))])
     ref = np.array([4, 4.5, 3][:m])
     with jax.enable_x64(True):
         volumes = jax.jit(jax.vmap(hypervolume, (0, None)))(y.astype(dtype), ref.astype(dtype))

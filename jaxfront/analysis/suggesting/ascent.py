@@ -42,7 +42,7 @@ def best_setting(belief: Belief, criterion: Criterion, untried: Untried, rng: np
 def _leash(domain: Domain, wanted: bool) -> Leash:
     """None for up to two free numbers, whose box a few rows cover, and full strength from five."""
     free = (domain.low < domain.high) & ~domain.space.categorical
-    d = np.count_nonzero(free)
+    d = int(free.sum())
     # Two random points of the unit box are √(d/6) apart, which counts as a distance of 2.
     scale = free[domain.space.encoding.source] * math.sqrt(24 / max(d, 1))
     return Leash(scale, wanted * np.clip((d - 2) / 3, 0, 1))

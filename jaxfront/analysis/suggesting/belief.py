@@ -61,7 +61,7 @@ class Belief:
         known = self.front if len(self.front) else values[:, : self.m]
         self.ref = self._reference(known, values[:, : self.m], ref)
         depth = self.ref - known.min(axis=0)
-        self.unit = np.where(depth > 0, depth, self.extent[: self.m])
+        self.unit = np.where(depth > 1e-9 * self.extent[: self.m], depth, self.extent[: self.m])
         # The front's values are taken as certain, so the error that a point shares with them is no chance to improve.
         if self.noise.max() > _NOISELESS:
             self._pin(self.settings[:: -(-len(self.settings) // _PINS) or 1])

@@ -139,7 +139,7 @@ def _farthest(x: np.ndarray, tried: np.ndarray, count: int) -> list[int]:
 
 def pending_settings(space: Space, pending: Any) -> np.ndarray:
     """Checked settings (p, d) of `pending`, which may be None or empty."""
-    if pending is None or (np.iterable(pending) and not len(pending)):
+    if pending is None or (isinstance(pending, Sequence) and not pending):
         return np.empty((0, len(space.names)))
     return space.settings(pending, "pending")
 

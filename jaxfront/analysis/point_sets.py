@@ -1,0 +1,80 @@
+"""Sets of objective values as users give them: arrays, DataFrames, fronts, or sequences of these."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxfront.analysis.arguments import is_frame, numbers, per_name
+from jaxfront.analysis.spaces.space import default_names
+
+
+class PointSets(NamedTuple):
+    """Sets of n points with m objectives, all to be minimised."""
+
+    values: np.ndarray  # (..., n, m) with maximised columns negated, and NaN as padding
+    sign: Any  # (m,) or 1: `values * sign` is in the user's signs
+    names: tuple[str, ...]  # (m,)
+
+
+def point_sets(y: Any, maximize: Any, columns_if_empty: int = 1) -> PointSets:
+    """`y` checked. A front knows its directions, which count unless `maximize` states others."""
+    if isinstance(y, Sequence) and any(_is_front(item) or _is_table(item) for item in y[:8]):
+        return _batch([point_sets(item, maximize) for item in y])
+    names = None
+    if _is_front(y):
+        y, names, maximize = y.y, y.objectives, y.maximize if maximize is False else maximize
+    elif is_frame(y):
+        names = tuple(map(str, y.columns))
+    values = numbers(y, "y")
+    if values.shape == (0,):
+        values = values.reshape(0, columns_if_empty)
+    if values.ndim < 2 or not values.shape[-1]:
+        raise ValueError(
+            f"y has shape {values.shape}; expected (n, m): a row per point and a column per objective. "
+            "Write one point as [[a, b]], and one objective as [[a], [b]]."
+        )
+    names = names or default_names("y", values.shape[-1])
+    if maximize is False:
+        return PointSets(values, 1.0, names)
+    sign = np.where(maximize_flags(maximize, names), -1.0, 1.0)
+    return PointSets(values * sign, sign, names)
+
+
+def maximize_flags(maximize: Any, objectives: Sequence[str]) -> list[bool]:
+    """Whether each objective is maximised, from one bool for all, one for each, or names."""
+    listed = [maximize] if isinstance(maximize, str) else maximize
+    if isinstance(listed, list | tuple) and all(isinstance(name, str) for name in listed):
+        maximize = dict.fromkeys(listed, True)
+    flags = np.asarray(per_name(maximize, objectives, "maximize", False))
+    if flags.dtype != bool:
+        raise ValueError(f"maximize is {maximize!r}; expected True, False, one of them per objective, or names.")
+    return flags.tolist()
+
+
+def checked_ref(ref: Any, objectives: Sequence[str]) -> np.ndarray:
+    """`ref` (m,) in the order of `objectives`."""
+    point = numbers(per_name(ref, objectives, "ref"), "ref")
+    if point.ndim != 1 or not np.isfinite(point).all():
+        raise ValueError(f"ref is {ref!r}; expected a finite number for each of {list(objectives)}.")
+    return point
+
+
+def _is_front(y: Any) -> bool:
+    return hasattr(y, "settings") and not is_frame(y)
+
+
+def _is_table(y: Any) -> bool:
+    return getattr(y, "ndim", 0) == 2 or (isinstance(y, list | tuple) and np.ndim(y[:1]) == 2)
+
+
+def _batch(sets: list[PointSets]) -> PointSets:
+    """Sets of any sizes as one batch."""
+    _, sign, names = first = max(sets, key=lambda one: len(one.values))
+    sets = [one if one.values.size else first._replace(values=first.values[:0]) for one in sets]
+    if any(one.names != names or np.any(one.sign != sign) for one in sets):
+        raise ValueError("The sets in y differ in their objectives or directions, so they cannot share a ref.")
+    padded = np.full((len(sets), *first.values.shape), np.nan)
+    for room, one in zip(padded, sets, strict=True):
+        room[: len(one.values)] = one.values
+    return PointSets(padded, sign, names)
