@@ -41,7 +41,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     arrays: dict[str, Any] = {}
     description = json.dumps(_described(checked_model(model), arrays))
     with replacing(path) as temporary, temporary.open("wb") as file:
-        np.savez(file, jaxfront_format=FORMAT, description=description, **arrays)
+        np.savez_compressed(file, jaxfront_format=FORMAT, description=description, **arrays)
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -22,12 +22,13 @@ from jaxfront.core.neighbourhood import (
 )
 from jaxfront.core.posterior import Posterior, posterior_mean
 from jaxfront.core.surrogate import Surrogate, exact_value
+from jaxfront.execution.devices import on_cpu
 from jaxfront.execution.tiling import run
 
-# Finding and checking a skeleton takes about as long as this many terms of the sum.
+# Finding and checking a skeleton takes about as long as this many terms of the sum; on a GPU, of the direct sum.
 SKELETON_PAYS = 4e9
 _PROBES = 32
-_ACCURACY = 3e-7  # of the index's range
+_ACCURACY = 1e-6  # of the index's range, shared among the objectives
 
 
 class Path(NamedTuple):
@@ -80,7 +81,10 @@ class Around(NamedTuple):
 def plan_around(model: Model, offsets: Offsets, x: np.ndarray, tolerance: np.ndarray) -> Around:
     """Choose each objective's path for features like `x` (q, D), with changes judged against `tolerance` (m,)."""
     paths = [
-        output and Path(_plan(output, offsets, x, tau, model.precision), output.link if output.link.width else None)
+        output
+        and Path(
+            _plan(output, offsets, x, tau / len(tolerance), model.precision), output.link if output.link.width else None
+        )
         for output, tau in zip(model.objective_outputs, tolerance, strict=True)
     ]
     return Around(model.surrogate, offsets, tuple(paths))
@@ -97,14 +101,15 @@ def _plan(output: Output, offsets: Offsets, x: np.ndarray, tolerance: float, pre
         return Neighbourhood(nodes, factor, mix)
 
     whole, centres = at(shift), len(posterior.weights)
-    if len(x) * len(shift) * centres < SKELETON_PAYS or precision != "float64" or not tolerance:
+    terms = len(x) * len(shift) * centres / (100 if product and not on_cpu() else 1)
+    if terms < SKELETON_PAYS or precision != "float64" or not tolerance:
         return whole
     # Interpolation errs most where the mean is roughest, which is at the centres with the largest weights.
     rough = (posterior.centres * posterior.lengthscale)[np.argsort(-np.abs(posterior.weights))[: _PROBES // 2]]
     probes = np.concatenate([rough, x[np.linspace(0, len(x) - 1, _PROBES - len(rough)).astype(int)]])
     truth = run(neighbourhood_means, posterior, whole, probes, precision=precision)
     slope = np.max(link_slope(output.link, truth), axis=1, keepdims=True)
-    for rank in (min(centres // 2 + 32, 256),) if product else (128, 256, 512):
+    for rank in (min(centres // 2 + 64, 256),) if product else (128, 256, 512):
         if 2 * rank > len(shift):
             break
         nodes, mix, needed = run(_skeleton(rank), posterior, shift, precision=precision)
@@ -123,7 +128,7 @@ def _plan(output: Output, offsets: Offsets, x: np.ndarray, tolerance: float, pre
 def _largest_exponent(posterior: Posterior, shift: np.ndarray, x: np.ndarray) -> float:
     """A bound on the exponents δ·x and ½|δ|² of the product form."""
     delta = np.abs(shift) / posterior.lengthscale
-    reach = np.maximum(np.abs(x).max(axis=0) / posterior.lengthscale, np.abs(posterior.centres).max(axis=0))
+    reach = np.maximum(np.abs(x).max() / posterior.lengthscale, np.abs(posterior.centres).max(axis=0))
     return float(np.max(delta @ reach + (delta**2).sum(axis=1) / 2))
 
 

@@ -160,9 +160,9 @@ class _Search:
 
     def polish(self) -> None:
         """Short steps from an even subset, which replaces the front: many objectives hide a point's lag."""
-        self.front = self.spread(_STARTS * (2 if len(self.scale) == 2 else 4))
-        rate = np.full(len(self.front.x), 0.01 if len(self.scale) == 2 else 0.03)
-        self.add(self._refined(self.front.x, self.front.y, rate, 15, relaxed=False))
+        size, rate, steps = (2 * _STARTS, 0.02, 40) if len(self.scale) == 2 else (4 * _STARTS, 0.03, 20)
+        self.front = self.spread(size)
+        self.add(self._refined(self.front.x, self.front.y, np.full(len(self.front.x), rate), steps, relaxed=False))
 
     def _refined(self, x: np.ndarray, anchor: np.ndarray, rate: np.ndarray, steps: int, *, relaxed: bool) -> Points:
         domain = self.domain

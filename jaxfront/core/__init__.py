@@ -3,6 +3,7 @@
 Shapes are fixed, the dtype follows the input, nothing is validated, and failure leaves as NaN or a status.
 """
 
+from jaxfront.core.acquisition import Boxes, log_ehvi, log_parego, log_sms_ego
 from jaxfront.core.covariance import MATERN52, SE, correlation, pivoted_cholesky
 from jaxfront.core.dominance import dominates, is_nondominated
 from jaxfront.core.hypervolume import hypervolume
@@ -16,6 +17,7 @@ from jaxfront.core.neighbourhood import (
     skeleton,
     steadiness,
 )
+from jaxfront.core.paths import Conditioning, Paths, Spectrum, conditioning, draw_paths, path_values, spectrum
 from jaxfront.core.posterior import Posterior, posterior_covariance, posterior_mean, posterior_variance
 from jaxfront.core.refinement import Starts, Walls, refine
 from jaxfront.core.sparse import Inducing, collapsed_bound, sparse_posterior
@@ -27,26 +29,36 @@ __all__ = [
     "MATERN52",
     "OUT_OF_STEPS",
     "SE",
+    "Boxes",
+    "Conditioning",
     "Evaluation",
     "Hyper",
     "Inducing",
     "Neighbourhood",
+    "Paths",
     "Posterior",
     "Prior",
     "Rows",
+    "Spectrum",
     "Starts",
     "Training",
     "Walls",
     "collapsed_bound",
+    "conditioning",
     "correlation",
     "direct_means",
     "dominates",
+    "draw_paths",
     "exact_posterior",
     "hypervolume",
     "is_nondominated",
+    "log_ehvi",
     "log_marginal_likelihood",
+    "log_parego",
+    "log_sms_ego",
     "minimize",
     "neighbourhood_means",
+    "path_values",
     "pivoted_cholesky",
     "posterior_covariance",
     "posterior_mean",
@@ -56,6 +68,7 @@ __all__ = [
     "skeleton",
     "solve",
     "sparse_posterior",
+    "spectrum",
     "steadiness",
     "train_exact",
     "train_sparse",

@@ -45,7 +45,7 @@ def to_user(link: Link, z: Any) -> Any:
         return a
     span = _span(link, xp)
     share = _softplus(a) - _softplus(a - span)
-    bounded = xp.where(share < span, link.origin + link.width * share, link.end)
+    bounded = xp.where(share >= span, link.end, link.origin + link.width * share)
     return xp.where(link.width == 0, a, bounded)
 
 

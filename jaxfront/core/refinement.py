@@ -21,7 +21,7 @@ _ADAM = optax.scale_by_adam(b1=0.6, b2=0.9, eps=1e-12)
 class Walls(NamedTuple):
     """Linear limits on features, beside the box: matrix·x ≤ bound, with equality where `equal`."""
 
-    matrix: Field  # (k, D) scaled to a spectral norm of 1; k may be 0
+    matrix: Field  # (k, D) with rows of about unit length; k may be 0
     bound: Field  # (k,)
     equal: Field  # (k,)
     vertices: Field = None  # (n, D) stay inside their convex hull
@@ -50,11 +50,16 @@ def project(x: Array, lower: Array, upper: Array, walls: Walls, iterations: Arra
     if not len(walls.bound):
         return jnp.clip(x, lower, upper)
 
+    # Gershgorin's bound on the curvature, over the features that can move, gives each multiplier a safe step.
+    sizes = jnp.abs(walls.matrix)
+    curvature = dot(jnp.broadcast_to(lower < upper, x.shape) * jnp.sum(sizes, axis=0), sizes.T)
+    rate = jnp.where(curvature > 0, 1 / curvature, 0)
+
     def moved(multipliers: Array) -> Array:
         return jnp.clip(x - dot(multipliers, walls.matrix), lower, upper)
 
     def ascend(_: int, multipliers: Array) -> Array:
-        multipliers = multipliers + dot(moved(multipliers), walls.matrix.T) - walls.bound
+        multipliers = multipliers + rate * (dot(moved(multipliers), walls.matrix.T) - walls.bound)
         return jnp.where(walls.equal, multipliers, jnp.maximum(multipliers, 0))
 
     return moved(lax.fori_loop(0, iterations, ascend, jnp.zeros((len(x), len(walls.bound)), x.dtype)))
@@ -87,7 +92,7 @@ def refine(
     def step(i: Array, state: tuple) -> tuple:
         x, adam, best, best_cost = state
         decay = 0.02 ** (jnp.asarray(i, x.dtype) / jnp.asarray(steps, x.dtype))
-        slope, (seen, cost) = jax.grad(loss, has_aux=True)(x, 0.05 * decay)
+        slope, (seen, cost) = jax.grad(loss, has_aux=True)(x, 0.05 * decay**1.5)
         better = (seen.violation < best.violation) | ((seen.violation == best.violation) & (cost < best_cost))
         better &= jnp.isfinite(cost)
         best = jax.tree.map(lambda new, old: jnp.where(better, new.T, old.T).T, seen, best)

@@ -41,7 +41,9 @@ def run(kernel: Callable[..., Any], *arguments: Any, precision: str) -> Any:
 def tile_rows(count: int, entries: int) -> int:
     """The tile for `count` rows, when one row's largest intermediate holds `entries` floats."""
     fitting = 1 << max(devices.tile_entries() // max(entries, 1), 16).bit_length() - 1
-    return min(fitting, max(tile for tile in _TILES if tile <= max(4 * count, _TILES[0])))
+    # Padding a few rows costs less than a second call; padding many does not.
+    longest = max(min(4 * count, 256), count, _TILES[0])
+    return min(fitting, max(tile for tile in _TILES if tile <= longest))
 
 
 def map_rows(

@@ -14,8 +14,9 @@ from jaxfront.execution.batching import Steps
 _FOLDS = 5
 _FOLD_STEPS = 8
 _LEVEL = 0.94  # the share of held-out errors that widening alone must cover; the other terms add the rest
-_HYPERPARAMETERS = 1.3  # on the variance, which takes fitted hyperparameters as certain
-_UNRESOLVED = 8.0
+_HYPERPARAMETERS = 1.22  # on the variance, which takes fitted hyperparameters as certain
+_UNRESOLVED = 10.0
+_CLOSE = 0.01  # gaps below this leave nothing unresolved
 _EXTRAPOLATION = 0.15
 
 
@@ -64,7 +65,7 @@ def calibrate(
     # its favour. The wider the gaps, the more of the scatter may be real variation that the rows did not resolve.
     # It is taken out of the learned noise as far as that goes; the rest widens the process away from its rows.
     gaps = _gaps(rows.x)
-    unresolved = min(_UNRESOLVED * gaps, 1.5) * widening * (variance + scatter)
+    unresolved = min(_UNRESOLVED * max(gaps - _CLOSE, 0), 1.5) * widening * (variance + scatter)
     moved = min(unresolved, 0.75 * widening * noise.min()) * learned_noise
     gain = _HYPERPARAMETERS * widening + 2.5 * (unresolved - moved) / max(variance, 0.1 * scatter)
     # Caution stops where a held-out row would be less certain than with no model at all.

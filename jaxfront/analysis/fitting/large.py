@@ -19,15 +19,15 @@ _FEW = 256  # inducing points with which gradients over all rows are cheap
 _MARGIN = 0.15  # inducing points are picked for log length scales this much shorter, to leave the optimiser room
 
 
-def extend(column: Column, fit: Fit, count: int) -> Steps[Fit]:
-    """`fit`, which has seen the first `count` rows, as a fit of all rows."""
+def with_few_points(column: Column, fit: Fit, count: int) -> Steps[Fit | None]:
+    """`fit`, which has seen the first `count` rows, as a fit of all rows, if a few inducing points explain them."""
     n, prior = len(column.y), column.prior
     rows = column.rows(fit.link)
     for _ in range(3):
         before = unpack(fit.trained.theta, prior)
         inducing, enough = yield from _pick_inducing(rows, before, fit.kernel, _FEW, _MARGIN * (count < n))
         if not enough or 2 * len(inducing.mask) > max(n, SMALL_TABLE):
-            break
+            return None
         blocks = in_blocks(rows, len(inducing.mask))
         if count < n:
             training = Training(fit.kernel, prior, fit.trained.theta, 25, 0.5)
@@ -36,6 +36,14 @@ def extend(column: Column, fit: Fit, count: int) -> Steps[Fit]:
             fit = fit._replace(trained=trained._replace(curvature=fit.trained.curvature))
         if (unpack(fit.trained.theta, prior).log_lengthscale >= before.log_lengthscale - _MARGIN).all():
             return (yield from _condition(column, fit, blocks, inducing))
+    return None
+
+
+def extend(column: Column, fit: Fit, count: int) -> Steps[Fit]:
+    """`fit`, which has seen the first `count` rows, as a fit of all rows: sparse where that pays or must be."""
+    n, prior, rows = len(column.y), column.prior, column.rows(fit.link)
+    if sparse := (yield from with_few_points(column, fit, count)):
+        return sparse
     if count == n:
         return fit
     if n <= _LARGEST_EXACT:

@@ -83,8 +83,7 @@ def make_output(
     rows = column.rows(fit.link)
     noise = noise_variance(unpack(fit.trained.theta, column.prior), rows)
     slopes = link_slope(fit.link, rows.y) / fit.link.scale
-    skill = r_squared(rows.y, held_out.mean)
-    support, surprising = make_support(fit, rows, noise, calibration, limits, skill)
+    support, surprising = make_support(fit, rows, noise, held_out, calibration, limits)
     return Output(
         name=name,
         values=values,
@@ -101,7 +100,7 @@ def make_output(
             _in_table_order(calibration.gain * held_out.variance + calibration.floor, order, len(values)),
         ),
         r2=r_squared(column.y, to_user(fit.link, held_out.mean)),
-        predictable=is_predictable(skill, len(order)),
+        predictable=is_predictable(rows, held_out),
         support=support,
         support_rows=order[surprising],
         theta=fit.trained.theta,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxfront.analysis.fitting.column import SMALL_TABLE, Column, Fit, exact_job
-from jaxfront.analysis.fitting.large import extend
+from jaxfront.analysis.fitting.large import extend, with_few_points
 from jaxfront.analysis.fitting.links import log_jacobian
 from jaxfront.analysis.fitting.priors import other_starts
 from jaxfront.core.link import Link
@@ -52,6 +52,8 @@ def fit_process(
         if _unexplained(column, fits[0], count) > 0.5:
             # What looks like noise in a few rows may be detail that more rows resolve.
             trials += [Trial(best.link, fits[0].kernel, other_starts(prior)[0])]
+        if len(trials) == 1 and (sparse := (yield from with_few_points(column, fits[0], count))):
+            return sparse
     count = n if n <= 1.25 * _MIDDLE else _MIDDLE
     fits = yield from _try(column, trials, count)
     return (yield from extend(column, fits[0], count))

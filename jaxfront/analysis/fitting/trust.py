@@ -4,7 +4,7 @@ import numpy as np
 
 from jaxfront.analysis.fitting.calibration import Calibration
 from jaxfront.analysis.fitting.column import Fit
-from jaxfront.core.likelihood import Rows
+from jaxfront.core.likelihood import HeldOut, Rows
 from jaxfront.core.link import Link, to_latent, to_user
 from jaxfront.core.support import Support
 from jaxfront.execution.padding import pad
@@ -12,7 +12,7 @@ from jaxfront.execution.padding import pad
 # The default tolerance is the larger of the noise and this share of the measurements' standard deviation.
 TOLERANCE_SHARE = 0.1
 _WATCHED_ROWS = 8
-_OUTLYING = 3.5  # leave-one-out standard deviations, beyond which a row contradicts its neighbours
+_OUTLYING = 3.5  # held-out standard deviations, beyond which a row contradicts its neighbours
 _PULL = 0.5  # standard deviations of the measurements, by which one such row may move a prediction
 
 
@@ -24,16 +24,16 @@ def r_squared(measured: np.ndarray, predicted: np.ndarray) -> float:
     return float(1 - np.mean(((measured - predicted) / extent) ** 2) / np.var((measured - measured[0]) / extent))
 
 
-def is_predictable(skill: float, rows: int) -> bool:
-    """Whether `skill`, the latent held-out R², is more than pure noise reaches 99 times in 100."""
-    return skill > min(0.05 + 6 / rows, 0.8)
+def is_predictable(rows: Rows, held_out: HeldOut) -> bool:
+    """Whether the latent held-out R² is more than pure noise reaches 99 times in 100."""
+    return r_squared(rows.y, held_out.mean) > min(0.05 + 6 / len(rows.y), 0.8)
 
 
 def make_support(
-    fit: Fit, rows: Rows, noise: np.ndarray, calibration: Calibration, limits: tuple[float, float], skill: float
+    fit: Fit, rows: Rows, noise: np.ndarray, held_out: HeldOut, calibration: Calibration, limits: tuple[float, float]
 ) -> tuple[Support, np.ndarray]:
     """The support of `fit`, with its fitted `noise` (n,), once it is calibrated; and which rows it watches."""
-    n = len(rows.y)
+    n, skill = len(rows.y), r_squared(rows.y, held_out.mean)
     residual, variance = rows.y - fit.held_out.mean[:n], fit.held_out.variance[:n]
     # The fitted process may be as uncertain as the tolerance, or as it was at nine held-out rows in ten.
     tolerance = max(TOLERANCE_SHARE**2, np.median(noise))
@@ -41,9 +41,10 @@ def make_support(
     # A model that predicted those rows badly must stay nearer to them, by its explained over unexplained variance.
     believed = min(usual, max(tolerance, skill / max(1 - skill, 1e-9) / 2))
 
-    scores = np.abs(residual) / np.sqrt(variance + noise)
+    scores = np.abs(rows.y - held_out.mean) / np.sqrt(held_out.variance + noise)
+    # Among few rows each one brings news, so it takes more to be a contradiction.
     watched = np.argsort(-scores)[:_WATCHED_ROWS]
-    surprise = np.where(scores > _OUTLYING, residual / (noise * calibration.gain), 0)[watched]
+    surprise = np.where(scores > _OUTLYING * (1 + 20 / n), residual / (noise * calibration.gain), 0)[watched]
 
     support = Support(
         variance=np.asarray(believed),

@@ -35,16 +35,10 @@ class Domain:
     def walls(self) -> Walls:
         """The linear constraints on features."""
         encoding = self.space.encoding
-        matrix, bound = (
-            self.matrix[:, encoding.source] * encoding.span,
-            self.bound - self.matrix @ encoding.low[encoding.first],
-        )
-        if len(bound):
-            lengths = np.linalg.norm(matrix, axis=1)
-            lengths = np.where(lengths > 0, lengths, 1)
-            lengths = lengths * (np.linalg.norm(matrix / lengths[:, None], 2) or 1)
-            matrix, bound = matrix / lengths[:, None], bound / lengths
-        return Walls(matrix, bound, self.equal, self.vertices)
+        matrix = self.matrix[:, encoding.source] * encoding.span
+        bound = self.bound - self.matrix @ encoding.low[encoding.first]
+        lengths = np.linalg.norm(matrix, axis=1) + ~matrix.any(axis=1)
+        return Walls(matrix / lengths[:, None], bound / lengths, self.equal, self.vertices)
 
     def box(self, x: np.ndarray, *, relaxed: bool) -> tuple[np.ndarray, np.ndarray]:
         """Lower and upper features (P, D) for gradient steps from `x` (P, D).

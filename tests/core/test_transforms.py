@@ -1,0 +1,144 @@
+"""Every kernel agrees with itself under `jit` and `vmap`, follows its input's dtype, and lowers for a TPU."""
+
+import inspect
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import jaxfront as jf
+from jaxfront import core
+from jaxfront.execution import tiling
+from jaxfront.execution.precision import cast, computing
+
+rng = np.random.default_rng(0)
+X, Y, MASK = rng.random((8, 2)), rng.random((8, 3)), np.arange(8) < 7
+HYPER, ROWS = core.Hyper(np.log([0.4, 0.6]), 0.1, -3.0, 0.2), core.Rows(X, Y[:, 0], np.zeros(8), MASK)
+BLOCKS, INDUCING = jax.tree.map(lambda a: a.reshape(2, 4, *a.shape[1:]), ROWS), core.Inducing(X[:4], MASK[:4])
+PROCESS = core.Posterior(core.SE, np.array([0.4, 0.6]), 1.5, 0.2, 2 * X, Y[:, 1], np.tril(rng.random((8, 8))) / 40)
+THETA = np.array([-1.0, -1, 0, -3, 0])
+TRAINING = core.Training(1, core.Prior(THETA, np.eye(5), THETA - 4, THETA + 4, np.arange(5)), THETA, 3, 0.01)
+BOXES = core.Boxes(np.ones((1, 3)), np.full((1, 3), -1), np.zeros((1, 3), int))
+WAVES = core.Spectrum(X, np.full(8, 1 / 8))
+
+
+def minimize(start):
+    def evaluate(x):
+        return core.Evaluation(jnp.sum(x**2), 2 * x, 3 * jnp.eye(2, dtype=x.dtype), x)
+
+    return core.minimize(evaluate, start, start - 5, start + 5)
+
+
+def refine(starts, walls, scale):
+    return core.refine(lambda x: ((x - 0.5) ** 2, x[:, :1] - 0.9), starts, walls, scale, 3)
+
+
+def exact_posterior(hyper, rows):
+    return core.exact_posterior(hyper, rows, 1, core.solve(hyper, rows, 1)[1])
+
+
+def sparse_posterior(*arguments):
+    # The signs of a triangular root's rows are arbitrary.
+    posterior, held_out = core.sparse_posterior(*arguments)
+    return posterior._replace(root=jnp.abs(posterior.root)), held_out
+
+
+def conditioning(posterior):
+    slack, residue = core.conditioning(posterior)
+    return slack @ slack.T, residue
+
+
+CALLS = [
+    (core.correlation, X, X[:3], 1),
+    (partial(core.pivoted_cholesky, rank=4), X, MASK, 0, 1e-3),
+    (core.log_marginal_likelihood, HYPER, ROWS, 1),
+    (core.solve, HYPER, ROWS, 0),
+    (exact_posterior, HYPER, ROWS),
+    (core.collapsed_bound, HYPER, BLOCKS, INDUCING, 1),
+    (sparse_posterior, HYPER, BLOCKS, INDUCING, 1),
+    (minimize, X[0]),
+    (core.train_exact, TRAINING, ROWS),
+    (core.train_sparse, TRAINING, BLOCKS, INDUCING, 9 * np.eye(5)),
+    (core.posterior_mean, PROCESS, X),
+    (core.posterior_variance, PROCESS, X),
+    (core.posterior_covariance, PROCESS, X, X[:3]),
+    (core.direct_means, PROCESS, X.reshape(2, 4, 2)),
+    (core.product_factor, PROCESS, X / 9),
+    (core.neighbourhood_means, PROCESS, core.Neighbourhood(X[:3] / 9, Y, Y.T), X),
+    (partial(core.skeleton, rank=3), PROCESS, X),
+    (core.steadiness, [Y, 2 * Y], X, X[0]),
+    (core.dominates, Y, Y[::-1]),
+    (core.is_nondominated, Y),
+    (core.hypervolume, X, np.ones(2)),
+    (core.hypervolume, Y, np.ones(3)),
+    (refine, core.Starts(X, X, 0 * X, 0 * X + 1, Y[:, 0] / 9), core.Walls(X[:1], np.ones(1), ~MASK[:1]), X[0]),
+    (conditioning, PROCESS),
+    (core.spectrum, 1, 0.01, Y[:, 0], X),
+    (core.draw_paths, PROCESS, PROCESS.root, WAVES, rng.random((3, 2, 8)), Y.T),
+    (core.path_values, PROCESS, core.Paths(X, rng.random((3, 2, 8)), Y.T), X),
+    (core.log_ehvi, Y, Y / 2, BOXES),
+    (core.log_parego, np.stack([Y, 2 * Y]), Y[0], 0.5),
+    (core.log_sms_ego, Y, BOXES),
+]
+
+
+def name(call):
+    return getattr(call[0], "func", call[0]).__name__
+
+
+def assert_lowers_for_tpu(kernel, arguments):
+    with computing("float32"):
+        module = jax.export.export(jax.jit(kernel), platforms=["tpu"])(*cast(arguments, "float32")).mlir_module()
+    assert "f64" not in "".join(line.split("loc(")[0] for line in module.splitlines())
+
+
+def test_every_kernel_is_listed():
+    assert {name(call) for call in CALLS} == {n for n in core.__all__ if inspect.isfunction(getattr(core, n))}
+
+
+@pytest.mark.parametrize("call", CALLS, ids=name)
+def test_lowers_for_a_tpu_in_float32(call):
+    assert_lowers_for_tpu(call[0], call[1:])
+
+
+@pytest.mark.usefixtures("x64")
+@pytest.mark.parametrize("call", CALLS, ids=name)
+def test_float32_stays_float32_in_64_bit_mode(call):
+    results = jax.tree.leaves(jax.eval_shape(call[0], *cast(call[1:], "float32")))
+    assert not [result for result in results if result.dtype == np.float64]
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("x64")
+@pytest.mark.parametrize("call", CALLS, ids=name)
+def test_eager_jit_and_vmap_agree(call):
+    kernel, arguments = call[0], jax.tree.map(jnp.asarray, cast(call[1:], "float64"))
+    # A batch of one: larger batches of factorisations are reported to deadlock on a CPU in some versions of JAX.
+    batched = jax.jit(jax.vmap(kernel))(*jax.tree.map(lambda a: a[None], arguments))
+    agree = partial(np.testing.assert_allclose, rtol=1e-7, atol=1e-9)
+    eager = kernel(*arguments)
+    jax.tree.map(agree, jax.jit(kernel)(*arguments), eager)
+    jax.tree.map(lambda first, alone: agree(first[0], alone), batched, eager)
+
+
+@pytest.mark.slow
+def test_every_program_of_a_float32_models_analyses_lowers_for_a_tpu(fit_mop2):
+    model, lowered = fit_mop2(40, 0.05, precision="float32"), set()
+
+    def lower_and_run(kernel, calls, entries, precision):
+        if kernel not in lowered:
+            assert precision == "float32"
+            assert_lowers_for_tpu(kernel, calls[0])
+            lowered.add(kernel)
+        with computing(precision):
+            return [jax.device_get(tiling.compiled(kernel)(*cast(arguments, precision))) for arguments in calls]
+
+    token = tiling.delegate.set(lower_and_run)
+    try:
+        jf.choose(jf.front_uncertainty(model, draws=8).front)
+        jf.suggest(model, 2)
+    finally:
+        tiling.delegate.reset(token)
+    assert len(lowered) > 8

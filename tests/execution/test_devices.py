@@ -1,0 +1,54 @@
+"""The same results on one device, on four, and across two processes."""
+
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.slow
+
+
+def launch(path, devices, *distributed):
+    environment = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
+    environment |= {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(devices), "JAX_ENABLE_COMPILATION_CACHE": "0"}
+    script = Path(__file__).with_name("sharded_run.py")
+    return subprocess.Popen([sys.executable, script, path, *distributed], env=environment)
+
+
+def results(runs):
+    try:
+        assert [process.wait(600) for process in runs.values()] == [0] * len(runs)
+    finally:
+        for process in runs.values():
+            process.kill()
+    return [dict(np.load(path)) for path in runs]
+
+
+@pytest.fixture(scope="module")
+def alone(tmp_path_factory):
+    path = tmp_path_factory.mktemp("alone") / "one.npz"
+    return results({path: launch(path, 1)})[0]
+
+
+def assert_same(found, alone):
+    # Query points and studies are divided along axis 0, and a large table's rows along axis 1, in quarters.
+    np.testing.assert_array_equal(found["shares"], [[0, 0.25], [1, 0.25]])
+    for name in alone.keys() - {"shares"}:
+        np.testing.assert_allclose(found[name], alone[name], rtol=1e-6, atol=1e-8, err_msg=name)
+
+
+def test_four_devices(alone, tmp_path):
+    path = tmp_path / "four.npz"
+    assert_same(results({path: launch(path, 4)})[0], alone)
+
+
+def test_two_processes_with_two_devices_each(alone, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    paths = [tmp_path / f"{i}.npz" for i in range(2)]
+    for found in results({path: launch(path, 2, str(i), address) for i, path in enumerate(paths)}):
+        assert_same(found, alone)

@@ -1,0 +1,80 @@
+import io
+import json
+from pathlib import Path
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from hypothesis import given
+
+import jaxfront as jf
+from jaxfront import testing
+
+FORMAT_1 = Path(__file__).with_name("fixtures") / "format-1.npz"
+
+
+def assert_same_model(found, expected):
+    assert repr(found) == repr(expected)
+    assert (found.space, found.constraints, found.sources) == (expected.space, expected.constraints, expected.sources)
+    np.testing.assert_array_equal(found.y, expected.y)
+    intervals = [jf.predict(model, expected.x).interval(noise=True) for model in (found, expected)]
+    np.testing.assert_array_equal(*intervals)
+
+
+@given(model=testing.models(space=testing.spaces(parameters=1)))
+def test_a_loaded_model_predicts_the_same(model, tmp_path_factory):
+    path = tmp_path_factory.mktemp("saved") / "model"
+    jf.save(model, path)
+    assert_same_model(jf.load(path), model)
+
+
+def test_format_1_opens_whole(tmp_path):
+    """The fixture has every kind of parameter and constraint, a link, a formula and a constrained column."""
+    model = jf.load(FORMAT_1)
+    assert model.parameters == ("temp", "dose", "passes", "level", "catalyst")
+    assert model.space["catalyst"] == jf.Categorical(["None", "P1"])
+    assert [str(c) for c in model.constraints] == ["heat ≤ 9", "passes ≥ 2", "1·temp + 2·passes ≤ 110"]
+    expected = np.array(json.loads(FORMAT_1.with_suffix(".json").read_text()))
+    prediction = jf.predict(model, model.x[:3])
+    np.testing.assert_allclose([prediction.mean, prediction.std, *prediction.interval(noise=True)], expected, rtol=1e-6)
+    np.testing.assert_allclose(
+        prediction.mean[:, 1], model.x["dose"][:3] ** 0.5 * (1 + (model.x["catalyst"][:3] == "P1"))
+    )
+    jf.save(model, tmp_path / "again.npz")
+    assert_same_model(jf.load(tmp_path / "again.npz"), model)
+
+
+def test_a_formula_is_saved_as_data(q_data, tmp_path):
+    model = jf.fit(*q_data, known={"cost": lambda p: jnp.where(p["x1"] > 0, p["x1"] ** 3, jnp.inf > 0)})
+    jf.save(model, tmp_path / "model.npz")
+    assert_same_model(jf.load(tmp_path / "model.npz"), model)
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+def changed(**arrays):
+    with np.load(FORMAT_1) as saved:
+        np.savez(buffer := io.BytesIO(), **{**saved, **arrays})
+    return buffer.getvalue()
+
+
+def test_damaged_foreign_and_newer_files(tmp_path):
+    whole, path, trapped = FORMAT_1.read_bytes(), tmp_path / "model.npz", tmp_path / "ran"
+    np.savez(foreign := io.BytesIO(), weights=np.ones(3))
+    flipped = whole[: len(whole) // 2] + bytes(200) + b"\xff" * 200 + whole[len(whole) // 2 + 400 :]
+    damaged = [b"", b"a,b\n1,2\n", whole[:-100], flipped, foreign.getvalue(), changed(array2=np.zeros((2, 2)))]
+    damaged += [changed(description=np.array(Trap(trapped))), changed(description='{"record": "eval", "fields": {}}')]
+    for content in damaged:
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match="damaged, or is not a model"):
+            jf.load(path)
+    assert not trapped.exists()
+    path.write_bytes(changed(jaxfront_format=2))
+    with pytest.raises(ValueError, match=r"format 2.*Upgrade jaxfront"):
+        jf.load(path)
