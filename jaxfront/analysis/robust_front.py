@@ -92,7 +92,7 @@ def robust_front(
 
     >>> from jaxfront import fit
     >>> x = np.linspace(-1, 2, 25)
-    >>> front = robust_front(fit(x, np.column_stack([x**2, (x - 1) ** 2])), size=50)
+    >>> front = robust_front(fit(x, np.column_stack([x**2, (x - 1) ** 2])), candidates=x)
     >>> front.x[front.score.argmax()].round(1)
     array([0.5])
     """

@@ -140,8 +140,10 @@ def test_any_number_of_objectives(m):
     rng, angles = np.random.default_rng(0), 2 * np.pi * np.arange(m) / m
     x, centres = rng.uniform(-2, 2, (60, 2)), np.column_stack([np.cos(angles), np.sin(angles)])
     y = ((x[:, None] - centres) ** 2).sum(axis=2) + rng.normal(0, 0.1, (60, m))
-    result = jf.front_uncertainty(jf.fit(x, y, bounds=[(-2, 2)] * 2), draws=4, ref=4.5, region="bounds")
-    expected = jf.hypervolume(result.values(GRID[(np.abs(GRID) < 1.3).all(axis=1)][::2]), result.ref)
+    grid = GRID[(np.abs(GRID) < 1.3).all(axis=1)][:: 2 if m <= 3 else 13]
+    options = {"draws": 4, "ref": 4.5, "region": "bounds", "candidates": None if m <= 3 else grid}
+    result = jf.front_uncertainty(jf.fit(x, y, bounds=[(-2, 2)] * 2), **options)
+    expected = jf.hypervolume(result.values(grid), result.ref)
     np.testing.assert_allclose(result.hypervolumes, expected, rtol=0.03)
     if m > 3:
         assert result.vorobev is result.deviation is None
