@@ -136,7 +136,7 @@ class Belief:
         anchors, units = np.concatenate([self.ref, self.thresholds]), np.concatenate([self.unit, self.extent[m:]])
         columns = [self._column(*parts) for parts in zip(self.sources, self.sign, anchors, units, strict=True)]
         gain, offset, links = jax.tree.map(lambda *parts: np.array(parts, float), *columns)
-        limits = _latent(links, np.ones(m + c))[m:]
+        limits = _latent(links, np.ones((1, m + c)))[0, m:]
         links = Link._make(part[:m] for part in links)
         return Outlook(self.posteriors, self.model.space.encoding, gain, offset, links, limits, self.sources)
 
@@ -155,8 +155,10 @@ class Belief:
 
 
 def _latent(links: Link, values: np.ndarray) -> np.ndarray:
+    """`values` (l, m) through the inverses of `links` (m,), right up to their limits."""
+    each = (Link._make(fields)._replace(edge=0.0) for fields in zip(*links, strict=True))
     with np.errstate(divide="ignore"):
-        return to_latent(links._replace(edge=0.0), values).clip(-_FAR, _FAR)
+        return np.column_stack([*map(to_latent, each, values.T)]).clip(-_FAR, _FAR)
 
 
 def _unused(model: Model) -> tuple[Posterior, float]:
