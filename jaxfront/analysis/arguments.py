@@ -78,3 +78,8 @@ def is_frame(given: Any) -> bool:
 def is_series(given: Any) -> bool:
     """Whether `given` is a Series, without importing pandas."""
     return hasattr(given, "to_frame") and hasattr(given, "index")
+
+
+def side_by_side(columns: Sequence[np.ndarray]) -> np.ndarray:
+    """`columns` (q,) as one array (q, m) in which each stays contiguous: NumPy is slow across a short last axis."""
+    return np.array(columns).T

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from jaxfront.analysis.arguments import is_frame, is_series, numbers, per_name
+from jaxfront.analysis.arguments import is_frame, is_series, numbers
 from jaxfront.analysis.batch import Batch, attempt, gathered
 from jaxfront.analysis.fitting.study import Study, fit_studies, plan_study
 from jaxfront.analysis.limits import MAX_OUTPUTS, MAX_PARAMETERS, MAX_ROWS, within
 from jaxfront.analysis.model import Model
+from jaxfront.analysis.point_sets import maximize_flags
 from jaxfront.analysis.spaces.constraints import Constraint, Linear
 from jaxfront.analysis.spaces.inference import make_space
 from jaxfront.analysis.spaces.space import default_names
@@ -122,6 +123,10 @@ def _named(given: Any, letter: str, most: int) -> dict[str, np.ndarray]:
     """The columns of an array or a DataFrame: floats, or objects for a DataFrame's text and categories."""
     if is_series(given) and given.name is not None:
         given = given.to_frame()
+    if isinstance(given, Mapping):
+        import pandas as pd
+
+        given = pd.DataFrame(given)
     if is_frame(given) and not all(isinstance(name, int) for name in given.columns):
         if given.columns.has_duplicates:
             raise ValueError(f"{letter} has two columns called {given.columns[given.columns.duplicated()][0]!r}.")
@@ -144,13 +149,3 @@ def _frame_column(column: Any, letter: str) -> np.ndarray:
             raise ValueError(f"x has a blank for {column.name!r} in row {column.isna().argmax()}.")
         return column.to_numpy(object)
     return numbers(column, f"{column.name!r} in {letter}")
-
-
-def maximize_flags(maximize: Any, objectives: list[str]) -> list[bool]:
-    listed = [maximize] if isinstance(maximize, str) else maximize
-    if isinstance(listed, list | tuple) and all(isinstance(name, str) for name in listed):
-        maximize = dict.fromkeys(listed, True)
-    flags = np.asarray(per_name(maximize, objectives, "maximize", False))
-    if flags.dtype != bool:
-        raise ValueError(f"maximize is {maximize!r}; expected True, False, one of them per objective, or names.")
-    return flags.tolist()

@@ -9,9 +9,9 @@ import numpy as np
 from jax import Array
 
 from jaxfront.analysis.arguments import count
-from jaxfront.analysis.fit import maximize_flags
 from jaxfront.analysis.front import Front
 from jaxfront.analysis.limits import MAX_FRONT
+from jaxfront.analysis.point_sets import maximize_flags
 from jaxfront.analysis.region import ENUMERATED
 from jaxfront.analysis.search import search_front
 from jaxfront.analysis.spaces.domain import make_domain

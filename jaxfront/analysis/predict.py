@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from jax import Array
 
+from jaxfront.analysis.arguments import side_by_side
 from jaxfront.analysis.batch import over_studies
 from jaxfront.analysis.display import Displayed, frame, named
 from jaxfront.analysis.fitting.tails import error_quantile
@@ -43,7 +44,7 @@ class Prediction(Displayed):
             spread = np.hypot(self.latent_std, self.latent_noise_std)
             reach = error_quantile((1 + level) / 2, self.tails) * spread
         low, high = (
-            np.column_stack([user_quantile(*pair, side) for pair in zip(self.links, ends.T, strict=True)])
+            side_by_side([user_quantile(*pair, side) for pair in zip(self.links, ends.T, strict=True)])
             for side, ends in ((-1, self.latent_mean - reach), (1, self.latent_mean + reach))
         )
         return low, high
@@ -80,7 +81,7 @@ def predict_mean(model: Model, x: Any) -> np.ndarray:
         else to_user(link, _latent_mean(model, model.outputs[source].posterior, features))
         for source, link in zip(model.sources, links, strict=True)
     ]
-    return np.column_stack(columns)
+    return side_by_side(columns)
 
 
 def predict_settings(model: Model, settings: np.ndarray) -> Prediction:
@@ -92,7 +93,7 @@ def predict_settings(model: Model, settings: np.ndarray) -> Prediction:
         else _latent_moments(model, model.outputs[source].posterior, features)
         for source in model.sources
     ]
-    return prediction_of(model, *map(np.column_stack, zip(*moments, strict=True)))
+    return prediction_of(model, *map(side_by_side, zip(*moments, strict=True)))
 
 
 def prediction_of(model: Model, latent_mean: np.ndarray, latent_variance: np.ndarray) -> Prediction:
@@ -103,8 +104,8 @@ def prediction_of(model: Model, latent_mean: np.ndarray, latent_variance: np.nda
             latent_std[:, j] = np.hypot(latent_std[:, j], extrapolation_std(output.extrapolation, latent_mean[:, j]))
     return Prediction(
         objectives=model.objectives,
-        mean=np.column_stack([to_user(link, latent_mean[:, j]) for j, link in enumerate(links)]),
-        std=np.column_stack([user_std(link, latent_mean[:, j], latent_std[:, j]) for j, link in enumerate(links)]),
+        mean=side_by_side([to_user(link, latent_mean[:, j]) for j, link in enumerate(links)]),
+        std=side_by_side([user_std(link, latent_mean[:, j], latent_std[:, j]) for j, link in enumerate(links)]),
         latent_mean=latent_mean,
         latent_std=latent_std,
         latent_noise_std=np.sqrt([0.0 if output is None else output.noise for output in model.objective_outputs]),

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxfront.analysis.arguments import side_by_side
 from jaxfront.analysis.model import Model
 from jaxfront.analysis.predict import Prediction, exact_values, prediction_of
 from jaxfront.core.formula import Formula
@@ -33,8 +34,8 @@ class Survey(NamedTuple):
 def survey(model: Model, settings: np.ndarray, tile: int | None = None) -> Survey:
     """Predictions and support at `settings` (q, d), in one pass."""
     features, q, k = model.space.encode(settings), len(settings), len(model.outputs)
-    mean, variance = np.empty((q, k)), np.empty((q, k))
-    failures, carrier = np.empty((q, k, len(_REASONS)), bool), np.empty((q, k), int)
+    mean, variance = np.empty((k, q)).T, np.empty((k, q)).T
+    failures, carrier = np.empty((len(_REASONS), k, q), bool).T, np.empty((q, k), int)
     for i, output in enumerate(model.outputs):
         shared, entries = (output.posterior, output.support), len(output.posterior.weights)
         mean[:, i], variance[:, i], failures[:, i], watched = map_rows(
@@ -51,7 +52,7 @@ def survey(model: Model, settings: np.ndarray, tile: int | None = None) -> Surve
         (exact_values(s, settings), np.zeros(q)) if isinstance(s, Formula) else (mean[:, s], variance[:, s])
         for s in model.sources
     ]
-    prediction = prediction_of(model, *map(np.column_stack, zip(*moments, strict=True)))
+    prediction = prediction_of(model, *map(side_by_side, zip(*moments, strict=True)))
     supported = np.logical_and(~failures.any(axis=(1, 2)), all(output.predictable for output in model.outputs))
     return Survey(prediction, supported, failures, carrier, mean)
 

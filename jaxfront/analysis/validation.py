@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxfront.analysis.arguments import side_by_side
 from jaxfront.analysis.batch import over_studies
 from jaxfront.analysis.display import Displayed, frame
 from jaxfront.analysis.model import Model, checked_model
@@ -73,4 +74,4 @@ def held_out_prediction(model: Model) -> Prediction:
     """Each row's prediction (n, m) from the others."""
     pairs = zip(model.objective_outputs, model.y.T, strict=True)
     moments = [(y, 0 * y) if output is None else output.held_out for output, y in pairs]
-    return prediction_of(model, *map(np.column_stack, zip(*moments, strict=True)))
+    return prediction_of(model, *map(side_by_side, zip(*moments, strict=True)))

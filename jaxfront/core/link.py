@@ -52,6 +52,8 @@ def to_user(link: Link, z: Any) -> Any:
 def to_latent(link: Link, y: Any) -> Any:
     """The inverse of `to_user`. Values on or past a limit map to the link's `edge`."""
     xp = namespace(y)
+    if xp is np and link.width == 0:
+        return (y - link.shift) / (link.scale or 1)
     identity, span = link.width == 0, _span(link, xp)
     share = xp.clip((y - link.origin) / xp.where(identity, 1, link.width), link.edge, span - link.edge)
     share = xp.where(identity, 1, share)
@@ -62,6 +64,8 @@ def to_latent(link: Link, y: Any) -> Any:
 def link_slope(link: Link, z: Any) -> Any:
     """dy/dz at the latent `z`."""
     xp = namespace(z)
+    if xp is np and link.width == 0:
+        return np.full_like(z, link.scale)
     a, span = link.shift + link.scale * z, _span(link, xp)
     inside = xp.exp(-_softplus(-a) - _softplus(a - span)) * -xp.expm1(-span)
     return link.scale * xp.where(link.width == 0, 1, link.width * inside)

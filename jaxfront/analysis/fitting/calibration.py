@@ -14,9 +14,9 @@ from jaxfront.execution.batching import Steps
 _FOLDS = 5
 _FOLD_STEPS = 8
 _LEVEL = 0.94  # the share of held-out errors that widening alone must cover; the other terms add the rest
-_HYPERPARAMETERS = 1.22  # on the variance, which takes fitted hyperparameters as certain
-_UNRESOLVED = 10.0
-_CLOSE = 0.01  # gaps below this leave nothing unresolved
+_LEAST_GAIN = 1.25  # on a variance that takes its fitted hyperparameters as certain
+_UNRESOLVED = 12.0
+_CLOSE = 0.015  # gaps below this leave nothing unresolved
 _EXTRAPOLATION = 0.15
 
 
@@ -67,7 +67,7 @@ def calibrate(
     gaps = _gaps(rows.x)
     unresolved = min(_UNRESOLVED * max(gaps - _CLOSE, 0), 1.5) * widening * (variance + scatter)
     moved = min(unresolved, 0.75 * widening * noise.min()) * learned_noise
-    gain = _HYPERPARAMETERS * widening + 2.5 * (unresolved - moved) / max(variance, 0.1 * scatter)
+    gain = max(widening, _LEAST_GAIN) + 2.5 * (unresolved - moved) / max(variance, 0.1 * scatter)
     # Caution stops where a held-out row would be less certain than with no model at all.
     gain = max(min(gain, (1 - widening * scatter) / max(variance, 1e-12)), widening)
     floor, kept = moved + min(gaps**2, 0.004) ** 2, widening * noise - moved if learned_noise else noise

@@ -53,6 +53,5 @@ def exact_job(
 
 def shuffled(x: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
     """A random order of the rows (n,) that does not depend on their order, or on the columns' order, scale or sign."""
-    place = np.cos(37 * x + 1).sum(axis=1).round(9)
-    spread = np.abs(y - y.mean()) / (np.ptp(y) or 1)
-    return np.lexsort([spread.round(9), place])[np.random.default_rng(seed).permutation(len(y))]
+    key = np.cos(37 * x + 1) @ np.ones(x.shape[1]) + np.abs(y - y.mean()) / (np.ptp(y) or 1)
+    return np.argsort(key.round(9))[np.random.default_rng(seed).permutation(len(y))]

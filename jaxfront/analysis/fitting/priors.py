@@ -22,9 +22,9 @@ def make_prior(encoding: Encoding, x: np.ndarray, *, learn_noise: bool, precisio
     Log length scales share a common part and add one of their own, so a few rows cannot declare a parameter
     irrelevant by chance. They are centred on a share of the data's extent that grows with √d, as distances do.
     """
-    d = len(encoding.first)
-    extent = np.where(encoding.level < 0, np.ptp(x, axis=0), _CATEGORY_EXTENT)[encoding.first]
-    varying = int(np.count_nonzero(np.maximum.reduceat(np.ptp(x, axis=0), encoding.first))) or 1
+    d, ranges = len(encoding.first), np.ptp(x[:4096], axis=0)
+    extent = np.where(encoding.level < 0, ranges, _CATEGORY_EXTENT)[encoding.first]
+    varying = int(np.count_nonzero(np.maximum.reduceat(ranges, encoding.first))) or 1
     centre = np.log(_LENGTHSCALE * math.sqrt(varying) * np.where(extent > 0, extent, 1))
     floor = math.log(NOISE_FLOOR[precision])
 

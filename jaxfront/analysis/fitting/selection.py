@@ -63,7 +63,9 @@ def _try(column: Column, trials: Sequence[Trial], count: int, others: Sequence[F
     """Fits of `trials` to the first `count` rows, and `others`, best first."""
     results = yield [exact_job(column.rows(t.link, count), column.prior, t.kernel, t.start) for t in trials]
     fits = [*others, *(Fit(t.link, t.kernel, *result) for t, result in zip(trials, results, strict=True))]
-    return sorted(fits, key=lambda fit: fit.trained.loss - log_jacobian(fit.link, column.y[:count]))
+    if len(fits) > 1:
+        fits.sort(key=lambda fit: fit.trained.loss - log_jacobian(fit.link, column.y[:count]))
+    return fits
 
 
 def _unexplained(column: Column, fit: Fit, count: int) -> float:

@@ -39,11 +39,11 @@ def make_support(
     tolerance = max(TOLERANCE_SHARE**2, np.median(noise))
     usual = calibration.gain * max(tolerance, np.quantile(variance, 0.9)) + calibration.floor
     # A model that predicted those rows badly must stay nearer to them, by its explained over unexplained variance.
-    believed = min(usual, max(tolerance, skill / max(1 - skill, 1e-9) / 2))
+    believed = min(usual, calibration.floor + max(tolerance, skill / max(1 - skill, 1e-9) / 2))
 
     scores = np.abs(rows.y - held_out.mean) / np.sqrt(held_out.variance + noise)
     # Among few rows each one brings news, so it takes more to be a contradiction.
-    watched = np.argsort(-scores)[:_WATCHED_ROWS]
+    watched = np.argpartition(-scores, min(_WATCHED_ROWS, n) - 1)[:_WATCHED_ROWS]
     surprise = np.where(scores > _OUTLYING * (1 + 20 / n), residual / (noise * calibration.gain), 0)[watched]
 
     support = Support(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxfront.analysis.arguments import is_frame, is_series, numbers, position
+from jaxfront.analysis.arguments import is_frame, is_series, numbers, position, side_by_side
 from jaxfront.analysis.limits import MAX_FEATURES, MAX_PARAMETERS, within
 from jaxfront.analysis.spaces.parameters import (
     Categorical,
@@ -70,6 +70,8 @@ class Space:
 
     def encode(self, settings: np.ndarray) -> np.ndarray:
         """Features (q, D) of settings (q, d)."""
+        if self.continuous.all() and not self.encoding.log.any():
+            return (settings - self.encoding.low) / self.encoding.span
         return encode(self.encoding, settings)
 
     def decode(self, features: np.ndarray) -> np.ndarray:
@@ -91,7 +93,7 @@ class Space:
         columns = self._columns(x, what)
         if len({len(column) for column in columns}) > 1:
             raise ValueError(f"The columns of {what} have different lengths: {[len(c) for c in columns]}.")
-        return np.column_stack([self.column(j, column, what) for j, column in enumerate(columns)])
+        return side_by_side([self.column(j, column, what) for j, column in enumerate(columns)])
 
     def _columns(self, x: Any, what: str) -> list[Any]:
         if is_series(x) and all(isinstance(key, str) for key in x.index):
