@@ -5,6 +5,7 @@ Optimization".
 """
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -41,10 +42,13 @@ def demo(folder: Path) -> None:
     """Print Tables 1 and 2 beside the paper's figures, and draw Figures 1 to 3 in `folder`."""
     check_folder(folder, _FILES)
     print(f"MOP2. The true front's hypervolume at (1, 1) is {_MOP2.hypervolume:.4f}.\n", flush=True)
-    fronts = {
-        rows: [sampled_front(rows, seed=seed) for seed in progress(range(_SEEDS), f"{rows} evaluations")]
-        for rows in _PAPER_TABLE_1
-    }
+    fronts: dict[int, list[Front]] = {rows: [] for rows in _PAPER_TABLE_1}
+    jobs = [(rows, seed) for seed in range(_SEEDS) for rows in fronts]
+    # Compiling keeps only one core busy, so two row counts go side by side.
+    with ThreadPoolExecutor(2) as pool:
+        found = pool.map(lambda job: sampled_front(job[0], seed=job[1]), jobs)
+        for (rows, _), front in zip(jobs, progress(found, "Table 1", len(jobs)), strict=True):
+            fronts[rows].append(front)
     print(table_1(fronts), end="\n\n", flush=True)
     noisy = sampled_front(50_000, noise_variance=_NOISE_VARIANCE)
     print(table_2(noisy), end="\n\n", flush=True)
