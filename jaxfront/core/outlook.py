@@ -153,15 +153,14 @@ def climb(aim: Aim, starts: Starts, homes: Array, walls: Walls, steps: Array) ->
     return refine(problem, starts, walls, jnp.ones(1, starts.x.dtype), steps).x
 
 
-def believe(posterior: Posterior, slot: Array, noise: Array, x: Array) -> Posterior:
-    """The posterior after `x` (D,) is measured with `noise` variance and comes out as predicted.
+def believe(posterior: Posterior, slot: Array, x: Array) -> Posterior:
+    """The posterior after the value at `x` (D,) turns out to be exactly as predicted.
 
-    The mean stays. The variance loses cov(·, x)²/(v(x) + noise), which is one more row of `root`, written into
-    the first padded `slot`.
+    The mean stays. The variance loses cov(·, x)²/v(x), which is one more row of `root`, written into the first
+    padded `slot`. A little noise keeps that row finite where v(x) is already zero.
     """
     whitened = dot(posterior.root, centre_correlation(posterior, x[None])[0])
-    floor = jnp.sqrt(jnp.finfo(x.dtype).eps)
-    spread = jnp.sqrt(jnp.maximum(1 - dot(whitened, whitened), 0) + jnp.maximum(noise / posterior.variance, floor))
+    spread = jnp.sqrt(jnp.maximum(1 - dot(whitened, whitened), 0) + jnp.sqrt(jnp.finfo(x.dtype).eps))
     row = (-dot(whitened, posterior.root)).at[slot].set(1) / spread
     centres = posterior.centres.at[slot].set(x / posterior.lengthscale)
     return posterior._replace(centres=centres, root=posterior.root.at[slot].set(row))

@@ -47,7 +47,6 @@ class Belief:
         # would make the search explore still more.
         posteriors, noise = zip(*[output.as_fitted() for output in model.outputs] or [_unused(model)], strict=True)
         self.posteriors, self.slots = _stacked(posteriors, room)
-        self.noise = np.array(noise)
 
         values = self.values(model.settings)
         extent = np.ptp(values, axis=0)
@@ -63,7 +62,7 @@ class Belief:
         depth = self.ref - known.min(axis=0)
         self.unit = np.where(depth > 1e-9 * self.extent[: self.m], depth, self.extent[: self.m])
         # The front's values are taken as certain, so the error that a point shares with them is no chance to improve.
-        if self.noise.max() > _NOISELESS:
+        if max(noise) > _NOISELESS:
             self._pin(self.settings[:: -(-len(self.settings) // _PINS) or 1])
 
     def _reference(self, front: np.ndarray, rows: np.ndarray, stated: np.ndarray | None) -> np.ndarray:
@@ -77,10 +76,9 @@ class Belief:
         return ref + extent * max(((front - ref) / extent).max(axis=1).min(), 0)
 
     def _pin(self, settings: np.ndarray) -> None:
-        """Take the variance at up to `_PINS` `settings` down to a hundredth of the noise."""
+        """Take the predictions at up to `_PINS` `settings` as certain."""
         x = pad(self.model.space.encode(settings), _PINS)
-        arguments = self.posteriors, self.slots, self.noise / 100, x, len(settings)
-        self.posteriors = run(_believe, *arguments, precision=self.model.precision)
+        self.posteriors = run(_believe, self.posteriors, self.slots, x, len(settings), precision=self.model.precision)
         self.slots = self.slots + len(settings)
 
     def values(self, settings: np.ndarray) -> np.ndarray:
@@ -178,9 +176,9 @@ def _stacked(posteriors: Sequence[Posterior], room: int) -> tuple[Posterior, np.
     return jax.tree.map(lambda *parts: np.stack(parts), *padded), slots
 
 
-def _believe(posteriors: Posterior, slots: Array, noise: Array, x: Array, count: Array) -> Posterior:
-    each = jax.vmap(believe, (0, 0, 0, None))
-    return jax.lax.fori_loop(0, count, lambda i, before: each(before, slots + i, noise, x[i]), posteriors)
+def _believe(posteriors: Posterior, slots: Array, x: Array, count: Array) -> Posterior:
+    each = jax.vmap(believe, (0, 0, None))
+    return jax.lax.fori_loop(0, count, lambda i, before: each(before, slots + i, x[i]), posteriors)
 
 
 def _padded_boxes(front: np.ndarray) -> Boxes:
