@@ -9,7 +9,6 @@ from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
-from jaxfront.analysis.arguments import is_frame
 from jaxfront.analysis.display import Displayed
 from jaxfront.analysis.model import Model
 from jaxfront.execution.lockstep import in_lockstep
@@ -93,6 +92,6 @@ def _per_study(x: Any, studies: int) -> list[dict[str, Any]]:
 
 
 def _nested(x: Any) -> bool:
-    if not isinstance(x, Batch | list | tuple):
-        return not is_frame(x) and np.ndim(x) == 3
+    if not isinstance(x, Sequence):
+        return getattr(x, "ndim", 0) == 3
     return any(hasattr(item, "settings") or np.ndim(item) == 2 for item in x)

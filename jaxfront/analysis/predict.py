@@ -137,7 +137,6 @@ def _latent_moments(model: Model, posterior: Posterior, x: np.ndarray) -> tuple[
 
 
 def _latent_mean(model: Model, posterior: Posterior, x: np.ndarray) -> np.ndarray:
-    kernel, entries = posterior_mean, len(posterior.weights)
-    if on_cpu():
-        kernel, entries = in_cache_blocks(posterior_mean, 64), entries // 8
+    kernel = in_cache_blocks(posterior_mean, 64) if on_cpu() else posterior_mean
+    entries = len(posterior.weights) // (8 if on_cpu() else 1)
     return map_rows(kernel, posterior, x, precision=model.precision, entries=entries, label="Predicting")

@@ -28,10 +28,10 @@ def synthetic_model(
 ) -> Model:
     """A model with an objective for each of `kernels`, drawn from its own prior. It counts as predictable."""
     domain, rng, names = make_domain(space), np.random.default_rng(seed), default_names("y", len(kernels))
-    x = domain.sample(_ROWS, seed)
+    x, (shortest, longest) = domain.sample(_ROWS, seed), np.log(lengthscales)
     prior, outputs = make_prior(space.encoding, x, learn_noise=True, precision="float64"), []
     for name, kernel in zip(names, map(KERNELS.index, kernels), strict=True):
-        theta = np.array([*rng.uniform(*np.log(lengthscales), len(space.names)), 0, rng.uniform(-14, -4), 0])
+        theta = np.array([*rng.uniform(shortest, longest, len(space.names)), 0, rng.uniform(-14, -4), 0])
         hyper, white = unpack(theta, prior), Rows(x, rng.standard_normal(_ROWS), np.zeros(_ROWS), np.ones(_ROWS, bool))
         y, posterior, held_out = run(_drawn, hyper, white, kernel, precision="float64")
         fit = Fit(identity_link(0.0, 1.0), kernel, Trained(theta, 0.0, None, 0, CONVERGED), held_out, posterior)

@@ -47,7 +47,7 @@ class Trained(NamedTuple):
     status: Field  # () see `minimize`
 
 
-def unpack(theta: Array, prior: Prior) -> Hyper:
+def unpack(theta: Field, prior: Prior) -> Hyper:
     """The hyperparameters that θ stands for."""
     flat = theta[prior.tie]
     return Hyper(flat[:-3], flat[-3], flat[-2], flat[-1])

@@ -4,10 +4,11 @@ A computation is a generator that yields a list of `Job`s and is sent their resu
 code, while one output or thousands of studies share each compiled program.
 """
 
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
 from contextlib import nullcontext
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import jax
@@ -68,8 +69,7 @@ def _run_jobs(jobs: list[Job], label: str | None) -> list[Any]:
     spread = devices.current_devices()
     if devices.on_cpu() and len(spread) == 1:
         together = len(jobs) > 1
-        # LAPACK's own threads spin, and would take the cores from the other jobs.
-        with _blas().limit(limits=1 if together else None, user_api="blas"):
+        with _ONE_BLAS_THREAD if together else nullcontext():
             results = devices.each(lambda job: _run_alone(job, spread), jobs, together=together)
             return list(progress(results, label, len(jobs)))
 
@@ -80,15 +80,39 @@ def _run_jobs(jobs: list[Job], label: str | None) -> list[Any]:
         groups[job.kernel, job.keep, job.precision, structure, shapes].append((i, leaves))
     done: dict[int, Any] = {}
     for members in groups.values():
-        places, leaves = zip(*members, strict=True)
+        places, flattened = zip(*members, strict=True)
         with devices.with_float64() if jobs[places[0]].precision == "float64" else nullcontext():
-            done.update(zip(places, _run_alike([jobs[i] for i in places], leaves), strict=True))
+            done.update(zip(places, _run_alike([jobs[i] for i in places], flattened), strict=True))
     return [done[i] for i in range(len(jobs))]
 
 
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController()
+class _OneBlasThread:
+    """A block in which LAPACK starts no threads: they spin, and would take the cores from the other jobs.
+
+    The setting is the process's, so it is restored only when the last of any overlapping blocks ends.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+
+    @cached_property
+    def _libraries(self) -> ThreadpoolController:
+        return ThreadpoolController()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit = self._libraries.limit(limits=1, user_api="blas")
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+_ONE_BLAS_THREAD = _OneBlasThread()
 
 
 def _run_alone(job: Job, spread: tuple[Any, ...]) -> Any:

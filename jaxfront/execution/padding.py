@@ -7,9 +7,9 @@ def bucket(size: int) -> int:
     """The padded size for `size` rows: coarse while rows are cheap, within an eighth once their cube matters.
 
     >>> [bucket(n) for n in (5, 40, 100, 200, 750, 2000)]
-    [64, 64, 112, 208, 768, 2048]
+    [64, 64, 128, 208, 768, 2048]
     """
-    for small in (64, 112, 160, 208, 256):
+    for small in (64, 128, 208, 256):
         if size <= small:
             return small
     step = 1 << ((size - 1).bit_length() - 4)

@@ -71,7 +71,7 @@ def _pick_inducing(rows: Rows, hyper: Hyper, kernel: int, rank: int, margin: flo
     scaled = pad(pool * np.exp(margin - hyper.log_lengthscale), size)
     arguments = scaled, np.arange(size) < len(pool), kernel, max(1e-4 * min(noise, 1), 1e-10)
     ((pivots, count),) = yield [Job(_pivots(rank), arguments, size * rank)]
-    padded = max(-(-int(count) // 64) * 64, 128) if count <= _FEW else rank
+    padded = bucket(max(int(count), 128)) if count <= _FEW else rank
     return Inducing(pad(pool[pivots[:count]], padded), np.arange(padded) < count), bool(count < rank)
 
 
