@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxfront.analysis.front import Front, dense_front
 from jaxfront.analysis.model import Model
-from jaxfront.analysis.region import make_region, promising_rows
+from jaxfront.analysis.region import Region, make_region, promising_rows
 from jaxfront.analysis.spaces.domain import Domain
 
 
@@ -21,10 +21,31 @@ class Scope(NamedTuple):
     supported: bool  # whether to keep to where the model may be believed
 
 
-def make_scope(model: Model, *, region: str, candidates: Any, fixed: Mapping[str, Any] | None, seed: int) -> Scope:
+def make_scope(
+    model: Model,
+    *,
+    region: str,
+    candidates: Any,
+    fixed: Mapping[str, Any] | None,
+    seed: int,
+    front: Front | None = None,
+) -> Scope:
     """The scope of `dense_front`'s options. Where nothing is supported, it is the region's fallback."""
-    front = dense_front(model, region=region, candidates=candidates, fixed=fixed, seed=seed)
     where, rows = make_region(model, region, candidates, fixed), model.space.encode(promising_rows(model))
+    if front is None:
+        front = dense_front(model, region=region, candidates=candidates, fixed=fixed, seed=seed)
+    elif not _belongs(front, model, where):
+        raise ValueError("front must be the dense_front of this model, with the same region, candidates and fixed.")
     if where.supported and not front.supported.any():
         return Scope(front, where.domain, where.fallback, rows, supported=False)
     return Scope(front, where.domain, where.listed, rows, where.supported)
+
+
+def _belongs(front: Front, model: Model, where: Region) -> bool:
+    if not isinstance(front, Front) or front.model is not model:
+        return False
+    if where.candidates is None:
+        inside = where.domain.contains(front.settings, slack=0.01).all()
+    else:
+        inside = {*map(tuple, front.settings)} <= {*map(tuple, where.candidates)}
+    return bool(inside and (not where.supported or front.supported.all() or not front.supported.any()))

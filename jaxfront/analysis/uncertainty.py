@@ -139,12 +139,14 @@ def front_uncertainty(
     region: str = "supported",
     candidates: Any = None,
     fixed: Mapping[str, Any] | None = None,
+    front: Front | None = None,
     seed: int = 0,
 ) -> FrontUncertainty:
     """Draw functions from the model and find the front of each, to see what the true front may be.
 
     `region`, `candidates` and `fixed` are as for `dense_front`, so by default this is about the best that can be
     reached where the model may be believed. `ref` defaults to the `reference_point` of the predictions' front.
+    If you have that `front` from `dense_front` with the same options, passing it saves a search.
 
     >>> from jaxfront import fit
     >>> x = np.linspace(-1, 2, 25)
@@ -153,7 +155,7 @@ def front_uncertainty(
     array([0.83, 0.83])
     """
     draws, stated = count(draws, "draws", MAX_DRAWS), _stated_ref(checked_model(model), ref)
-    scope = make_scope(model, region=region, candidates=candidates, fixed=fixed, seed=seed)
+    scope = make_scope(model, region=region, candidates=candidates, fixed=fixed, seed=seed, front=front)
     ref = np.where(np.isnan(stated), _default_ref(model, scope.front), stated)
     search, batches = DrawSearch(model, scope, seed), tuple(draw_batches(model, draws, seed))
     found = [front.y for batch in progress(batches, "Drawing fronts") for front in search.fronts(batch)]

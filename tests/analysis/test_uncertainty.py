@@ -75,6 +75,14 @@ def test_the_seed_decides_the_draws(noisy_mop2_model, drawn):
     assert not np.isin(other.hypervolumes, drawn.hypervolumes).any()
 
 
+def test_a_front_at_hand_gives_the_same_draws_and_a_foreign_one_is_refused(noisy_mop2_model, mop2_model, drawn):
+    again = jf.front_uncertainty(noisy_mop2_model, draws=40, ref=[1, 1], front=drawn.front)
+    np.testing.assert_array_equal(again.hypervolumes, drawn.hypervolumes)
+    for model, options in (mop2_model, {}), (noisy_mop2_model, {"fixed": {"x1": 0}}):
+        with pytest.raises(ValueError, match="dense_front of this model"):
+            jf.front_uncertainty(model, front=drawn.front, **options)
+
+
 def test_a_fixed_parameter_is_held_and_signs_are_the_users(noisy_mop2_model):
     model = replace(noisy_mop2_model, maximize=np.array([False, True]))
     result = jf.front_uncertainty(model, draws=8, fixed={"x2": 0.5}, region="bounds")
