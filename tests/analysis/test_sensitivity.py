@@ -33,7 +33,7 @@ def test_ishigami():
 
 @pytest.mark.slow
 def test_ishigami_learned_from_rows():
-    x = np.random.default_rng(0).uniform(-np.pi, np.pi, (200, 3))
+    x = np.random.default_rng(0).uniform(-np.pi, np.pi, (300, 3))
     result = jf.sensitivity(jf.fit(x, ishigami(*x.T), bounds=[(-np.pi, np.pi)] * 3))
     np.testing.assert_allclose(result.first, [ISHIGAMI_FIRST], atol=0.02)
     np.testing.assert_allclose(result.total, [ISHIGAMI_TOTAL], atol=0.02)
