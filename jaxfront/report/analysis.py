@@ -53,7 +53,9 @@ class Analysis(Displayed):
         y = np.concatenate([model.y, self.front.y]) * model.sign
         best, worst = np.nanmin(y, axis=0), np.nanmax(y, axis=0)
         ref = np.where(best < worst, worst, worst + 1) * model.sign
-        return front_uncertainty(model, draws=_DRAWS, ref=ref, region=self.region, fixed=self.fixed, seed=self.seed)
+        return front_uncertainty(
+            model, draws=_DRAWS, ref=ref, region=self.region, fixed=self.fixed, seed=self.seed, front=self.front
+        )
 
     @cached_property
     def sensitivity(self) -> Sensitivity:

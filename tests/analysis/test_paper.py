@@ -26,6 +26,7 @@ def test_noise_does_not_cost_the_front(fit_mop2):
     assert np.median([jf.hypervolume(MOP2(front.x), [1, 1]) for front in fronts]) >= 0.335
 
 
+@LARGE
 def test_table_2(fit_mop2):
     model = fit_mop2(50_000, 0.05)
     assert model.converged
