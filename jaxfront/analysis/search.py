@@ -1,6 +1,6 @@
 """Find a dense Pareto front of any differentiable problem.
 
-A Sobol sweep finds the basins. Gradient steps carry a spread of points to the front and push its ends outwards.
+A sweep finds the basins. Gradient steps carry a spread of points to the front and push its ends outwards.
 Crossing and mutating them finds the pieces that no gradient leads to, and interpolating between neighbours fills
 the gaps. An even subset of what is left is the front.
 """
@@ -14,6 +14,7 @@ import numpy as np
 from jax import Array
 
 from jaxfront.analysis.spaces.domain import Domain
+from jaxfront.analysis.spaces.sobol import latin_hypercube
 from jaxfront.analysis.spread import even_subset, neighbour_pairs
 from jaxfront.core.refinement import TRADE_OFF, Refined, Starts, refine
 from jaxfront.execution.tiling import map_rows, tile_rows
@@ -58,7 +59,7 @@ def search_front(
     in one objective is not worth the whole range of another, so the front ends before such a tail.
     """
     search = _Search(problem, domain, np.random.default_rng(seed), precision, entries, resolution)
-    pool = search.evaluate(np.concatenate([domain.sample(_SWEEP, seed), domain.repair(seeds)]))
+    pool = search.evaluate(np.concatenate([domain.sample(_SWEEP, seed, latin_hypercube), domain.repair(seeds)]))
     if not len(pool.x):
         return pool.x
     search.begin(pool)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from jaxfront.analysis import arguments
+from jaxfront.analysis.batch import over_studies
 from jaxfront.analysis.model import Model, checked_model
 from jaxfront.analysis.point_sets import checked_ref
 from jaxfront.analysis.spaces.domain import make_domain
@@ -19,6 +20,7 @@ METHODS = ("ehvi", "parego", "sms-ego")
 _BLANK_ROWS = 256
 
 
+@over_studies
 def suggest(
     model: Model,
     count: int = 1,
@@ -65,8 +67,7 @@ def best_settings(
     model: Model, untried: Untried, count: int, method: str, ref: np.ndarray | None, pending: np.ndarray, seed: int
 ) -> np.ndarray:
     """Up to `count` settings (count, d), chosen one after another."""
-    blank = np.all([np.isnan(output.values) for output in model.outputs] or [[False] * len(model.y)], axis=0)
-    pending = np.vstack([model.settings[blank][-_BLANK_ROWS:], pending])
+    pending = np.vstack([model.settings[~model.measured][-_BLANK_ROWS:], pending])
     belief = Belief(model, ref, room=len(pending) + count - 1)
     for setting in pending:
         belief.add(setting)

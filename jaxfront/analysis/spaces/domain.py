@@ -1,7 +1,7 @@
 """The settings that a search may visit: the space, less what is fixed or ruled out by linear constraints."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -84,9 +84,9 @@ class Domain:
             return np.clip(x, *self.space.encode(np.stack([self.low, self.high])))
         return self.space.encode(self.settings(x))
 
-    def sample(self, count: int, seed: int) -> np.ndarray:
+    def sample(self, count: int, seed: int, design: Callable[[int, int, int], np.ndarray] = sobol) -> np.ndarray:
         """Up to `count` space-filling features (P, D) inside the domain."""
-        unit, encoding = sobol(count, len(self.low), seed), self.space.encoding
+        unit, encoding = design(count, len(self.low), seed), self.space.encoding
         lower, upper = self.space.encode(np.stack([self.low, self.high]))
         settings = self.settings(lower + unit[:, encoding.source] * (upper - lower))
         for j, kind in enumerate(self.space.kinds):

@@ -1,4 +1,4 @@
-"""Scrambled Sobol points."""
+"""Points that fill the unit box."""
 
 from functools import lru_cache
 
@@ -14,3 +14,9 @@ def sobol(count: int, dimensions: int, seed: int) -> np.ndarray:
     points = qmc.Sobol(dimensions, rng=seed).random_base2((count - 1).bit_length())[:count] + 2.0**-31
     points.setflags(write=False)
     return points
+
+
+def latin_hypercube(count: int, dimensions: int, seed: int) -> np.ndarray:
+    """Points (count, dimensions) that are even along each axis: enough for a sweep, and with no slow import."""
+    rng = np.random.default_rng(seed)
+    return (rng.permuted(np.tile(np.arange(count), (dimensions, 1)), axis=1).T + 0.5) / count
