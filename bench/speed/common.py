@@ -79,9 +79,11 @@ def gpytorch_process(case: Case, model: Any, j: int, device: str) -> tuple[Any, 
     output, (x, y) = model.outputs[j], case.data()
     make = gpytorch.kernels.MaternKernel if output.posterior.kernel else gpytorch.kernels.RBFKernel
     kernel = make(ard_num_dims=case.d).to(device, torch.float64).requires_grad_(False)
-    kernel.lengthscale = torch.tensor(output.posterior.lengthscale)
+    kernel.lengthscale = torch.tensor(output.posterior.lengthscale, device=device)
     rows = torch.tensor(case.unit(x), device=device)
-    covariance = kernel(rows).to_dense() + np.exp(output.theta[-2]) * torch.eye(len(x), device=device)
+    covariance = kernel(rows).to_dense() + np.exp(output.theta[-2]) * torch.eye(
+        len(x), device=device, dtype=torch.float64
+    )
     centred = y[:, j] - output.link.shift - output.link.scale * output.posterior.constant
     return kernel, rows, torch.linalg.solve(covariance, torch.tensor(centred, device=device))
 
