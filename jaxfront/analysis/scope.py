@@ -45,7 +45,7 @@ def _belongs(front: Front, model: Model, where: Region) -> bool:
     if not isinstance(front, Front) or front.model is not model:
         return False
     if where.candidates is None:
-        inside = where.domain.contains(front.settings, slack=0.01).all()
+        inside = bool(where.domain.contains(front.settings, slack=0.01).all())
     else:
         inside = {*map(tuple, front.settings)} <= {*map(tuple, where.candidates)}
     return bool(inside and (not where.supported or front.supported.all() or not front.supported.any()))
