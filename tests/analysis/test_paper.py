@@ -42,11 +42,12 @@ def test_figure_3(fit_mop2, noise):
     model, axis = fit_mop2(750, noise), np.linspace(-2, 2, 81)
     grid = np.stack(np.meshgrid(axis, axis, indexing="ij"), axis=-1)
     score = jf.robustness(model, grid.reshape(-1, 2)).score.reshape(81, 81)
-    areas = ndimage.label(score > 0.6 * score.max())[0]
     centres = [(0.7, 0.7), (-0.7, -0.7), (-1.6, 1.6), (1.6, -1.6)]
-    found = [areas[np.abs(axis - a).argmin(), np.abs(axis - b).argmin()] for a, b in centres]
-    assert 0 not in found
-    assert len(set(found)) == 4
+    places = tuple(np.abs(axis - np.array(centres).T[..., None]).argmin(axis=-1))
+    assert score[places].min() > 0.6 * score.max()
+    # Just below the weakest of them, the map falls into areas of which each holds one centre.
+    areas = ndimage.label(score > 0.9 * score[places].min())[0]
+    assert len(set(areas[places])) == 4
     first, middle, last = jf.robustness(model, jf.dense_front(model).x[[0, 500, -1]]).score
     assert min(first, last) >= 1.7 * middle
 

@@ -54,9 +54,12 @@ def honest_held_out(column: Column, fit: Fit, rows: Rows, refit: bool) -> Steps[
 
 
 def calibrate(
-    rows: Rows, held_out: HeldOut, held_noise: np.ndarray, noise: np.ndarray, *, learned_noise: bool
+    rows: Rows, held_out: HeldOut, held_noise: np.ndarray, noise: np.ndarray, signal: float, *, learned_noise: bool
 ) -> Calibration:
-    """What the errors of `held_out`, with noise variances `held_noise` (n,), say of a process with `noise` (n,)."""
+    """What the errors of `held_out`, with noise variances `held_noise` (n,), say of a fitted process.
+
+    Its own variances are `noise` (n,) and `signal`.
+    """
     errors = rows.y - held_out.mean
     widening = max(np.quantile(np.abs(errors) / np.sqrt(held_out.variance + held_noise), _LEVEL) / 1.96, 1) ** 2
     variance, scatter = np.median(held_out.variance), np.median(noise)
@@ -70,6 +73,8 @@ def calibrate(
     gain = max(widening, _LEAST_GAIN) + 2.5 * (unresolved - moved) / max(variance, 0.1 * scatter)
     # Caution stops where a held-out row would be less certain than with no model at all.
     gain = max(min(gain, (1 - widening * scatter) / max(variance, 1e-12)), widening)
+    # An exact fit of a very smooth function can have a tiny signal variance, and be sure of itself far from any row.
+    gain = max(gain, (0.5 - widening * scatter) / signal)
     floor, kept = moved + min(gaps**2, 0.004) ** 2, widening * noise - moved if learned_noise else noise
 
     scores = errors / np.sqrt(gain * held_out.variance + floor + np.mean(kept))

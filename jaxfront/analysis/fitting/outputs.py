@@ -62,7 +62,7 @@ def fit_output(encoding: Encoding, x: np.ndarray, values: np.ndarray, recipe: Re
     held_out, held_noise = yield from honest_held_out(column, fit, rows, recipe.calibrate)
     noise = noise_variance(unpack(fit.trained.theta, prior), rows)
     if recipe.calibrate:
-        calibration = calibrate(rows, held_out, held_noise, noise, learned_noise=learn_noise)
+        calibration = calibrate(rows, held_out, held_noise, noise, fit.posterior.variance, learned_noise=learn_noise)
     else:
         calibration = Calibration(gain=1.0, floor=0.0, noise=noise, tails=np.inf, rate=0.0)
     output = make_output(recipe.name, values, order, column, fit, held_out, calibration, limits)
