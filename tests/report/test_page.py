@@ -85,8 +85,10 @@ def opened(browser, tmp_path):
 
 def click(page, index):
     page.locator("#front-chart").scroll_into_view_if_needed()
+    # Plotly takes two clicks within 300 ms for a double click, and a click goes to the point last hovered over.
+    page.wait_for_timeout(500)
     page.mouse.move(*page.evaluate(CENTRE, index))
-    page.wait_for_selector("#front-chart .hovertext")
+    page.wait_for_selector(f"#front-chart .hovertext:has-text('Point {index + 1},')")
     page.mouse.down()
     page.mouse.up()
     page.wait_for_selector(f"#picked-number:text-is('{index + 1}')")
