@@ -18,8 +18,7 @@ def row_distances(model: Model, setting: np.ndarray) -> np.ndarray:
     A row in which nothing was measured is infinitely far.
     """
     squares = (model.space.encode(model.settings) - model.space.encode(setting)) ** 2
-    measured = np.isfinite([output.values for output in model.outputs] or model.y.T).any(axis=0)
-    return np.where(measured, np.sqrt(squares @ np.where(model.space.encoding.level < 0, 1, 0.5)), np.inf)
+    return np.where(model.measured, np.sqrt(squares @ np.where(model.space.encoding.level < 0, 1, 0.5)), np.inf)
 
 
 def bounds_touched(space: Space, setting: np.ndarray) -> dict[str, str]:

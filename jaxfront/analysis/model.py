@@ -81,7 +81,7 @@ class Model(Displayed):
     def measured(self) -> np.ndarray:
         """(n,) whether anything was measured in each row. The other rows are experiments still to come."""
         values = [output.values for output in self.outputs] or self.y.T
-        return np.any(np.isfinite(values), axis=0)
+        return np.any(np.isfinite(np.asarray(values)), axis=0)
 
     @property
     def sign(self) -> np.ndarray:

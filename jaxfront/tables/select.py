@@ -104,7 +104,7 @@ def _without_second_headers(table: Table, names: Sequence[str], outputs: Sequenc
 
 
 def _is_empty(cell: Any) -> bool:
-    return is_blank(cell) or (isinstance(cell, float) and np.isnan(cell))
+    return bool(is_blank(cell) or (isinstance(cell, float) and np.isnan(cell)))
 
 
 def _without_summaries(table: Table) -> Table:
