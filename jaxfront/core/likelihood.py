@@ -111,17 +111,24 @@ def information(hyper: Hyper, rows: Rows, kernel: ArrayLike, solved: Solved) -> 
     return jnp.where(is_mean[:, None] == is_mean, dot(white.T, white) / 2, 0)
 
 
-def exact_posterior(hyper: Hyper, rows: Rows, kernel: ArrayLike, solved: Solved) -> tuple[Posterior, HeldOut]:
-    """The posterior given all rows, and the closed-form leave-one-out predictions."""
-    lengthscale, variance = jnp.exp(hyper.log_lengthscale), jnp.exp(hyper.log_variance)
-    posterior = Posterior(
+def make_posterior(hyper: Hyper, kernel: ArrayLike, x: Array, weights: Array, root: Array) -> Posterior:
+    """The record of a process centred on the features `x` (r, d)."""
+    lengthscale = jnp.exp(hyper.log_lengthscale)
+    return Posterior(
         kernel=jnp.asarray(kernel, jnp.int32),
         lengthscale=lengthscale,
-        variance=variance,
+        variance=jnp.exp(hyper.log_variance),
         constant=hyper.constant,
-        centres=rows.x / lengthscale,
-        weights=variance * solved.alpha,
-        root=jnp.where(rows.mask, jnp.sqrt(variance) * solved.root, 0),
+        centres=x / lengthscale,
+        weights=weights,
+        root=root,
     )
+
+
+def exact_posterior(hyper: Hyper, rows: Rows, kernel: ArrayLike, solved: Solved) -> tuple[Posterior, HeldOut]:
+    """The posterior given all rows, and the closed-form leave-one-out predictions."""
+    variance = jnp.exp(hyper.log_variance)
+    root = jnp.where(rows.mask, jnp.sqrt(variance) * solved.root, 0)
+    posterior = make_posterior(hyper, kernel, rows.x, variance * solved.alpha, root)
     spread = 1 / jnp.sum(solved.root**2, axis=0)
     return posterior, HeldOut(rows.y - solved.alpha * spread, jnp.maximum(spread - noise_variance(hyper, rows), 0))

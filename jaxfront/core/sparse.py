@@ -13,7 +13,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxfront.core.covariance import correlation
-from jaxfront.core.likelihood import HeldOut, Hyper, Rows, noise_variance
+from jaxfront.core.likelihood import HeldOut, Hyper, Rows, make_posterior, noise_variance
 from jaxfront.core.linalg import Field, dot, inverse_cholesky
 from jaxfront.core.posterior import Posterior
 
@@ -71,7 +71,7 @@ def collapsed_bound(hyper: Hyper, blocks: Rows, inducing: Inducing, kernel: Arra
 def sparse_posterior(hyper: Hyper, blocks: Rows, inducing: Inducing, kernel: ArrayLike) -> tuple[Posterior, HeldOut]:
     """The posterior given all rows, and the leave-one-out predictions (blocks, n)."""
     whiten, gram, shrink, white, _ = _summarise(hyper, blocks, inducing, kernel)
-    lengthscale, variance = jnp.exp(hyper.log_lengthscale), jnp.exp(hyper.log_variance)
+    variance = jnp.exp(hyper.log_variance)
     coefficients = dot(white, shrink)
 
     # The rows explain φᵀ A(I + A)⁻¹ φ of the prior variance. A may be singular, so take the root of that matrix
@@ -88,13 +88,5 @@ def sparse_posterior(hyper: Hyper, blocks: Rows, inducing: Inducing, kernel: Arr
         residual = rows.y - hyper.constant - dot(phi, coefficients)
         return HeldOut(rows.y - residual / kept, uncertain / kept + unexplained)
 
-    posterior = Posterior(
-        kernel=jnp.asarray(kernel, jnp.int32),
-        lengthscale=lengthscale,
-        variance=variance,
-        constant=hyper.constant,
-        centres=inducing.x / lengthscale,
-        weights=dot(coefficients, whiten),
-        root=dot(root, whiten) * inducing.mask[:, None],
-    )
-    return posterior, lax.map(hold_out, blocks)
+    weights, root = dot(coefficients, whiten), dot(root, whiten) * inducing.mask[:, None]
+    return make_posterior(hyper, kernel, inducing.x, weights, root), lax.map(hold_out, blocks)
