@@ -25,8 +25,9 @@ from jaxfront.core.surrogate import Surrogate, exact_value
 from jaxfront.execution.devices import on_cpu
 from jaxfront.execution.tiling import run
 
-# Finding and checking a skeleton takes about as long as this many terms of the sum; on a GPU, of the direct sum.
-SKELETON_PAYS = 4e9
+# Finding and checking a skeleton, its compilation included, takes about as long as this many terms of a CPU's direct
+# sum. The product form and an accelerator each get through several times as many.
+SKELETON_PAYS = 5e8
 _PROBES = 32
 _ACCURACY = 1e-6  # of the index's range, shared among the objectives
 
@@ -74,8 +75,10 @@ class Around(NamedTuple):
     def entries(self) -> int:
         """Floats in the largest intermediate of one point, for sizing tiles."""
         samples, features = self.offsets.shift.shape
-        whole = any(path is None or path.neighbourhood.factor is None for path in self.paths)
-        return int(samples * (features if whole else 1))
+        if all(path is not None and path.neighbourhood.factor is not None for path in self.paths):
+            return int(samples)
+        # A direct sum also holds one point's correlations for a whole tile, of 16 points or more.
+        return int(samples * max([features, *(len(p.weights) // 16 for p in self.surrogate.posteriors)]))
 
 
 def plan_around(model: Model, offsets: Offsets, x: np.ndarray, tolerance: np.ndarray) -> Around:
@@ -101,7 +104,7 @@ def _plan(output: Output, offsets: Offsets, x: np.ndarray, tolerance: float, pre
         return Neighbourhood(nodes, factor, mix)
 
     whole, centres = at(shift), len(posterior.weights)
-    terms = len(x) * len(shift) * centres / (100 if product and not on_cpu() else 1)
+    terms = len(x) * len(shift) * centres / (8 if product else 1) / (1 if on_cpu() else 100)
     if terms < SKELETON_PAYS or precision != "float64" or not tolerance:
         return whole
     # Interpolation errs most where the mean is roughest, which is at the centres with the largest weights.

@@ -13,10 +13,11 @@ from jaxfront.analysis.fitting.tails import error_quantile
 from jaxfront.analysis.model import Model, checked_model
 from jaxfront.core.formula import Formula, evaluate_formula
 from jaxfront.core.link import Link, identity_link, to_user, user_quantile, user_std
+from jaxfront.core.neighbourhood import direct_means
 from jaxfront.core.posterior import Posterior, posterior_mean, posterior_variance
 from jaxfront.core.surrogate import extrapolation_std
 from jaxfront.execution.devices import on_cpu, with_float64
-from jaxfront.execution.tiling import in_cache_blocks, map_rows
+from jaxfront.execution.tiling import map_rows
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -136,7 +137,11 @@ def _latent_moments(model: Model, posterior: Posterior, x: np.ndarray) -> tuple[
     return map_rows(_moments, posterior, x, precision=model.precision, entries=entries, label="Predicting")
 
 
+def _mean(posterior: Posterior, x: Array) -> Array:
+    return direct_means(posterior, x[None])[0]
+
+
 def _latent_mean(model: Model, posterior: Posterior, x: np.ndarray) -> np.ndarray:
-    kernel = in_cache_blocks(posterior_mean, 64) if on_cpu() else posterior_mean
+    # A CPU holds only a block of a tile at a time, so its tiles may be long.
     entries = len(posterior.weights) // (8 if on_cpu() else 1)
-    return map_rows(kernel, posterior, x, precision=model.precision, entries=entries, label="Predicting")
+    return map_rows(_mean, posterior, x, precision=model.precision, entries=entries, label="Predicting")

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
+from jaxfront.core.exponential import decay
 from jaxfront.core.linalg import dot
 
 SE = 0
@@ -31,20 +32,20 @@ def squared_distances(a: Array, b: Array) -> Array:
 
 def _radius_and_decay(s: Array, kernel: ArrayLike) -> tuple[Array, Array]:
     r = jnp.sqrt(5 * s + jnp.finfo(s.dtype).tiny)
-    return r, jnp.exp(-jnp.where(kernel == SE, s / 2, r))
+    return r, decay(jnp.where(kernel == SE, s / 2, r))
 
 
 def profile_slope(s: Array, kernel: ArrayLike) -> Array:
     """The derivative of `profile` in the squared distance `s`."""
-    r, decay = _radius_and_decay(s, kernel)
-    return jnp.where(kernel == SE, -0.5, -5 / 6 * (1 + r)) * decay
+    r, fall = _radius_and_decay(s, kernel)
+    return jnp.where(kernel == SE, -0.5, -5 / 6 * (1 + r)) * fall
 
 
 @jax.custom_jvp
 def profile(s: Array, kernel: ArrayLike) -> Array:
     """The correlation at squared distance `s`: exp(−s/2), or (1 + r + r²/3)·exp(−r) with r = √(5s)."""
-    r, decay = _radius_and_decay(s, kernel)
-    return jnp.where(kernel == SE, 1, 1 + r + 5 / 3 * s) * decay
+    r, fall = _radius_and_decay(s, kernel)
+    return jnp.where(kernel == SE, 1, 1 + r + 5 / 3 * s) * fall
 
 
 # Matérn is differentiable in s at 0 although √s is not: the 1/r of the chain rule cancels by hand.

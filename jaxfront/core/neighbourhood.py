@@ -1,17 +1,21 @@
 """How the mean changes around many points under shared offsets, and the robustness index that follows."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.scipy.linalg import solve_triangular
 
 from jaxfront.core.covariance import pivoted_cholesky
+from jaxfront.core.exponential import decay
 from jaxfront.core.linalg import Field, dot
 from jaxfront.core.posterior import Posterior, centre_correlation, posterior_mean
 
 TOP_INDEX = math.exp(4.5)
+_CACHED = 2**15  # correlations that stay in a CPU's cache
 
 
 class Neighbourhood(NamedTuple):
@@ -23,8 +27,20 @@ class Neighbourhood(NamedTuple):
 
 
 def direct_means(posterior: Posterior, points: Array) -> Array:
-    """μ (q, S) at `points` (q, S, d), for any kernel, holding one neighbourhood's correlations at a time."""
-    return lax.map(lambda neighbours: posterior_mean(posterior, neighbours), points)
+    """μ (q, S) at `points` (q, S, d), for any kernel.
+
+    It holds one neighbourhood's correlations at a time or, on a CPU, as many as stay in its cache.
+    """
+    # A gradient recomputes each block, or it would hold them all.
+    in_turn = partial(lax.map, jax.checkpoint(partial(posterior_mean, posterior), prevent_cse=False))
+
+    def in_cache(points: Array) -> Array:
+        q, samples, d = points.shape
+        blocks = max(-(-q * samples // max(_CACHED // len(posterior.weights), 32)), 1)
+        flat = jnp.pad(points.reshape(-1, d), ((0, -q * samples % blocks), (0, 0)))
+        return in_turn(flat.reshape(blocks, -1, d)).ravel()[: q * samples].reshape(q, samples)
+
+    return lax.platform_dependent(points, cpu=in_cache, default=in_turn)
 
 
 def product_factor(posterior: Posterior, nodes: Array) -> Array:
@@ -87,7 +103,7 @@ def steadiness(changes: list[Array], std: Array, tolerance: Array) -> Steadiness
     sigma = jnp.hypot(tolerance, std)
     inverse = jnp.where(sigma > 0, 1 / sigma, 0)
     squares = [(change * inverse[:, j, None]) ** 2 for j, change in enumerate(changes)]
-    densities = [jnp.exp(-square / 2) for square in squares]
+    densities = [decay(square / 2) for square in squares]
     return Steadiness(
         joint=TOP_INDEX * jnp.mean(math.prod(densities[1:], start=densities[0]), axis=1),
         confidence=jnp.prod(jnp.where(sigma > 0, tolerance * inverse, 1), axis=1),

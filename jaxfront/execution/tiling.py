@@ -112,18 +112,6 @@ def _one_behind(results: Iterator[Any]) -> Iterator[Any]:
     yield waiting
 
 
-@cache
-def in_cache_blocks(kernel: Callable[[Any, Any], Any], size: int) -> Callable[[Any, Any], Any]:
-    """A row kernel that takes `size` rows of its tile at a time, so that its intermediates stay in a CPU's cache."""
-
-    def blocked(shared: Any, rows: Any) -> Any:
-        blocks = rows.reshape(-1, min(size, len(rows)), *rows.shape[1:])
-        results = jax.lax.map(lambda block: kernel(shared, block), blocks)
-        return results.reshape(len(rows), *results.shape[2:])
-
-    return blocked
-
-
 def in_blocks(rows: Any, entries: int) -> Any:
     """`rows`, a pytree with a leading axis, as zero-padded blocks (count, size, ...) for a kernel to sum over.
 

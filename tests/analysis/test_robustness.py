@@ -16,7 +16,7 @@ LINE = np.linspace(1, 11, 30)[:, None]
 def direct_index(model, x, offsets, tolerance):
     """The definition, with one prediction for each point and offset."""
     centre = jf.predict(model, x)
-    moved = jf.predict_mean(model, (x[:, None] + offsets).reshape(-1, x.shape[1])).reshape(len(x), len(offsets), -1)
+    moved = jf.predict(model, (x[:, None] + offsets).reshape(-1, x.shape[1])).mean.reshape(len(x), len(offsets), -1)
     squares = (moved - centre.mean[:, None]) ** 2 / (tolerance**2 + centre.std[:, None] ** 2)
     return TOP * np.exp(-squares.sum(axis=2) / 2).mean(axis=1)
 
