@@ -5,6 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel
 
 import jaxfront as jf
 from jaxfront.analysis.support import survey
@@ -176,3 +178,20 @@ def test_a_table_that_few_points_cannot_stand_for(rows, centres):
     assert len(model.outputs[0].posterior.weights) == centres
     assert np.std(jf.predict_mean(model, new)[:, 0] - problem(new)[:, 0]) < 0.4 / rows**0.5
     assert 0.93 < jf.cross_validate(model).coverage < 0.99
+
+
+@pytest.mark.slow
+def test_inducing_points_that_replace_the_rows_predict_as_the_rows_would():
+    problem, rng = jf.problems.dtlz2(6, 2), np.random.default_rng(0)
+    x, new = rng.random((750, 6)), rng.random((500, 6))
+    y = problem(x)[:, 0] + 0.05 * rng.standard_normal(750)
+    model = jf.fit(x, y, bounds=[(0, 1)] * 6, kernel="se", link="identity", calibrate=False)
+    ((link, process, noise),) = [(o.link, o.posterior, o.fitted_noise) for o in model.outputs]
+    assert 256 < len(process.weights) <= 500
+
+    kernel = ConstantKernel(float(process.variance)) * RBF(process.lengthscale)
+    centre = link.shift + link.scale * process.constant
+    exact = GaussianProcessRegressor(kernel, alpha=noise, optimizer=None).fit(x, (y - centre) / link.scale)
+    (mean, std), found = link.scale * np.array(exact.predict(new, return_std=True)), jf.predict(model, new)
+    np.testing.assert_allclose((found.mean[:, 0] - centre - mean) / std, 0, atol=0.01)
+    np.testing.assert_allclose(found.std[:, 0], std, rtol=0.01)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxfront.analysis.fitting.column import SMALL_TABLE, Column, Fit, exact_job
+from jaxfront.analysis.fitting.column import Column, Fit, exact_job
 from jaxfront.core.covariance import pivoted_cholesky
 from jaxfront.core.likelihood import HeldOut, Hyper, Rows
 from jaxfront.core.sparse import Inducing, sparse_posterior
@@ -16,6 +16,7 @@ from jaxfront.execution.tiling import in_blocks
 
 _LARGEST_EXACT = 3072
 _FEW = 256  # inducing points with which gradients over all rows are cheap
+_WITHIN_REACH = 100  # twice as many points leave about this many times less unexplained, at best
 _MARGIN = 0.15  # inducing points are picked for log length scales this much shorter, to leave the optimiser room
 
 
@@ -25,8 +26,11 @@ def with_few_points(column: Column, fit: Fit, count: int) -> Steps[Fit | None]:
     rows = column.rows(fit.link)
     for _ in range(3):
         before = unpack(fit.trained.theta, prior)
-        inducing, enough = yield from _pick_inducing(rows, before, fit.kernel, _FEW, _MARGIN * (count < n))
-        if not enough or 2 * len(inducing.mask) > max(n, SMALL_TABLE):
+        inducing, excess = yield from _pick_inducing(rows, before, fit.kernel, _FEW, _MARGIN * (count < n))
+        if 1 < excess < _WITHIN_REACH and count == n > 2 * _FEW:
+            # No gradient is left to take, and every later prediction costs the square of the points.
+            inducing, excess = yield from _pick_inducing(rows, before, fit.kernel, 2 * _FEW, 0)
+        if excess > 1 or 3 * len(inducing.mask) > 2 * n:
             return None
         blocks = in_blocks(rows, len(inducing.mask))
         if count < n:
@@ -48,7 +52,8 @@ def extend(column: Column, fit: Fit, count: int) -> Steps[Fit]:
         return fit
     if n <= _LARGEST_EXACT:
         (result,) = yield [exact_job(rows, prior, fit.kernel, fit.trained.theta, evaluations=25)]
-        return Fit(fit.link, fit.kernel, *result)
+        fit = Fit(fit.link, fit.kernel, *result)
+        return (yield from with_few_points(column, fit, n)) or fit
     rank = 1024 if n <= 16_000 else 512
     inducing, _ = yield from _pick_inducing(rows, unpack(fit.trained.theta, prior), fit.kernel, rank, 0)
     return (yield from _condition(column, fit, in_blocks(rows, rank), inducing))
@@ -56,23 +61,25 @@ def extend(column: Column, fit: Fit, count: int) -> Steps[Fit]:
 
 @cache
 def _pivots(rank: int) -> Any:
-    def kernel(*arguments: Any) -> Any:
-        pivots, _, count = pivoted_cholesky(*arguments, rank=rank)
-        return pivots, count
+    def pivot(x: Any, mask: Any, kernel: Any, tolerance: Any) -> Any:
+        pivots, factor, count = pivoted_cholesky(x, mask, kernel, tolerance, rank=rank)
+        return pivots, count, ((1 - (factor**2).sum(axis=0)) * mask).max() / tolerance
 
-    return kernel
+    return pivot
 
 
-def _pick_inducing(rows: Rows, hyper: Hyper, kernel: int, rank: int, margin: float) -> Steps[tuple[Inducing, bool]]:
-    """At most `rank` of the rows, and whether what they leave unexplained is negligible beside the noise."""
+def _pick_inducing(rows: Rows, hyper: Hyper, kernel: int, rank: int, margin: float) -> Steps[tuple[Inducing, float]]:
+    """At most `rank` of the rows, and what they leave unexplained over what is negligible beside the noise."""
     pool = rows.x[: 2048 if rank <= 512 else _LARGEST_EXACT]
     size = bucket(len(pool))
     noise = np.exp(hyper.log_noise) + np.min(rows.noise) / np.exp(hyper.log_variance)
     scaled = pad(pool * np.exp(margin - hyper.log_lengthscale), size)
     arguments = scaled, np.arange(size) < len(pool), kernel, max(1e-4 * min(noise, 1), 1e-10)
-    ((pivots, count),) = yield [Job(_pivots(rank), arguments, size * rank)]
-    padded = bucket(max(int(count), 128)) if count <= _FEW else rank
-    return Inducing(pad(pool[pivots[:count]], padded), np.arange(padded) < count), bool(count < rank)
+    ((pivots, count, excess),) = yield [Job(_pivots(rank), arguments, size * rank)]
+    padded = bucket(max(int(count), 128))
+    return Inducing(pad(pool[pivots[:count]], padded), np.arange(padded) < count), float(
+        excess
+    ) if count == rank else 0.0
 
 
 def _scaled_curvature(column: Column, fit: Fit, count: int) -> np.ndarray:
