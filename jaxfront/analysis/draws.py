@@ -18,7 +18,7 @@ from jaxfront.core.posterior import posterior_mean
 from jaxfront.core.refinement import Starts, Walls, refine
 from jaxfront.core.surrogate import extrapolation_std, objective_values
 from jaxfront.execution.devices import on_cpu
-from jaxfront.execution.tiling import map_rows, run
+from jaxfront.execution.tiling import map_rows, resident, run
 
 # Sharing waves makes a batch's values at common points one matrix product. Each batch has new ones, so the error of
 # having few averages out over the draws.
@@ -85,7 +85,7 @@ class DrawBatch(NamedTuple):
 
 def draw_batches(model: Model, draws: int, seed: int) -> Iterator[DrawBatch]:
     """`draws` draws of `model`. More draws with the same seed begin with the same ones."""
-    goal, posteriors = make_goal(model, supported=False), model.surrogate.posteriors
+    goal, posteriors = resident(make_goal(model, supported=False), model.precision), model.surrogate.posteriors
     common = [run(conditioning, posterior, precision=model.precision) for posterior in posteriors]
     for start in range(0, draws, BATCH):
         rng, paths = np.random.default_rng([seed, start]), []

@@ -17,7 +17,7 @@ from jaxfront.analysis.spaces.domain import Domain
 from jaxfront.analysis.spaces.sobol import latin_hypercube
 from jaxfront.analysis.spread import even_subset, neighbour_pairs
 from jaxfront.core.refinement import TRADE_OFF, Refined, Starts, refine
-from jaxfront.execution.tiling import map_rows, tile_rows
+from jaxfront.execution.tiling import map_rows, resident, tile_rows
 
 # A pytree that maps features (P, D) to objectives (P, m) to minimise, and margins (P, c) to keep at or below 0.
 Problem = Callable[[Array], tuple[Array, Array]]
@@ -58,7 +58,7 @@ def search_front(
     `seeds` (n, D) are promising features to start from. `entries` sizes the tiles. A gain below `resolution` (m,)
     in one objective is not worth the whole range of another, so the front ends before such a tail.
     """
-    search = _Search(problem, domain, np.random.default_rng(seed), precision, entries, resolution)
+    search = _Search(resident(problem, precision), domain, np.random.default_rng(seed), precision, entries, resolution)
     pool = search.evaluate(np.concatenate([domain.sample(_SWEEP, seed, latin_hypercube), domain.repair(seeds)]))
     if not len(pool.x):
         return pool.x

@@ -85,7 +85,9 @@ def place(tree: Any, devices: tuple[Any, ...], axis: int | None = None) -> Any:
     if len(devices) == 1:
         # Left uncommitted, the arrays run the same compiled program as NumPy's do.
         with jax.default_device(devices[0]):
-            return jax.device_put(tree)
+            leaves, structure = jax.tree.flatten(tree)
+            moved = iter(jax.device_put([leaf for leaf in leaves if not isinstance(leaf, jax.Array)]))
+            return jax.tree.unflatten(structure, [a if isinstance(a, jax.Array) else next(moved) for a in leaves])
     sharding = NamedSharding(mesh_of(devices), PartitionSpec(*([] if axis is None else [None] * axis + [AXIS])))
     return jax.tree.map(lambda a: jax.make_array_from_callback(a.shape, sharding, np.asarray(a).__getitem__), tree)
 

@@ -11,7 +11,7 @@ from jax.sharding import PartitionSpec
 
 from jaxfront.execution import devices
 from jaxfront.execution.padding import bucket, pad
-from jaxfront.execution.precision import cast, computing
+from jaxfront.execution.precision import Tree, cast, computing
 from jaxfront.execution.progress import progress
 
 _TILES = (16, 256, 2048, 16384, 131072)
@@ -36,6 +36,17 @@ def run(kernel: Callable[..., Any], *arguments: Any, precision: str) -> Any:
         return submit(kernel, [arguments], devices.tile_entries(), precision)[0]
     with computing(precision), jax.default_device(devices.own_device()):
         return devices.fetch(compiled(kernel)(*cast(arguments, precision)))
+
+
+def resident(tree: Tree, precision: str) -> Tree:
+    """`tree` for a loop of kernel calls: on the device, so that no call copies it again.
+
+    Studies in lockstep are stacked on the host, and several devices get their copies from there, so then it stays.
+    """
+    if delegate.get() or len(spread := devices.current_devices()) > 1:
+        return tree
+    with computing(precision):
+        return devices.place(cast(tree, precision), spread)
 
 
 def tile_rows(count: int, entries: int) -> int:
