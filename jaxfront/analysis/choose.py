@@ -188,7 +188,7 @@ def _explained(choice: Choice, index: int, nearest: int, steady: Robustness | No
     if model is None:
         return replace(choice, notes=tuple(notes), on_bounds=touched)
 
-    seen = survey(model, setting[None], tile=256)
+    seen = survey(model, setting[None])
     if not choice.supported:
         notes += ["The model should not be believed there.", *reasons(model, seen.failures)]
     carried = carrying_rows(model, setting)

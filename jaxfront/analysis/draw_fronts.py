@@ -57,7 +57,7 @@ class DrawSearch:
         if not self.scope.supported or not len(settings):
             return np.ones(len(settings), bool)
         distinct, places = np.unique(settings, axis=0, return_inverse=True)
-        return survey(self.model, distinct, tile=256).supported[places.ravel()]
+        return survey(self.model, distinct).supported[places.ravel()]
 
     def _descended(self, fronts: list[Points], batch: DrawBatch, scale: np.ndarray) -> np.ndarray:
         """The features (q, D) that gradient steps reach: outwards from each front's ends, forwards from its middle."""

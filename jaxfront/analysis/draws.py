@@ -13,10 +13,10 @@ from jaxfront.analysis.goal import Goal, make_goal
 from jaxfront.analysis.model import Model
 from jaxfront.analysis.search import Points
 from jaxfront.analysis.spaces.sobol import sobol
-from jaxfront.core.paths import Paths, conditioning, draw_paths, path_values, spectrum
-from jaxfront.core.posterior import posterior_mean
+from jaxfront.core.paths import Paths, conditioning, draw_paths, queried_paths, spectrum
+from jaxfront.core.posterior import Posterior, query
 from jaxfront.core.refinement import Starts, Walls, refine
-from jaxfront.core.surrogate import extrapolation_std, objective_values
+from jaxfront.core.surrogate import Extrapolation, extrapolation_std, objective_values
 from jaxfront.execution.devices import on_cpu
 from jaxfront.execution.tiling import map_rows, resident, run
 
@@ -38,11 +38,12 @@ class DrawnGoal:
     def __call__(self, x: Array) -> tuple[Array, Array]:
         """Objectives (q, m) to minimise at features `x` (q, D), and margins (q, ·) to keep at or below 0."""
         goal, surrogate = self.goal, self.goal.surrogate
-        latents = [
-            path_values(posterior, self.paths[i], x)
-            + self.beyond[i] * extrapolation_std(surrogate.extrapolations[i], posterior_mean(posterior, x))
-            for i, posterior in enumerate(surrogate.posteriors)
-        ]
+
+        def drawn(posterior: Posterior, paths: Paths, extrapolation: Extrapolation, beyond: Array) -> Array:
+            at = query(posterior, x)
+            return queried_paths(at, paths) + beyond * extrapolation_std(extrapolation, at.mean())
+
+        latents = [*map(drawn, surrogate.posteriors, self.paths, surrogate.extrapolations, self.beyond)]
         return goal.sign * objective_values(surrogate, x, latents), goal.constraint_margins(x, latents)
 
 

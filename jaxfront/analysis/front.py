@@ -123,7 +123,7 @@ def _searched(model: Model, where: Region, size: int, seed: int) -> np.ndarray:
 
 def front_among(model: Model, settings: np.ndarray, size: int, *, supported: bool, note: str | None = None) -> Front:
     """The front of those `settings` (q, d) that meet the constraints on columns and, if asked, are `supported`."""
-    seen = survey(model, settings, tile=256)
+    seen = survey(model, settings)
     columns = {o.name: to_user(o.link, mean) for o, mean in zip(model.outputs, seen.latent_mean.T, strict=True)}
     y = seen.prediction.mean
     allowed = meets_limits(model, columns | named(model.objectives, y), len(y)) & (seen.supported | (not supported))
@@ -140,7 +140,7 @@ def measured_front(model: Model) -> Front:
     domain = make_domain(model.space, model.constraints)
     allowed = meets_limits(model, columns, len(model.y), parameters=True) & domain.within_walls(model.settings, 0.01)
     rows = front_rows(np.where(allowed[:, None], model.y * model.sign, np.nan), len(model.y))
-    std, seen = np.tile(model.noise_std, (len(rows), 1)), survey(model, model.settings[rows], tile=256)
+    std, seen = np.tile(model.noise_std, (len(rows), 1)), survey(model, model.settings[rows])
     parts = model.settings[rows], model.y[rows], std, seen.supported
     return Front(model.space, model.objectives, model.maximize, *parts, tuple(reasons(model, seen.failures)), model)
 

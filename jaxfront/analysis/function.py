@@ -9,13 +9,7 @@ from jax import Array
 
 from jaxfront.analysis.model import Model, checked_model
 from jaxfront.core.encoding import encode
-from jaxfront.core.surrogate import (
-    Surrogate,
-    latent_means,
-    latent_variances,
-    objective_stds,
-    objective_values,
-)
+from jaxfront.core.surrogate import Surrogate, latent_means, objective_stds, objective_values
 from jaxfront.execution.precision import cast
 
 
@@ -35,8 +29,7 @@ class ModelFunction:
     def variance(self, x: Any) -> Array:
         """(..., m) the square of `predict(...).std`."""
         surrogate, features, shape = self._prepared(x)
-        means, variances = latent_means(surrogate, features), latent_variances(surrogate, features)
-        return objective_stds(surrogate, features, means, variances).reshape(shape) ** 2
+        return objective_stds(surrogate, features).reshape(shape) ** 2
 
     def __call__(self, x: Any) -> Array:
         return self.mean(x)

@@ -1,6 +1,7 @@
 """What a model asks of a setting, as a traceable problem: objectives to minimise and margins to keep."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -11,8 +12,7 @@ from jaxfront.analysis.model import Model, Output
 from jaxfront.analysis.spaces.constraints import AtMost, Linear
 from jaxfront.core.formula import Formula
 from jaxfront.core.linalg import Field
-from jaxfront.core.posterior import Posterior, posterior_mean, posterior_variance
-from jaxfront.core.support import Support, support_margins
+from jaxfront.core.support import Support, judge
 from jaxfront.core.surrogate import Surrogate, each_output, latent_means, objective_values
 
 
@@ -31,16 +31,11 @@ class Goal:
 
     def __call__(self, x: Array) -> tuple[Array, Array]:
         """Objectives (q, m) to minimise at features `x` (q, D), and margins (q, ·) to keep at or below 0."""
-
-        def judged(posterior: Posterior, support: Support) -> tuple[Array, Array]:
-            mean = posterior_mean(posterior, x)
-            margins = support_margins(posterior, support, x, mean, posterior_variance(posterior, x))
-            # A hair of room, so that rounding cannot put a point that a search left on a limit past it.
-            return mean, margins + jnp.sqrt(jnp.finfo(x.dtype).eps)
-
-        pairs = each_output(judged, self.surrogate.posteriors, self.supports) if self.supports else []
-        means = [mean for mean, _ in pairs] or latent_means(self.surrogate, x)
-        margins = [self.constraint_margins(x, means), *(own for _, own in pairs)]
+        judged = each_output(partial(judge, x=x), self.surrogate.posteriors, self.supports) if self.supports else []
+        means = [output.mean for output in judged] or latent_means(self.surrogate, x)
+        # A hair of room, so that rounding cannot put a point that a search left on a limit past it.
+        room = jnp.sqrt(jnp.finfo(x.dtype).eps)
+        margins = [self.constraint_margins(x, means), *(output.margins + room for output in judged)]
         latent = [jnp.zeros(len(x), x.dtype) if isinstance(s, Formula) else means[s] for s in self.surrogate.sources]
         values = objective_values(self.surrogate, x, means) + self.stretch * jnp.stack(latent, axis=1)
         return self.sign * values, jnp.concatenate(margins, axis=1)

@@ -99,7 +99,7 @@ def perturbed(
         probability[part] = limits.probability(prediction, noise).reshape(-1, size).mean(axis=1)
         ends[:, part] = _quantiles(prediction, errors, noise, [(1 - level) / 2, 0.5, (1 + level) / 2])
     low, median, high = ends[..., : len(model.objectives)]
-    supported = survey(model, settings, tile=256).supported
+    supported = survey(model, settings).supported
     return Perturbed(model.objectives, level, low, median, high, str(limits), probability, supported)
 
 

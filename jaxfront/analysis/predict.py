@@ -14,7 +14,7 @@ from jaxfront.analysis.model import Model, checked_model
 from jaxfront.core.formula import Formula, evaluate_formula
 from jaxfront.core.link import Link, identity_link, to_user, user_quantile, user_std
 from jaxfront.core.neighbourhood import direct_means
-from jaxfront.core.posterior import Posterior, posterior_mean, posterior_variance
+from jaxfront.core.posterior import Posterior, posterior_moments
 from jaxfront.core.surrogate import extrapolation_std
 from jaxfront.execution.devices import on_cpu, with_float64
 from jaxfront.execution.tiling import map_rows
@@ -128,13 +128,9 @@ def exact_values(formula: Formula, settings: np.ndarray) -> np.ndarray:
         return map_rows(evaluate_formula, formula, settings, precision="float64")
 
 
-def _moments(posterior: Posterior, x: Array) -> tuple[Array, Array]:
-    return posterior_mean(posterior, x), posterior_variance(posterior, x)
-
-
 def _latent_moments(model: Model, posterior: Posterior, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     entries = len(posterior.weights)
-    return map_rows(_moments, posterior, x, precision=model.precision, entries=entries, label="Predicting")
+    return map_rows(posterior_moments, posterior, x, precision=model.precision, entries=entries, label="Predicting")
 
 
 def _mean(posterior: Posterior, x: Array) -> Array:

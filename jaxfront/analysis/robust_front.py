@@ -24,7 +24,7 @@ from jaxfront.analysis.search import evaluate_problem, search_front
 from jaxfront.analysis.spread import front_rows
 from jaxfront.analysis.support import reasons, survey
 from jaxfront.core.neighbourhood import TOP_INDEX, steadiness
-from jaxfront.core.surrogate import latent_means, latent_variances, objective_stds
+from jaxfront.core.surrogate import objective_stds
 from jaxfront.execution.tiling import map_rows
 
 # The search steers by this many offsets, the first of the sequence. What it finds is scored with all of them.
@@ -64,9 +64,7 @@ class _SteadyGoal:
 
     def __call__(self, x: Array) -> tuple[Array, Array]:
         y, margins = self.goal(x)
-        surrogate = self.goal.surrogate
-        std = objective_stds(surrogate, x, latent_means(surrogate, x), latent_variances(surrogate, x))
-        steady = steadiness(self.around.changes(x), std, self.tolerance)
+        steady = steadiness(self.around.changes(x), objective_stds(self.goal.surrogate, x), self.tolerance)
         return jnp.column_stack([y, -steady.joint / TOP_INDEX * steady.confidence]), margins
 
 
@@ -103,7 +101,7 @@ def robust_front(
     settings = _contenders(model, scope, _steering(moves, own=offsets is not None, seed=seed), tau, size, seed)
 
     steady = robustness(model, model.space.points(settings), tolerance=tolerance, samples=samples, seed=seed, **options)
-    seen = survey(model, settings, tile=256)
+    seen = survey(model, settings)
     y = np.column_stack([seen.prediction.mean * model.sign, -steady.score])
     rows = front_rows(np.where((seen.supported | (not scope.supported))[:, None], y, np.nan), size)
     notes = reasons(model, seen.failures[rows])

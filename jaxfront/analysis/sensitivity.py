@@ -104,7 +104,7 @@ def sensitivity(
     effect, unit = np.sqrt(total * variance[:, None]), variance / np.where(tau > 0, tau, np.inf) ** 2
     order = np.lexsort([-(unit * model.predictable) @ first, -(unit * model.predictable) @ total])
     tied = tuple(tuple(space.names[i] for i in group) for group in groups if len(group) > 1)
-    seen = survey(model, checked, tile=256)
+    seen = survey(model, checked)
     share = float(seen.supported.mean())
     notes = [
         f"Linear constraints tie {', '.join(group)}: they have one total, and their first-order indices overlap."

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -10,8 +9,8 @@ from jaxfront.analysis.arguments import side_by_side
 from jaxfront.analysis.model import Model
 from jaxfront.analysis.predict import Prediction, exact_values, prediction_of
 from jaxfront.core.formula import Formula
-from jaxfront.core.posterior import Posterior, posterior_mean, posterior_variance
-from jaxfront.core.support import ONE_ROW, PAST_LIMIT, UNCERTAIN, Support, row_pulls, support_margins
+from jaxfront.core.posterior import Posterior
+from jaxfront.core.support import ONE_ROW, PAST_LIMIT, UNCERTAIN, Judged, Support, judge
 from jaxfront.execution.tiling import map_rows
 
 _REASONS = {
@@ -31,11 +30,13 @@ class Survey(NamedTuple):
     latent_mean: np.ndarray  # (q, k)
 
 
-def survey(model: Model, settings: np.ndarray, tile: int | None = None) -> Survey:
+def survey(model: Model, settings: np.ndarray) -> Survey:
     """Predictions and support at `settings` (q, d), in one pass."""
     features, q, k = model.space.encode(settings), len(settings), len(model.outputs)
     mean, variance = np.empty((k, q)).T, np.empty((k, q)).T
     failures, carrier = np.empty((len(_REASONS), k, q), bool).T, np.empty((q, k), int)
+    # Most surveys are of a front or of a few points, and one tile for them all is one program to compile.
+    tile = 256 if q < 2048 else None
     for i, output in enumerate(model.outputs):
         shared, entries = (output.posterior, output.support), len(output.posterior.weights)
         mean[:, i], variance[:, i], failures[:, i], watched = map_rows(
@@ -57,10 +58,9 @@ def survey(model: Model, settings: np.ndarray, tile: int | None = None) -> Surve
     return Survey(prediction, supported, failures, carrier, mean)
 
 
-def _survey(shared: tuple[Posterior, Support], x: Array) -> tuple[Array, ...]:
-    mean, variance = posterior_mean(shared[0], x), posterior_variance(shared[0], x)
-    strongest = jnp.argmax(jnp.abs(row_pulls(*shared, x)), axis=1)
-    return mean, variance, support_margins(*shared, x, mean, variance) > 0, strongest
+def _survey(shared: tuple[Posterior, Support], x: Array) -> Judged:
+    judged = judge(*shared, x)
+    return judged._replace(margins=judged.margins > 0)
 
 
 def reasons(model: Model, failures: np.ndarray) -> list[str]:

@@ -25,7 +25,8 @@ def dot(a: ArrayLike, b: ArrayLike) -> Array:
 
 def inverse_cholesky(matrix: Array) -> Array:
     """The lower-triangular W (n, n) with WᵀW = matrix⁻¹. NaN if `matrix` is not positive definite."""
-    factor = lax.linalg.cholesky(matrix, symmetrize_input=False)
+    # The transpose of the symmetric matrix is already in LAPACK's order, so its entries are computed in sequence.
+    factor = lax.linalg.cholesky(matrix.T, symmetrize_input=False)
     return solve_triangular(factor, jnp.eye(len(matrix), dtype=matrix.dtype), lower=True)
 
 

@@ -15,7 +15,7 @@ from jaxfront.core.encoding import Encoding, decode
 from jaxfront.core.formula import Formula, evaluate_formula
 from jaxfront.core.linalg import dot
 from jaxfront.core.link import Link, to_user
-from jaxfront.core.posterior import Posterior, centre_correlation, posterior_mean, posterior_variance
+from jaxfront.core.posterior import Posterior, centre_correlation, posterior_mean, posterior_moments
 from jaxfront.core.refinement import Starts, Walls, refine
 
 # The spread given to an exact column, as a share of its scale. It keeps every logarithm finite.
@@ -106,8 +106,8 @@ def log_worth(
     `rough` takes a link's curvature into account by one node only, which is enough to steer a search.
     `shrink` (q,) multiplies the objectives' standard deviations.
     """
-    means = source_means(outlook.posteriors, x).T
-    stds = jnp.sqrt(jax.vmap(posterior_variance, (0, None))(outlook.posteriors, x))
+    means, variances = jax.vmap(posterior_moments, (0, None))(outlook.posteriors, x)
+    stds = jnp.sqrt(variances)
     moments = [
         (evaluate_formula(source, decode(outlook.encoding, x)), jnp.full(len(x), EXACT_STD, x.dtype))
         if isinstance(source, Formula)

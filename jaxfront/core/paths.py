@@ -17,7 +17,7 @@ from jax import Array
 
 from jaxfront.core.covariance import SE, correlation
 from jaxfront.core.linalg import dot, namespace
-from jaxfront.core.posterior import Posterior, centre_correlation
+from jaxfront.core.posterior import Posterior, Query, query
 
 
 class Spectrum(NamedTuple):
@@ -86,8 +86,13 @@ def draw_paths(posterior: Posterior, slack: Array, waves: Spectrum, prior_noise:
 
 def path_values(posterior: Posterior, paths: Paths, x: Array) -> Array:
     """The draws' latent values (..., q) at `x` (q, d)."""
-    prior = _prior(paths.frequencies, paths.amplitudes, x / posterior.lengthscale)
-    return posterior.constant + prior + dot(paths.weights, centre_correlation(posterior, x).T)
+    return queried_paths(query(posterior, x), paths)
+
+
+def queried_paths(at: Query, paths: Paths) -> Array:
+    """`path_values` at the points of a query."""
+    prior = _prior(paths.frequencies, paths.amplitudes, at.x / at.posterior.lengthscale)
+    return at.posterior.constant + prior + dot(paths.weights, at.c.T)
 
 
 def _prior(frequencies: Array, amplitudes: Array, x: Array) -> Array:

@@ -7,7 +7,7 @@ from jax import Array
 
 from jaxfront.core.covariance import correlation
 from jaxfront.core.linalg import Field
-from jaxfront.core.posterior import Posterior, posterior_covariance
+from jaxfront.core.posterior import Posterior, Query, query
 
 UNCERTAIN, ONE_ROW, PAST_LIMIT = range(3)
 
@@ -24,22 +24,31 @@ class Support(NamedTuple):
     high: Field  # () the highest
 
 
-def row_pulls(posterior: Posterior, support: Support, x: Array) -> Array:
-    """How far the mean at `x` (q, D) would move without each of `support.rows`: (q, s).
+class Judged(NamedTuple):
+    """One output at q points."""
+
+    mean: Array  # (q,) latent
+    variance: Array  # (q,) latent
+    margins: Array  # (q, 3) UNCERTAIN, ONE_ROW and PAST_LIMIT, each of order one where it is badly violated
+    strongest: Array  # (q,) which of `Support.rows` moves the mean most
+
+
+def row_pulls(at: Query, support: Support) -> Array:
+    """How far the mean at q points would move without each of `support.rows`: (q, s).
 
     Conditioning on one more row moves the mean by its covariance with x, times its residual, over its predictive
     variance. In terms of the posterior that already holds the row, the divisor is its noise variance.
     """
-    shared = correlation(x / posterior.lengthscale, support.rows / posterior.lengthscale, posterior.kernel)
-    return (posterior_covariance(posterior, x, support.rows) - support.floor * shared) * support.surprise
+    lengthscale = at.posterior.lengthscale
+    shared = correlation(at.x / lengthscale, support.rows / lengthscale, at.posterior.kernel)
+    return (at.covariance(support.rows) - support.floor * shared) * support.surprise
 
 
-def support_margins(posterior: Posterior, support: Support, x: Array, mean: Array, variance: Array) -> Array:
-    """Margins (q, 3) at `x` (q, D), given its latent `mean` and `variance` (q,). Supported where none is positive.
-
-    The columns are UNCERTAIN, ONE_ROW and PAST_LIMIT, each of order one where it is badly violated.
-    """
+def judge(posterior: Posterior, support: Support, x: Array) -> Judged:
+    """The process at `x` (q, D), which is supported where no margin is positive."""
+    at = query(posterior, x)
+    mean, variance, pulls = at.mean(), at.variance(), jnp.abs(row_pulls(at, support))
     uncertain = jnp.sqrt(variance / support.variance) - 1
-    one_row = jnp.max(jnp.abs(row_pulls(posterior, support, x)), axis=1) / support.pull - 1
+    one_row = jnp.max(pulls, axis=1) / support.pull - 1
     past_limit = jnp.maximum(support.low - mean, mean - support.high)
-    return jnp.stack([uncertain, one_row, past_limit], axis=1)
+    return Judged(mean, variance, jnp.stack([uncertain, one_row, past_limit], axis=1), jnp.argmax(pulls, axis=1))

@@ -13,7 +13,7 @@ from jaxfront.core.encoding import Encoding, decode
 from jaxfront.core.formula import Formula, evaluate_formula
 from jaxfront.core.linalg import Field
 from jaxfront.core.link import Link, to_user, user_std
-from jaxfront.core.posterior import Posterior, posterior_mean, posterior_variance
+from jaxfront.core.posterior import Posterior, posterior_mean, posterior_moments
 
 
 class Extrapolation(NamedTuple):
@@ -56,14 +56,6 @@ def latent_means(surrogate: Surrogate, x: Array) -> list[Array]:
     return [posterior_mean(posterior, x) for posterior in surrogate.posteriors]
 
 
-def latent_variances(surrogate: Surrogate, x: Array) -> list[Array]:
-    """Each output's latent variance (q,) at features `x` (q, D)."""
-    return [
-        posterior_variance(posterior, x) + extrapolation_std(extrapolation, posterior_mean(posterior, x)) ** 2
-        for posterior, extrapolation in zip(surrogate.posteriors, surrogate.extrapolations, strict=True)
-    ]
-
-
 def exact_value(surrogate: Surrogate, formula: Formula, x: Array) -> Array:
     """An exact objective (...) at features `x` (..., D)."""
     return evaluate_formula(formula, decode(surrogate.encoding, x))
@@ -80,12 +72,13 @@ def objective_values(surrogate: Surrogate, x: Array, latents: Sequence[Array]) -
     return jnp.stack(columns, axis=-1)
 
 
-def objective_stds(surrogate: Surrogate, x: Array, means: Sequence[Array], variances: Sequence[Array]) -> Array:
-    """The objectives' standard deviations (q, m) in the user's units, given each output's latent moments (q,)."""
-    columns = [
-        jnp.zeros(len(x), x.dtype)
-        if isinstance(source, Formula)
-        else user_std(surrogate.links[source], means[source], jnp.sqrt(variances[source]))
-        for source in surrogate.sources
-    ]
+def objective_stds(surrogate: Surrogate, x: Array) -> Array:
+    """The objectives' standard deviations (q, m) at features `x` (q, D), in the user's units."""
+
+    def modelled(k: int) -> Array:
+        mean, variance = posterior_moments(surrogate.posteriors[k], x)
+        std = jnp.sqrt(variance + extrapolation_std(surrogate.extrapolations[k], mean) ** 2)
+        return user_std(surrogate.links[k], mean, std)
+
+    columns = [jnp.zeros(len(x), x.dtype) if isinstance(s, Formula) else modelled(s) for s in surrogate.sources]
     return jnp.stack(columns, axis=-1)
