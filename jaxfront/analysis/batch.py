@@ -10,7 +10,6 @@ from typing import Any, Generic, TypeVar, cast
 import numpy as np
 
 from jaxfront.analysis.display import Displayed
-from jaxfront.analysis.model import Model
 from jaxfront.execution.lockstep import in_lockstep
 
 Item = TypeVar("Item")
@@ -65,18 +64,19 @@ def attempt(call: Callable[..., Item], *arguments: Any, **options: Any) -> Item 
 
 
 def over_studies(analysis: Analysis) -> Analysis:
-    """Let `analysis` take a batch or a list of models, and give a `Batch`. Its `x` may be one table per study."""
+    """Let `analysis` take a batch or a list of models or fronts, and give a `Batch`. `x` may be one table per study."""
     signature = inspect.signature(analysis)
+    subject = next(iter(signature.parameters))
 
     @wraps(analysis)
     def either(*arguments: Any, **options: Any) -> Any:
-        models = arguments[0] if arguments else options.get("model")
-        if not isinstance(models, Batch | list | tuple) or not all(isinstance(m, Model | None) for m in models):
+        models = arguments[0] if arguments else options.get(subject)
+        if not isinstance(models, Batch | list | tuple) or not all(m is None or _has_points(m) for m in models):
             return analysis(*arguments, **options)
         given = signature.bind(*arguments, **options).arguments
         own = _per_study(given["x"], len(models)) if "x" in given else [{}] * len(models)
         present = [i for i, model in enumerate(models) if model is not None]
-        calls = [partial(attempt, analysis, **(given | own[i] | {"model": models[i]})) for i in present]
+        calls = [partial(attempt, analysis, **(given | own[i] | {subject: models[i]})) for i in present]
         results = dict(zip(present, in_lockstep(calls, "Studies"), strict=True))
         return gathered([results.get(i) for i in range(len(models))], getattr(models, "errors", {}))
 
@@ -85,13 +85,18 @@ def over_studies(analysis: Analysis) -> Analysis:
 
 def _per_study(x: Any, studies: int) -> list[dict[str, Any]]:
     """Each study's own points, where `x` holds a table of points or a front for each."""
-    items = [getattr(item, "x", item) if hasattr(item, "settings") else item for item in x] if _nested(x) else None
+    items = [item.x if _has_points(item) else item for item in x] if _nested(x) else None
     if items is not None and len(items) != studies:
         raise ValueError(f"x holds points for {len(items)} studies, but there are {studies} models.")
     return [{}] * studies if items is None else [{"x": item} for item in items]
 
 
+def _has_points(item: Any) -> bool:
+    """Whether it is a model or a front."""
+    return hasattr(item, "settings")
+
+
 def _nested(x: Any) -> bool:
     if not isinstance(x, Sequence):
         return getattr(x, "ndim", 0) == 3
-    return any(hasattr(item, "settings") or np.ndim(item) == 2 for item in x)
+    return any(_has_points(item) or np.ndim(item) == 2 for item in x)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxfront.analysis.arguments import amounts, count
+from jaxfront.analysis.batch import over_studies
 from jaxfront.analysis.choice import Choice
 from jaxfront.analysis.display import named
 from jaxfront.analysis.evidence import bounds_touched, carrying_rows, row_distances
@@ -25,6 +26,7 @@ from jaxfront.analysis.support import reasons, survey
 _BULGE = 0.05  # of the front's extent: less than this is no knee
 
 
+@over_studies
 def choose(
     front: Front,
     *,

@@ -17,7 +17,8 @@ def test_each_study_gets_what_it_would_get_alone_and_a_bad_one_spoils_no_other(s
     xs, ys, models = studies
     fronts = jf.dense_front(models, size=50)
     robust, volumes = jf.robustness(models, fronts), jf.hypervolume(fronts, [1, 1])
-    assert (models[2], fronts[2], robust[2]) == (None, None, None)
+    choices = jf.choose(fronts, weights=[1, 2])
+    assert (models[2], fronts[2], robust[2], choices[2]) == (None,) * 4
     assert np.isnan(volumes[2])
     assert list(robust.errors) == [2]
     for i in (0, 1, 3):
@@ -25,6 +26,7 @@ def test_each_study_gets_what_it_would_get_alone_and_a_bad_one_spoils_no_other(s
         front = jf.dense_front(model, size=50)
         np.testing.assert_allclose(fronts[i].y, front.y, atol=1e-3)
         np.testing.assert_allclose(robust[i].score, jf.robustness(model, fronts[i].x).score, atol=1e-6)
+        assert choices[i].index == jf.choose(fronts[i], weights=[1, 2]).index
         assert volumes[i] == pytest.approx(jf.hypervolume(fronts[i].y, [1, 1]))
     assert list(fronts.to_frame().index.levels[0]) == [0, 1, 3]
 
