@@ -6,6 +6,8 @@ import json
 import os
 import pkgutil
 import platform
+import sys
+import traceback
 from fnmatch import fnmatch
 from importlib import metadata
 from pathlib import Path
@@ -60,7 +62,9 @@ def line(result: dict[str, Any]) -> str:
     cells = [result["job"], _seconds(ours), f"{ours['first']:.2g} s", f"{ours['megabytes']:.0f}"]
     cells += [f"{result['fastest']} {_seconds(peer)}", f"{result['ratio']:.3g}×"] if peer else ["", ""]
     verdict = "answers differ" if not result["agree"] else {True: "met", False: "missed", None: ""}[result["met"]]
-    return "| " + " | ".join([*cells, (f"{result['target']:.3g}× " if result["target"] else "") + verdict]) + " |"
+    target = [f"{result['target']:.3g}×"] if result["target"] else []
+    target += [f"{result['allowance'] * 1e3:.3g} ms"] if result["allowance"] else []
+    return "| " + " | ".join([*cells, f"{' + '.join(target)} {verdict}".strip()]) + " |"
 
 
 def _seconds(timing: dict[str, Any]) -> str:
@@ -84,20 +88,26 @@ def main() -> int:
     if options.list:
         print("\n".join(row.name for row in rows))
         return 0
-    if not options.gpu:
-        os.environ["JAX_PLATFORMS"] = "cpu"
+    # Some peers take their hyperparameters from our fit, and must be left the GPU's memory.
+    os.environ |= {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"} if options.gpu else {"JAX_PLATFORMS": "cpu"}
     saved = json.loads(options.out.read_text()) if options.out and options.out.exists() else {"jobs": {}}
     if options.out:
         saved["machine"] = machine()
     print("| Job | jaxfront | First call | MB | Fastest peer | Ratio | Target |\n|---|--:|--:|--:|--:|--:|---|")
-    agreed = True
+    sound = True
     for row in rows:
-        result = saved["jobs"][row.name] = compare(row, peers=not options.alone)
-        agreed &= result["agree"]
+        try:
+            result = saved["jobs"][row.name] = compare(row, peers=not options.alone)
+        except Exception:
+            # Time on an accelerator is too scarce to lose the other rows.
+            print(f"{row.name} failed:\n{traceback.format_exc()}", file=sys.stderr)
+            sound = False
+            continue
+        sound &= result["agree"]
         print(line(result), flush=True)
         if options.out:
             options.out.write_text(json.dumps(saved, indent=1, ensure_ascii=False) + "\n")
-    return 0 if agreed else 1
+    return 0 if sound else 1
 
 
 if __name__ == "__main__":

@@ -33,6 +33,7 @@ class Row(NamedTuple):
     agree: Callable[[Any, Any], bool]  # of our answer and a peer's
     megabytes: float | None = None  # the most that our process may hold
     gpu: bool = False  # run only with --gpu, where nothing else is
+    allowance: float = 0.0  # seconds on top of the peer's time over `target`; with no `target`, all that we may take
 
 
 class Timing(NamedTuple):
@@ -40,7 +41,7 @@ class Timing(NamedTuple):
 
     seconds: float  # the median after the first call, scaled to the whole job
     first: float  # the first call, compilation included, not scaled
-    megabytes: float  # the process's peak resident memory
+    megabytes: float  # the peak resident memory of the process, or of one that it started
     scaled: bool
     answer: Any
 
@@ -52,7 +53,7 @@ def _measure(contender: Contender) -> Timing:
         result = work.call()
         times.append(time.perf_counter() - start)
     warm = sorted(times[1:] or times)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)) / 1024
     return Timing(warm[len(warm) // 2] * work.scale, times[0], peak, work.scale != 1, work.answer(result))
 
 
@@ -76,13 +77,15 @@ def compare(row: Row, *, peers: bool = True) -> dict[str, Any]:
     ratio = theirs[fastest].seconds / ours.seconds if fastest else None
     agree = all(bool(row.agree(ours.answer, timing.answer)) for timing in theirs.values())
     within_memory = row.megabytes is None or ours.megabytes <= row.megabytes
+    allowed = row.allowance + (theirs[fastest].seconds / row.target if fastest and row.target else 0)
     return {
         "job": row.name,
         "target": row.target,
+        "allowance": row.allowance,
         "ratio": ratio,
         "fastest": fastest,
         "agree": agree,
-        "met": agree and within_memory and ratio >= row.target if ratio and row.target else None,
+        "met": agree and within_memory and ours.seconds <= allowed if fastest and allowed else None,
         "timings": {name: _plain(timing) for name, timing in {"jaxfront": ours, **theirs}.items()},
     }
 

@@ -3,6 +3,7 @@
 import timeit
 import warnings
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,10 +47,19 @@ class Case(NamedTuple):
         y = self.truth(x) + self.noise * np.random.default_rng(2).standard_normal((2000, self.m))
         return float(np.sqrt(np.mean((predict(x) - y) ** 2)))
 
+    def write(self, path: Path) -> None:
+        """The rows as CSV, with columns x1, x2, … and y1, y2, …"""
+        header = [f"{letter}{i + 1}" for letter, count in (("x", self.d), ("y", self.m)) for i in range(count)]
+        np.savetxt(path, np.hstack(self.data()), delimiter=",", header=",".join(header), comments="")
+
     def model(self, **options: Any) -> Any:
         import jaxfront as jf
 
         return jf.fit(*self.data(), bounds=self.bounds, **options)
+
+
+# For the jobs that have no peer.
+SIZES = {"small": Case(50), "large": Case(500, d=6)}
 
 
 def botorch_model(x: np.ndarray, y: np.ndarray, device: str = "cpu") -> Any:

@@ -18,6 +18,8 @@ def floor() -> Work:
     import jax
     import jax.numpy as jnp
 
+    from jaxfront.core.exponential import decay
+
     jax.config.update("jax_enable_x64", True)
     side, block = 1000, jnp.asarray(np.random.default_rng(0).random((256, 1000)))
     square, exponentials = jnp.ones((side, side)), round(EXPONENTIALS / block.size)
@@ -25,7 +27,7 @@ def floor() -> Work:
     @jax.jit
     def both(square: jax.Array, block: jax.Array) -> tuple[jax.Array, jax.Array]:
         products = jax.lax.fori_loop(0, round(MULTIPLICATIONS / side**3), lambda _, a: a @ square, square)
-        return products, jax.lax.fori_loop(0, exponentials, lambda _, a: jnp.exp(-a), block)
+        return products, jax.lax.fori_loop(0, exponentials, lambda _, a: decay(a), block)
 
     return Work(lambda: jax.block_until_ready(both(square, block)), id)
 

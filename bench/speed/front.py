@@ -66,6 +66,7 @@ ROWS = [
     row("Dense front, 200 rows, whole box", 10, Case(200, 0), "bounds"),
     row("Dense front, 200 rows, default region", 5, Case(200, 0), "supported"),
     row("Dense front, 6 parameters, 3 objectives", 2, Case(200, 0, d=6, m=3), "supported"),
+    row("Dense front, 20 parameters, 5 objectives", 2, Case(200, 0, d=20, m=5), "bounds"),
     Row("Cold: import, fit 100 rows, front", 1.2, partial(cold, OURS), PEER, more),
     Row("Cold, with a compile cache", 2, partial(cold, OURS, True), PEER, more),
 ]

@@ -1,4 +1,4 @@
-"""The public functions that no peer offers, each on a small model and a large one."""
+"""Each public function, on a small model and a large one."""
 
 import tempfile
 from functools import partial
@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from bench.harness import Row, Work
-from bench.speed.common import Case
+from bench.speed.common import SIZES, Case
 
-SIZES = {"50 rows, 2 parameters": Case(50), "500 rows, 6 parameters": Case(500, d=6)}
 NAMES = (
-    *("fit_table", "cross_validate", "save and load", "as_function", "measured_front", "pareto_front"),
-    *("is_nondominated", "choose", "perturbed", "robust_front", "sensitivity", "front_uncertainty", "space_filling"),
+    *("fit_table", "predict", "predict_mean", "cross_validate", "save and load", "as_function", "dense_front"),
+    *("dense_front of 20 studies", "measured_front", "pareto_front", "is_nondominated", "reference_point"),
+    *("robustness", "choose", "perturbed", "robust_front", "sensitivity", "front_uncertainty", "suggest"),
+    "space_filling",
 )
 
 
@@ -28,14 +29,13 @@ def work(name: str, case: Case) -> Work:
 
     match name:
         case "fit_table":
-            header = ",".join([*(f"x{i}" for i in range(case.d)), "f", "g"])
-            np.savetxt(path(), np.hstack([x, y]), delimiter=",", header=header, comments="")
-            return Work(lambda: jf.fit_table(path(), parameters=["x*"], minimize=["f", "g"]), id)
+            case.write(path())
+            return Work(lambda: jf.fit_table(path(), parameters=["x*"], minimize=["y*"]), id)
         case "pareto_front":
             problem = jf.problems.dtlz2(case.d, case.m)
             return Work(lambda: jf.pareto_front(problem, problem.bounds), id)
-        case "is_nondominated":
-            return Work(partial(jf.is_nondominated, y), id)
+        case "is_nondominated" | "reference_point":
+            return Work(partial(getattr(jf, name), y), id)
         case "space_filling":
             return Work(lambda: jf.space_filling(case.bounds, case.rows), id)
     model = case.model()
@@ -48,6 +48,11 @@ def work(name: str, case: Case) -> Work:
             return Work(lambda: slopes(x).block_until_ready(), id)
         case "choose":
             return Work(partial(jf.choose, jf.dense_front(model)), id)
+        case "predict" | "predict_mean" | "robustness":
+            return Work(partial(getattr(jf, name), model, x), id)
+        case "dense_front of 20 studies":
+            models = jf.fit_many(*zip(*map(case.data, range(20)), strict=True))
+            return Work(partial(jf.dense_front, models), id)
         case "perturbed":
             return Work(partial(jf.perturbed, model, x[:10]), id)
     return Work(partial(getattr(jf, name), model), id)

@@ -31,15 +31,15 @@ def batched(count: int, n: int, m: int) -> Work:
     return Work(partial(jf.hypervolume, sets(count, n, m), np.full(m, 1.1)))
 
 
-def row(name: str, target: float | None, shape: tuple[int, int, int], gpu: bool = False) -> Row:
-    ours = partial(batched, *shape) if gpu else partial(one_by_one, True, *shape)
-    return Row(name, target, ours, {"moocore": partial(one_by_one, False, *shape)}, np.allclose, gpu=gpu)
+def single_row(n: int, m: int) -> Row:
+    ours, theirs = (partial(one_by_one, side, REPEATS, n, m) for side in (True, False))
+    name = f"Hypervolume, {REPEATS} calls, {n:,} points, m = {m}"
+    return Row(name, 1 / 1.2, ours, {"moocore": theirs}, np.allclose, allowance=REPEATS * 50e-6)
 
 
-ROWS = [
-    row("Hypervolume, 100 calls, 100 points, m = 2 (target: 1.2× the time + 5 ms)", None, (REPEATS, 100, 2)),
-    row("Hypervolume, 100 calls, 1,000 points, m = 3", 1 / 1.2, (REPEATS, 1000, 3)),
-    row("Hypervolume, 100 calls, 100 points, m = 5", 1 / 1.2, (REPEATS, 100, 5)),
-    row("Hypervolume of 10,000 sets, m = 2", 10, (10_000, 100, 2), gpu=True),
-    row("Hypervolume of 10,000 sets, m = 3", 10, (10_000, 100, 3), gpu=True),
-]
+def batch_row(m: int) -> Row:
+    ours, theirs = partial(batched, 10_000, 100, m), partial(one_by_one, False, 10_000, 100, m)
+    return Row(f"Hypervolume of 10,000 sets, m = {m}", 10, ours, {"moocore": theirs}, np.allclose, gpu=True)
+
+
+ROWS = [single_row(100, 2), single_row(1000, 3), single_row(100, 5), batch_row(2), batch_row(3)]

@@ -80,7 +80,9 @@ MOMENTS = {"scikit-learn": sklearn_moments, "BoTorch": botorch_moments}
 ROWS = [
     row("Mean at 1e6 points", 2, Case(750), False, {"GPyTorch": gpytorch_mean}),
     row("Mean at 1e6 points, 6 parameters", 2, Case(750, d=6), False, {"GPyTorch": gpytorch_mean}),
+    row("Mean at 1e6 points, 20 parameters", 2, Case(750, d=20), False, {"GPyTorch": gpytorch_mean}),
     row("Mean and std at 1e6 points", 3, Case(750), True, MOMENTS),
     row("Mean and std at 1e6 points, 6 parameters", 2, Case(750, d=6), True, MOMENTS),
+    row("Mean and std at 1e6 points, 20 parameters", 2, Case(750, d=20), True, MOMENTS),
     row("Mean and std at 1e6 points", 8, Case(750), True, {"BoTorch": partial(botorch_moments, device="cuda")}, True),
 ]

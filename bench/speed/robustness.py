@@ -26,6 +26,10 @@ def ours(case: Case, kernel: str, count: int = POINTS, **options: object) -> Wor
     return Work(lambda: jf.robustness(model, x, **options), lambda result: result.index[:CHECKED])
 
 
+def whole_map(case: Case, kernel: str, part: int) -> Work:
+    return ours(case, kernel, part)._replace(scale=POINTS / part)
+
+
 def gpytorch_map(case: Case, kernel: str, device: str = "cpu") -> Work:
     """Kernel times weights at every perturbed point. σ is handed to it, and costs it nothing."""
     import torch
@@ -61,17 +65,20 @@ def same_index(first: np.ndarray, second: np.ndarray) -> bool:
     return bool(np.abs(first - second).max() < 0.09)
 
 
-def row(name: str, target: float | None, case: Case, kernel: str = "se", device: str = "cpu") -> Row:
+def row(
+    name: str, target: float | None, case: Case, kernel: str = "se", device: str = "cpu", count: int = POINTS
+) -> Row:
     peers = {"GPyTorch": partial(gpytorch_map, case, kernel, device)}
     memory = 1000 if device == "cpu" else None
-    return Row(name, target, partial(ours, case, kernel), peers, same_index, memory, gpu=device != "cpu")
+    return Row(name, target, partial(whole_map, case, kernel, count), peers, same_index, memory, gpu=device != "cpu")
 
 
 ROWS = [
     row("Robustness map", 200, Case(750)),
     row("Robustness map, Matérn", 5, Case(750), "matern52"),
     row("Robustness map, 6 parameters", 20, Case(750, d=6)),
+    row("Robustness map, Matérn, 6 parameters", 5, Case(750, d=6), "matern52", count=4000),
     row("Robustness map, 20 parameters", 20, Case(750, d=20)),
     row("Robustness map, 50 parameters, 5 objectives", 20, Case(750, d=50, m=5)),
-    row("Robustness map (target 15 ms)", None, Case(750), device="cuda"),
+    row("Robustness map", None, Case(750), device="cuda")._replace(allowance=0.015),
 ]
