@@ -17,7 +17,7 @@ from jaxfront.core.paths import Paths, conditioning, draw_paths, queried_paths, 
 from jaxfront.core.posterior import Posterior, query
 from jaxfront.core.refinement import Starts, Walls, refine
 from jaxfront.core.surrogate import Extrapolation, extrapolation_std, objective_values
-from jaxfront.execution.devices import on_cpu
+from jaxfront.execution import devices
 from jaxfront.execution.tiling import map_rows, resident, run
 
 # Sharing waves makes a batch's values at common points one matrix product. Each batch has new ones, so the error of
@@ -67,7 +67,7 @@ class DrawBatch(NamedTuple):
     def at_common(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Objectives (S, q, m) to minimise and violations (S, q) at features `x` (q, D) that all draws share."""
         shared = self.goal, self.frequencies, self.draws
-        y, violation = map_rows(_at_common, shared, x, precision=self.precision, tile=256 if on_cpu() else 4096)
+        y, violation = map_rows(_at_common, shared, x, precision=self.precision, tile=256 if devices.on_cpu() else 4096)
         return y.swapaxes(0, 1)[: self.size], violation.T[: self.size]
 
     def at_own(self, x: np.ndarray) -> Points:
@@ -81,7 +81,7 @@ class DrawBatch(NamedTuple):
     def _each(self, kernel: Any, extra: Any, rows: Any) -> Any:
         draws = jax.tree.map(lambda part: part[: self.size], self.draws)
         shared = self.goal, self.frequencies, extra
-        return map_rows(kernel, shared, (draws, rows), precision=self.precision, tile=4 if on_cpu() else BATCH)
+        return map_rows(kernel, shared, (draws, rows), precision=self.precision, tile=4 if devices.on_cpu() else BATCH)
 
 
 def draw_batches(model: Model, draws: int, seed: int) -> Iterator[DrawBatch]:

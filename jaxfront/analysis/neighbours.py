@@ -22,7 +22,7 @@ from jaxfront.core.neighbourhood import (
 )
 from jaxfront.core.posterior import Posterior, posterior_mean
 from jaxfront.core.surrogate import Surrogate, exact_value
-from jaxfront.execution.devices import on_cpu
+from jaxfront.execution import devices
 from jaxfront.execution.tiling import run
 
 # Finding and checking a skeleton, its compilation included, takes about as long as this many terms of a CPU's direct
@@ -104,7 +104,7 @@ def _plan(output: Output, offsets: Offsets, x: np.ndarray, tolerance: float, pre
         return Neighbourhood(nodes, factor, mix)
 
     whole, centres = at(shift), len(posterior.weights)
-    terms = len(x) * len(shift) * centres / (8 if product else 1) / (1 if on_cpu() else 100)
+    terms = len(x) * len(shift) * centres / (8 if product else 1) / (1 if devices.on_cpu() else 100)
     if terms < SKELETON_PAYS or precision != "float64" or not tolerance:
         return whole
     # Interpolation errs most where the mean is roughest, which is at the centres with the largest weights.

@@ -16,7 +16,7 @@ from jaxfront.core.link import Link, identity_link, to_user, user_quantile, user
 from jaxfront.core.neighbourhood import direct_means
 from jaxfront.core.posterior import Posterior, posterior_moments
 from jaxfront.core.surrogate import extrapolation_std
-from jaxfront.execution.devices import on_cpu, with_float64
+from jaxfront.execution import devices
 from jaxfront.execution.tiling import map_rows
 
 
@@ -124,7 +124,7 @@ def exact_values(formula: Formula, settings: np.ndarray) -> np.ndarray:
     """A formula's values (q,) at `settings` (q, d), in float64 whatever the model's precision."""
     if len(formula.steps) == 1:
         return settings[:, formula.steps[0][1]]
-    with with_float64():
+    with devices.with_float64():
         return map_rows(evaluate_formula, formula, settings, precision="float64")
 
 
@@ -139,5 +139,5 @@ def _mean(posterior: Posterior, x: Array) -> Array:
 
 def _latent_mean(model: Model, posterior: Posterior, x: np.ndarray) -> np.ndarray:
     # A CPU holds only a block of a tile at a time, so its tiles may be long.
-    entries = len(posterior.weights) // (8 if on_cpu() else 1)
+    entries = len(posterior.weights) // (8 if devices.on_cpu() else 1)
     return map_rows(_mean, posterior, x, precision=model.precision, entries=entries, label="Predicting")

@@ -1,8 +1,10 @@
 """Run by test_devices.py: analyses with sizes that divide unevenly, written to an .npz.
 
-Arguments: the output path and, for one of two processes, its id and the coordinator's address.
+Arguments: the output path and, for one of two processes, its id and the coordinator's address. With AS_ACCELERATOR
+in the environment, the CPU takes an accelerator's tiles and batches.
 """
 
+import os
 import sys
 
 import jax
@@ -17,6 +19,8 @@ if __name__ == "__main__":
     import jaxfront as jf
     from jaxfront.execution import devices
 
+    if "AS_ACCELERATOR" in os.environ:
+        devices.on_cpu = lambda: False
     shares, place = [], devices.place
 
     def watched(tree, spread, axis=None):
@@ -43,6 +47,8 @@ if __name__ == "__main__":
             std=jf.predict(model, query).std,
             score=jf.robustness(model, query[:777], samples=1024).score,
             studies=np.array(list(jf.predict_mean(models, query[:9]))),
+            batch_scores=np.array([result.score for result in jf.robustness(models, query[:9], samples=64)]),
+            volumes=jf.hypervolume(jf.dense_front(models, region="bounds"), [1, 1]),
             draws=jf.front_uncertainty(models[0], draws=37, candidates=query[:300], ref=[1, 1]).hypervolumes,
             shares=np.unique(np.reshape(shares, (-1, 2)), axis=0),
         )

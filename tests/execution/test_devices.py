@@ -1,4 +1,4 @@
-"""The same results on one device, on four, and across two processes."""
+"""The same results on one device, on four, across two processes, and in an accelerator's tiles and batches."""
 
 import os
 import socket
@@ -12,11 +12,11 @@ import pytest
 pytestmark = pytest.mark.slow
 
 
-def launch(path, devices, *distributed):
+def launch(path, devices, *distributed, **variables):
     environment = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
     environment |= {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(devices), "JAX_ENABLE_COMPILATION_CACHE": "0"}
     script = Path(__file__).with_name("sharded_run.py")
-    return subprocess.Popen([sys.executable, script, path, *distributed], env=environment)
+    return subprocess.Popen([sys.executable, script, path, *distributed], env=environment | variables)
 
 
 def results(runs):
@@ -34,11 +34,16 @@ def alone(tmp_path_factory):
     return results({path: launch(path, 1)})[0]
 
 
-def assert_same(found, alone):
-    # Query points and studies are divided along axis 0, and a large table's rows along axis 1, in quarters.
-    np.testing.assert_array_equal(found["shares"], [[0, 0.25], [1, 0.25]])
-    for name in alone.keys() - {"shares"}:
+# Query points and studies are divided along axis 0, and a large table's rows along axis 1.
+QUARTERS = [[0, 0.25], [1, 0.25]]
+
+
+def assert_same(found, alone, shares=QUARTERS):
+    assert found["shares"].tolist() == shares
+    for name in alone.keys() - {"shares", "volumes"}:
         np.testing.assert_allclose(found[name], alone[name], rtol=1e-6, atol=1e-8, err_msg=name)
+    # Rounding can change which points a search keeps, and so move a front by about the gap between its points.
+    np.testing.assert_allclose(found["volumes"], alone["volumes"], atol=5e-4)
 
 
 def test_four_devices(alone, tmp_path):
@@ -52,3 +57,10 @@ def test_two_processes_with_two_devices_each(alone, tmp_path):
     paths = [tmp_path / f"{i}.npz" for i in range(2)]
     for found in results({path: launch(path, 2, str(i), address) for i, path in enumerate(paths)}):
         assert_same(found, alone)
+
+
+def test_an_accelerators_tiles_and_batches(alone, tmp_path):
+    path = tmp_path / "batched.npz"
+    # With one thread, jaxlib takes a batch of factorisations in turn. With more, some versions can deadlock.
+    process = launch(path, 1, AS_ACCELERATOR="1", PJRT_NPROC="1")
+    assert_same(results({path: process})[0], alone, shares=[])
