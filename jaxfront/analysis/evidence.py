@@ -1,15 +1,17 @@
 """What stands behind one setting: the nearest measured rows, the bounds that it touches, a row that carries it."""
 
 import numpy as np
+from jax import Array
 
-from jaxfront.analysis.model import Model
+from jaxfront.analysis.model import Model, Output
 from jaxfront.analysis.spaces.parameters import choices
 from jaxfront.analysis.spaces.space import Space
 from jaxfront.core.link import to_latent, to_user
-from jaxfront.core.posterior import centre_correlation
+from jaxfront.core.posterior import Posterior, centre_correlation, posterior_mean, query
 from jaxfront.execution.tiling import run
 
 _NEAR_BOUND = 1e-3  # of a parameter's range
+_SUSPECTS = 64
 
 
 def row_distances(model: Model, setting: np.ndarray) -> np.ndarray:
@@ -32,25 +34,51 @@ def bounds_touched(space: Space, setting: np.ndarray) -> dict[str, str]:
 
 
 def carrying_rows(model: Model, setting: np.ndarray) -> dict[str, tuple[int, float]]:
-    """The columns whose prediction at `setting` (d,) rests on one row: that row, and the prediction without it.
-
-    With M = WᵀW, leaving out row i moves the mean by (M c(x))ᵢ · weightᵢ / Mᵢᵢ. A sparse model's centres are not
-    its rows; there the rules of support watch for the same.
-    """
+    """The columns whose prediction at `setting` (d,) rests on one row: that row, and the prediction without it."""
     x, carried = model.space.encode(setting[None]), {}
-    for output in model.outputs:
-        posterior, rows = output.posterior, np.flatnonzero(np.isfinite(output.values))
-        precision = (posterior.root**2).sum(axis=0)
-        if not output.predictable or np.count_nonzero(precision) != len(rows):
-            continue
-        (c,) = run(centre_correlation, posterior, x, precision=model.precision)
-        pulls = posterior.root @ c @ posterior.root * posterior.weights / np.where(precision > 0, precision, np.inf)
-        i = np.abs(pulls).argmax()
-        if abs(pulls[i]) > output.support.pull:
-            gaps = np.abs(model.space.encode(model.settings[rows]) - posterior.centres[i] * posterior.lengthscale)
-            # Of several rows at that setting, it is the one that the others predict worst.
-            surprise = np.abs(to_latent(output.link, output.values[rows]) - output.held_out.mean[rows])
-            row = rows[np.lexsort([-surprise, gaps.max(axis=1).round(5)])[0]]
-            without = to_user(output.link, posterior.constant + c @ posterior.weights - pulls[i])
-            carried[output.name] = int(row), float(without)
+    for output in (output for output in model.outputs if output.predictable):
+        rows = np.flatnonzero(np.isfinite(output.values))
+        exact = np.count_nonzero(np.diag(output.posterior.root)) == len(rows)
+        row, mean, pull = (_exact_pull if exact else _sparse_pull)(model, output, rows, x)
+        if abs(pull) > output.support.pull:
+            carried[output.name] = int(row), float(to_user(output.link, mean - pull))
     return carried
+
+
+def _exact_pull(model: Model, output: Output, rows: np.ndarray, x: np.ndarray) -> tuple[int, float, float]:
+    """Which of the measured `rows` moves the latent mean at `x` (1, D) most, that mean, and by how much.
+
+    With M = WᵀW, centre i moves it by (M c(x))ᵢ · weightᵢ / Mᵢᵢ.
+    """
+    posterior = output.posterior
+    precision = (posterior.root**2).sum(axis=0)
+    (c,) = run(centre_correlation, posterior, x, precision=model.precision)
+    pulls = posterior.root @ c @ posterior.root * posterior.weights / np.where(precision > 0, precision, np.inf)
+    i = np.abs(pulls).argmax()
+    gaps = np.abs(model.space.encode(model.settings[rows]) - posterior.centres[i] * posterior.lengthscale)
+    # Of several rows at that setting, it is the one that the others predict worst.
+    row = rows[np.lexsort([-_surprise(output, rows), gaps.max(axis=1).round(5)])[0]]
+    return row, posterior.constant + c @ posterior.weights, pulls[i]
+
+
+def _sparse_pull(model: Model, output: Output, rows: np.ndarray, x: np.ndarray) -> tuple[int, float, float]:
+    """`_exact_pull` where the centres are not the rows, among the rows that move their own prediction most.
+
+    A row moves the mean at x by its move at its own setting, times the slope of the regression of one on the other.
+    """
+    uncertain = output.held_out.variance[rows]
+    suspects = np.resize(rows[np.argsort(-_surprise(output, rows) * uncertain / (uncertain + output.noise))], _SUSPECTS)
+    settings = model.space.encode(model.settings[suspects])
+    mean, own_means, slopes = run(_regression, output.as_fitted()[0], settings, x, precision=model.precision)
+    pulls = slopes * (own_means - output.held_out.mean[suspects])
+    i = np.abs(pulls).argmax()
+    return suspects[i], mean[0], pulls[i]
+
+
+def _regression(posterior: Posterior, rows: Array, x: Array) -> tuple[Array, Array, Array]:
+    at = query(posterior, rows)
+    return posterior_mean(posterior, x), at.mean(), at.covariance(x)[:, 0] / at.variance()
+
+
+def _surprise(output: Output, rows: np.ndarray) -> np.ndarray:
+    return np.abs(to_latent(output.link, output.values[rows]) - output.held_out.mean[rows])

@@ -40,12 +40,22 @@ def _features(hyper: Hyper, inducing: Inducing, kernel: ArrayLike, whiten: Array
     return dot(correlation(x * scale, inducing.x * scale, kernel), whiten.T)
 
 
-def _summarise(hyper: Hyper, blocks: Rows, inducing: Inducing, kernel: ArrayLike) -> _Summary:
-    variance = jnp.exp(hyper.log_variance)
+def _whitening(hyper: Hyper, inducing: Inducing, kernel: ArrayLike) -> Array:
     z = inducing.x * jnp.exp(-hyper.log_lengthscale)
     eye = jnp.eye(len(z), dtype=z.dtype)
     prior = jnp.where(inducing.mask[:, None] & inducing.mask, correlation(z, z, kernel), eye)
-    whiten = inverse_cholesky(prior + jnp.finfo(z.dtype).eps ** 0.72 * eye) * inducing.mask
+    return inverse_cholesky(prior + jnp.finfo(z.dtype).eps ** 0.72 * eye) * inducing.mask
+
+
+def unexplained_shares(hyper: Hyper, x: Array, inducing: Inducing, kernel: ArrayLike) -> Array:
+    """The share (blocks, n) of the prior variance at `x` (blocks, n, d) that the inducing points do not explain."""
+    whiten = _whitening(hyper, inducing, kernel)
+    return lax.map(lambda block: 1 - jnp.sum(_features(hyper, inducing, kernel, whiten, block) ** 2, axis=1), x)
+
+
+def _summarise(hyper: Hyper, blocks: Rows, inducing: Inducing, kernel: ArrayLike) -> _Summary:
+    variance, whiten = jnp.exp(hyper.log_variance), _whitening(hyper, inducing, kernel)
+    eye = jnp.eye(len(whiten), dtype=whiten.dtype)
 
     @jax.checkpoint
     def add_block(totals: tuple[Array, ...], rows: Rows) -> tuple[tuple[Array, ...], None]:

@@ -1,17 +1,13 @@
 """Carry a fit from a subset to every row, through inducing points where those are enough or necessary."""
 
-from functools import cache
-from typing import Any
-
 import numpy as np
 
 from jaxfront.analysis.fitting.column import Column, Fit, exact_job
-from jaxfront.core.covariance import pivoted_cholesky
-from jaxfront.core.likelihood import HeldOut, Hyper, Rows
+from jaxfront.analysis.fitting.inducing import pick_inducing
+from jaxfront.core.likelihood import HeldOut, Rows
 from jaxfront.core.sparse import Inducing, sparse_posterior
 from jaxfront.core.training import Training, train_sparse, unpack
 from jaxfront.execution.batching import Job, Steps
-from jaxfront.execution.padding import bucket, pad
 from jaxfront.execution.tiling import in_blocks
 
 _LARGEST_EXACT = 3072
@@ -26,10 +22,11 @@ def with_few_points(column: Column, fit: Fit, count: int) -> Steps[Fit | None]:
     rows = column.rows(fit.link)
     for _ in range(3):
         before = unpack(fit.trained.theta, prior)
-        inducing, excess = yield from _pick_inducing(rows, before, fit.kernel, _FEW, _MARGIN * (count < n))
+        shorter = before._replace(log_lengthscale=before.log_lengthscale - _MARGIN * (count < n))
+        inducing, excess = yield from pick_inducing(rows, shorter, fit.kernel, _FEW)
         if 1 < excess < _WITHIN_REACH and count == n > 2 * _FEW:
             # No gradient is left to take, and every later prediction costs the square of the points.
-            inducing, excess = yield from _pick_inducing(rows, before, fit.kernel, 2 * _FEW, 0)
+            inducing, excess = yield from pick_inducing(rows, before, fit.kernel, 2 * _FEW)
         if excess > 1 or 3 * len(inducing.mask) > 2 * n:
             return None
         blocks = in_blocks(rows, len(inducing.mask))
@@ -38,7 +35,7 @@ def with_few_points(column: Column, fit: Fit, count: int) -> Steps[Fit | None]:
             arguments = training, blocks, inducing, _scaled_curvature(column, fit, count)
             (trained,) = yield [Job(train_sparse, arguments, n * _FEW, blocks=1)]
             fit = fit._replace(trained=trained._replace(curvature=fit.trained.curvature))
-        if (unpack(fit.trained.theta, prior).log_lengthscale >= before.log_lengthscale - _MARGIN).all():
+        if (unpack(fit.trained.theta, prior).log_lengthscale >= shorter.log_lengthscale).all():
             return (yield from _condition(column, fit, blocks, inducing))
     return None
 
@@ -55,31 +52,8 @@ def extend(column: Column, fit: Fit, count: int) -> Steps[Fit]:
         fit = Fit(fit.link, fit.kernel, *result)
         return (yield from with_few_points(column, fit, n)) or fit
     rank = 1024 if n <= 16_000 else 512
-    inducing, _ = yield from _pick_inducing(rows, unpack(fit.trained.theta, prior), fit.kernel, rank, 0)
+    inducing, _ = yield from pick_inducing(rows, unpack(fit.trained.theta, prior), fit.kernel, rank, anyway=True)
     return (yield from _condition(column, fit, in_blocks(rows, rank), inducing))
-
-
-@cache
-def _pivots(rank: int) -> Any:
-    def pivot(x: Any, mask: Any, kernel: Any, tolerance: Any) -> Any:
-        pivots, factor, count = pivoted_cholesky(x, mask, kernel, tolerance, rank=rank)
-        return pivots, count, ((1 - (factor**2).sum(axis=0)) * mask).max() / tolerance
-
-    return pivot
-
-
-def _pick_inducing(rows: Rows, hyper: Hyper, kernel: int, rank: int, margin: float) -> Steps[tuple[Inducing, float]]:
-    """At most `rank` of the rows, and what they leave unexplained over what is negligible beside the noise."""
-    pool = rows.x[: 2048 if rank <= 512 else _LARGEST_EXACT]
-    size = bucket(len(pool))
-    noise = np.exp(hyper.log_noise) + np.min(rows.noise) / np.exp(hyper.log_variance)
-    scaled = pad(pool * np.exp(margin - hyper.log_lengthscale), size)
-    arguments = scaled, np.arange(size) < len(pool), kernel, max(1e-4 * min(noise, 1), 1e-10)
-    ((pivots, count, excess),) = yield [Job(_pivots(rank), arguments, size * rank)]
-    padded = bucket(max(int(count), 128))
-    return Inducing(pad(pool[pivots[:count]], padded), np.arange(padded) < count), float(
-        excess
-    ) if count == rank else 0.0
 
 
 def _scaled_curvature(column: Column, fit: Fit, count: int) -> np.ndarray:
