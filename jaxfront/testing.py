@@ -16,6 +16,7 @@ from hypothesis.extra.numpy import arrays
 
 from jaxfront.analysis.hypervolume import is_nondominated
 from jaxfront.analysis.model import Model
+from jaxfront.analysis.point_sets import point_sets as checked_sets
 from jaxfront.analysis.spaces.domain import make_domain
 from jaxfront.analysis.spaces.parameters import Categorical, Integer, Levels, Parameter, Real
 from jaxfront.analysis.spaces.space import Space, default_names
@@ -118,17 +119,12 @@ def models(
     )
 
 
-def _values(front: Any, maximize: Any) -> tuple[np.ndarray, Any]:
-    if hasattr(front, "settings"):
-        return front.y, front.maximize if maximize is False else maximize
-    return np.asarray(front, float), maximize
-
-
 def assert_nondominated(front: Any, *, maximize: Any = False) -> None:
     """Fail if a row of `front`, a `Front` or objectives (n, m), holds NaN or is dominated by another."""
-    y, maximize = _values(front, maximize)
-    if len(rows := np.flatnonzero(~is_nondominated(y, maximize=maximize))):
-        raise AssertionError(f"{len(rows)} of {len(y)} rows are dominated or NaN, first row {rows[0]}: {y[rows[0]]}.")
+    y, sign, _ = checked_sets(front, maximize)
+    if len(rows := np.flatnonzero(~is_nondominated(y))):
+        first = sign * y[rows[0]]
+        raise AssertionError(f"{len(rows)} of {len(y)} rows are dominated or NaN, first row {rows[0]}: {first}.")
 
 
 def assert_same_front(actual: Any, expected: Any, *, tolerance: float = 1e-9, maximize: Any = False) -> None:
@@ -138,8 +134,8 @@ def assert_same_front(actual: Any, expected: Any, *, tolerance: float = 1e-9, ma
     """
     from scipy.spatial import KDTree
 
-    pairs = [_values(front, maximize) for front in (actual, expected)]
-    first, second = (y[is_nondominated(y, maximize=directions)] for y, directions in pairs)
+    sets = [checked_sets(front, maximize) for front in (actual, expected)]
+    first, second = (sign * y[is_nondominated(y)] for y, sign, _ in sets)
     if first.shape[1] != second.shape[1] or bool(len(first)) != bool(len(second)):
         raise AssertionError(f"The fronts have shapes {first.shape} and {second.shape}.")
     if not len(first):

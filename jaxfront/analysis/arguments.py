@@ -49,10 +49,12 @@ def amounts(given: Any, names: Sequence[str], what: str, default: np.ndarray) ->
 
 
 def numbers(given: Any, what: str) -> np.ndarray:
-    """`given` as a float64 array, which may share its memory."""
+    """`given` as a float64 array, which may share its memory. What is masked is NaN."""
     try:
+        if isinstance(given, np.ma.MaskedArray):
+            return np.ma.filled(given.astype(float), np.nan)
         return given.to_numpy(float, na_value=np.nan) if hasattr(given, "to_numpy") else np.asarray(given, float)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{what} must hold only numbers, in rows of equal length: {error}") from None
 
 

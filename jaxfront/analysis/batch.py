@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar, cast
 import numpy as np
 
 from jaxfront.analysis.display import Displayed
+from jaxfront.analysis.point_sets import has_settings, is_table
 from jaxfront.execution.lockstep import in_lockstep
 
 Item = TypeVar("Item")
@@ -24,7 +25,10 @@ class Batch(Displayed, Sequence[Item | None], Generic[Item]):
     errors: Mapping[int, str]
 
     def __getitem__(self, index: Any) -> Any:
-        return self.results[index]
+        if not isinstance(index, slice):
+            return self.results[index]
+        kept = range(len(self))[index]
+        return Batch(self.results[index], {new: self.errors[old] for new, old in enumerate(kept) if old in self.errors})
 
     def __len__(self) -> int:
         return len(self.results)
@@ -45,7 +49,7 @@ class Batch(Displayed, Sequence[Item | None], Generic[Item]):
 
 def gathered(results: Sequence[Any], earlier: Mapping[int, str]) -> Batch[Any]:
     """`results` as a batch, with a warning for those that are errors. If all are, the mistake is the call's own."""
-    failed = {i: result for i, result in enumerate(results) if isinstance(result, ValueError)}
+    failed = {i: result for i, result in enumerate(results) if isinstance(result, Exception)}
     if failed and len(failed) + len(earlier) == len(results):
         raise next(iter(failed.values()))
     errors = dict(sorted({**earlier, **{i: str(error) for i, error in failed.items()}}.items()))
@@ -55,11 +59,11 @@ def gathered(results: Sequence[Any], earlier: Mapping[int, str]) -> Batch[Any]:
     return batch
 
 
-def attempt(call: Callable[..., Item], *arguments: Any, **options: Any) -> Item | ValueError:
-    """What `call` returns, or the ValueError that it raises."""
+def attempt(call: Callable[..., Item], *arguments: Any, **options: Any) -> Item | Exception:
+    """What `call` returns, or the exception that it raises."""
     try:
         return call(*arguments, **options)
-    except ValueError as error:
+    except Exception as error:
         return error
 
 
@@ -71,32 +75,28 @@ def over_studies(analysis: Analysis) -> Analysis:
     @wraps(analysis)
     def either(*arguments: Any, **options: Any) -> Any:
         models = arguments[0] if arguments else options.get(subject)
-        if not isinstance(models, Batch | list | tuple) or not all(m is None or _has_points(m) for m in models):
+        if not isinstance(models, Batch | list | tuple) or not all(m is None or has_settings(m) for m in models):
             return analysis(*arguments, **options)
         given = signature.bind(*arguments, **options).arguments
         own = _per_study(given["x"], len(models)) if "x" in given else [{}] * len(models)
         present = [i for i, model in enumerate(models) if model is not None]
         calls = [partial(attempt, analysis, **(given | own[i] | {subject: models[i]})) for i in present]
         results = dict(zip(present, in_lockstep(calls, "Studies"), strict=True))
-        return gathered([results.get(i) for i in range(len(models))], getattr(models, "errors", {}))
+        missing = {i: "It was None already." for i, model in enumerate(models) if model is None}
+        return gathered([results.get(i) for i in range(len(models))], missing | getattr(models, "errors", {}))
 
     return cast(Analysis, either)
 
 
 def _per_study(x: Any, studies: int) -> list[dict[str, Any]]:
     """Each study's own points, where `x` holds a table of points or a front for each."""
-    items = [item.x if _has_points(item) else item for item in x] if _nested(x) else None
+    items = [item.x if has_settings(item) else item for item in x] if _nested(x) else None
     if items is not None and len(items) != studies:
         raise ValueError(f"x holds points for {len(items)} studies, but there are {studies} models.")
     return [{}] * studies if items is None else [{"x": item} for item in items]
 
 
-def _has_points(item: Any) -> bool:
-    """Whether it is a model or a front."""
-    return hasattr(item, "settings")
-
-
 def _nested(x: Any) -> bool:
     if not isinstance(x, Sequence):
         return getattr(x, "ndim", 0) == 3
-    return any(_has_points(item) or np.ndim(item) == 2 for item in x)
+    return any(has_settings(item) or is_table(item) for item in x)

@@ -1,6 +1,6 @@
 """From arrays or named columns to a `Model`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,10 +55,18 @@ def fit_many(xs: Iterable[Any], ys: Iterable[Any], *, start: Any = None, **optio
     >>> len(fit_many([x, x[:8]], [3 * x, x[:8] ** 2]))
     2
     """
+    if 0 < getattr(xs, "ndim", 0) < 3 and getattr(xs, "dtype", None) != np.dtype(object):
+        raise ValueError(
+            "xs is one table; expected a list with a table for each study, or an array (studies, rows, parameters). "
+            "If they share it, write [x] * len(ys)."
+        )
     xs, ys = list(xs), list(ys)
     starts = list(start) if isinstance(start, Sequence) else [start] * len(xs)
-    if not len(xs) == len(ys) == len(starts):
-        raise ValueError(f"xs, ys and start hold {len(xs)}, {len(ys)} and {len(starts)} studies; expected one number.")
+    for name, given in (("ys", ys), ("start", starts)):
+        if len(given) != len(xs):
+            raise ValueError(f"xs holds {len(xs)} studies but {name} holds {len(given)}; expected the same number.")
+    # Every study reads the options, and the first would use an iterator up.
+    options = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
     planned = [attempt(array_study, x, y, start=s, **options) for x, y, s in zip(xs, ys, starts, strict=True)]
     fitted = iter(fit_studies([study for study in planned if isinstance(study, Study)]))
     return gathered([next(fitted) if isinstance(study, Study) else study for study in planned], {})
@@ -114,7 +122,7 @@ def _study(
 
 def _fitted(study: Study) -> Model:
     (model,) = fit_studies([study])
-    if isinstance(model, ValueError):
+    if isinstance(model, Exception):
         raise model
     return model
 
@@ -143,6 +151,12 @@ def _frame_column(column: Any, letter: str) -> np.ndarray:
     """Labels if it is declared as a category or holds only words; else numbers, where a stray word is an error."""
     import pandas as pd
 
+    if column.dtype.kind == "O" and not (hashable := column.map(pd.api.types.is_hashable).to_numpy(bool)).all():
+        row = hashable.argmin()
+        raise ValueError(
+            f"{letter} has {column.iloc[row]!r} for {column.name!r} in row {row}; expected a number or a label. "
+            "Give each part a column, or turn it into text."
+        )
     words = column.dtype.kind == "O" and pd.to_numeric(column, errors="coerce").isna().mean() > 0.5
     if letter == "x" and (words or column.dtype == "category" or column.dtype.kind == "b"):
         if column.isna().any():

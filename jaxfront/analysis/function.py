@@ -10,7 +10,7 @@ from jax import Array
 from jaxfront.analysis.model import Model, checked_model
 from jaxfront.core.encoding import encode
 from jaxfront.core.surrogate import Surrogate, latent_means, objective_stds, objective_values
-from jaxfront.execution.precision import cast
+from jaxfront.execution.precision import cast, usual_promotion
 
 
 @jax.tree_util.register_dataclass
@@ -21,11 +21,13 @@ class ModelFunction:
     surrogate: Surrogate
     precision: str = field(metadata={"static": True})
 
+    @usual_promotion()
     def mean(self, x: Any) -> Array:
         """(..., m) as `predict(...).mean`."""
         surrogate, features, shape = self._prepared(x)
         return objective_values(surrogate, features, latent_means(surrogate, features)).reshape(shape)
 
+    @usual_promotion()
     def variance(self, x: Any) -> Array:
         """(..., m) the square of `predict(...).std`."""
         surrogate, features, shape = self._prepared(x)

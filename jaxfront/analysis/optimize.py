@@ -144,7 +144,7 @@ def _evaluated(
         measured, error = {} if failed else run.named_values(_present(returned), 1, "What f returned"), None
     except Exception as raised:
         measured, error = {}, raised
-    if measured and np.isfinite([*measured.values()]).all():
+    if measured and all(np.isfinite(value).all() for value in measured.values()):
         return run.with_rows(chosen, measured), None
     cause = "a value is not finite" if error is None else f"{type(error).__name__}: {error}"
     note = f"Evaluation {len(run.settings) + 1} at {values} failed ({cause})."

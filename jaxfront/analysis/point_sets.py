@@ -19,10 +19,10 @@ class PointSets(NamedTuple):
 
 def point_sets(y: Any, maximize: Any, columns_if_empty: int = 1) -> PointSets:
     """`y` checked. A front knows its directions, which count unless `maximize` states others."""
-    if isinstance(y, Sequence) and any(_is_front(item) or _is_table(item) for item in y[:8]):
+    if isinstance(y, Sequence) and any(has_settings(item) or is_table(item) for item in y[:8]):
         return _batch([point_sets(item, maximize) for item in y])
     names = None
-    if _is_front(y):
+    if has_settings(y):
         y, names, maximize = y.y, y.objectives, y.maximize if maximize is False else maximize
     elif is_frame(y):
         names = tuple(map(str, y.columns))
@@ -60,11 +60,13 @@ def checked_ref(ref: Any, objectives: Sequence[str]) -> np.ndarray:
     return point
 
 
-def _is_front(y: Any) -> bool:
+def has_settings(y: Any) -> bool:
+    """Whether `y` is a front or a model."""
     return hasattr(y, "settings") and not is_frame(y)
 
 
-def _is_table(y: Any) -> bool:
+def is_table(y: Any) -> bool:
+    """Whether `y` has rows and columns."""
     return getattr(y, "ndim", 0) == 2 or (isinstance(y, list | tuple) and np.ndim(y[:1]) == 2)
 
 

@@ -20,9 +20,16 @@ def choose_precision(precision: str = "auto") -> str:
 
 
 @contextmanager
+def usual_promotion() -> Iterator[None]:
+    """JAX's default rules for mixing ranks and dtypes, which a caller may have made strict for their own code."""
+    with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+        yield
+
+
+@contextmanager
 def computing(precision: str) -> Iterator[None]:
-    """Run JAX at `precision` in this thread, whatever the caller's setting, and restore that afterwards."""
-    with jax.enable_x64(precision == "float64"):
+    """Run JAX at `precision` in this thread, whatever the caller's settings, and restore those afterwards."""
+    with jax.enable_x64(precision == "float64"), usual_promotion():
         yield
 
 

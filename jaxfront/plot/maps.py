@@ -153,7 +153,8 @@ def _grid(kind: Parameter, size: int) -> np.ndarray:
     """Up to `size` values that can be set, from bound to bound; of a category, all."""
     if isinstance(kind, Categorical) or choices(kind) <= size:
         return every_value(kind)
-    return np.unique(nearest_value(kind, (np.geomspace if kind.log else np.linspace)(kind.low, kind.high, size)))
+    spaced: Any = np.geomspace if kind.log else np.linspace
+    return np.unique(nearest_value(kind, spaced(kind.low, kind.high, size)))
 
 
 def _edges(column: Column, values: np.ndarray) -> np.ndarray:

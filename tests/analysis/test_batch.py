@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import jaxfront as jf
@@ -42,5 +43,29 @@ def test_a_mistake_in_the_call_is_an_error(studies):
     xs, ys, models = studies
     with pytest.raises(ValueError, match="kernel is 'rbf'"):
         jf.fit_many(xs, ys, kernel="rbf")
+    with pytest.raises(ValueError, match="xs is one table"):
+        jf.fit_many(xs[0], ys[0])
     with pytest.raises(ValueError, match="region is 'all'"):
         jf.dense_front(models, region="all")
+
+
+def test_a_slice_keeps_its_errors(studies):
+    models = studies[2]
+    assert models[1:].errors == jf.cross_validate(models[1:]).errors == {1: models.errors[2]}
+    assert list(jf.cross_validate(list(models)).errors) == [2]
+
+
+def test_any_fault_stays_with_its_study(q_data):
+    x, y = q_data
+    lists = pd.DataFrame({"layers": [[8, 4]] * len(x)})
+    with pytest.warns(RuntimeWarning, match=r"Study 1: x has \[8, 4\] for 'layers'"):
+        models = jf.fit_many([x, lists, [[10**400]] * len(x)], [y] * 3)
+    assert list(models.errors) == [1, 2]
+    with pytest.warns(RuntimeWarning, match="Study 0: x must hold only numbers"):
+        assert jf.predict_mean([models[0]] * 2, [[[1], [2, 3]], x])[1].shape == y.shape
+
+
+def test_every_study_reads_an_iterator_of_constraints(q_data):
+    limit = jf.AtMost("y1", 0.5)
+    models = jf.fit_many([q_data[0]] * 2, [q_data[1]] * 2, constraints=iter([limit]))
+    assert [model.constraints for model in models] == [(limit,)] * 2

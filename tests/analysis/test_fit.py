@@ -9,6 +9,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel
 
 import jaxfront as jf
+from jaxfront.analysis.evidence import carrying_rows
 from jaxfront.analysis.support import survey
 
 X = np.linspace(0, 1, 60)[:, None]
@@ -113,6 +114,11 @@ def test_a_formula_with_branches_is_exact():
     assert not prediction.std[:, 1].any()
 
 
+def test_a_masked_value_is_not_measured(q_data):
+    x, y = q_data
+    np.testing.assert_array_equal(jf.fit(x, np.ma.masked_greater(y, 3)).y, np.where(y > 3, np.nan, y))
+
+
 def test_frames_go_by_name():
     table = pd.DataFrame(np.random.default_rng(0).random((30, 2)), columns=["a", "b"])
     model = jf.fit(table, pd.DataFrame({"gap": table["a"] - table["b"]}), maximize="gap")
@@ -195,3 +201,33 @@ def test_inducing_points_that_replace_the_rows_predict_as_the_rows_would():
     (mean, std), found = link.scale * np.array(exact.predict(new, return_std=True)), jf.predict(model, new)
     np.testing.assert_allclose((found.mean[:, 0] - centre - mean) / std, 0, atol=0.01)
     np.testing.assert_allclose(found.std[:, 0], std, rtol=0.01)
+
+
+def history(rows, waves):
+    """An optimiser's rows: 30 all over the box, and the rest in its middle."""
+    rng = np.random.default_rng(1)
+    x = rng.random((rows, 3))
+    x[30:] = 0.3 + 0.4 * x[30:]
+    return x, np.sin(waves * x[:, 0]) * np.cos(waves * x[:, 1]) + x[:, 2] + 0.01 * rng.standard_normal(rows)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("waves", [8, 30])
+def test_isolated_rows_of_a_large_table_count(waves):
+    x, y = history(8000, waves)
+    found = jf.predict(jf.fit(x, y, bounds=[(0, 1)] * 3), x[:30])
+    assert found.std.max() < 0.02
+    np.testing.assert_allclose(found.mean[:, 0], y[:30], atol=0.04)
+
+
+@pytest.mark.slow
+def test_a_sparse_model_says_what_rests_on_one_row():
+    x, y = history(1000, 19)
+    lonely = np.abs(x[:30] - 0.5).sum(axis=1).argmax()
+    y[lonely] = -2
+    model = jf.fit(x, np.column_stack([y, x[:, 0]]), bounds=[(0, 1)] * 3)
+    assert len(model.outputs[0].posterior.weights) < len(x)
+    front = jf.dense_front(model, candidates=x[:30])
+    assert jf.choose(front, weights={"y1": 1}).rests_on == {"y1": lonely}
+    assert carrying_rows(model, x[lonely])["y1"][1] == pytest.approx(jf.cross_validate(model).mean[lonely, 0], abs=1e-3)
+    assert not carrying_rows(model, x[-1])

@@ -26,3 +26,12 @@ def test_a_tpu_gets_float32(monkeypatch):
     assert choose_precision() == "float64"
     monkeypatch.setattr(jax, "default_backend", lambda: "tpu")
     assert choose_precision() == "float32"
+
+
+@pytest.mark.usefixtures("x64")
+def test_a_callers_strict_promotion_rules_change_nothing(q_data):
+    with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
+        model = jf.fit(q_data[0], q_data[1][:, 0])
+        found, f = jf.predict_mean(model, [0.5]), jf.as_function(model)
+        slopes = jax.jacrev(jax.jit(lambda x: f.mean(x) + f.variance(x)))(np.array([0.5]))
+    np.testing.assert_allclose([found, slopes], [[[0.25]], [[1]]], atol=1e-3)

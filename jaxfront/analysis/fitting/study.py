@@ -100,22 +100,22 @@ def plan_study(
     return Study(model, computations)
 
 
-def fit_studies(studies: Sequence[Study]) -> list[Model | ValueError]:
+def fit_studies(studies: Sequence[Study]) -> list[Model | Exception]:
     """Each study's model, or the error that it alone ran into."""
 
-    def guarded(computation: Steps[Output]) -> Steps[Output | ValueError]:
+    def guarded(computation: Steps[Output]) -> Steps[Output | Exception]:
         try:
             return (yield from computation)
-        except ValueError as error:
+        except Exception as error:
             return error
 
     # A float32 model is fitted in float64 too, with more noise, so that its weights do not cancel.
     with with_float64():
         results = iter(drive([guarded(c) for study in studies for c in study.computations], "Fitting"))
-    models: list[Model | ValueError] = []
+    models: list[Model | Exception] = []
     for study in studies:
         outputs: list[Any] = [next(results) for _ in study.computations]
-        errors = [output for output in outputs if isinstance(output, ValueError)]
+        errors = [output for output in outputs if isinstance(output, Exception)]
         models.append(errors[0] if errors else replace(study.model, outputs=tuple(outputs)))
     return models
 
