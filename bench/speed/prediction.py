@@ -1,4 +1,4 @@
-"""A million predictions from 750 rows. Each model is its library's own fit, so answers agree only closely."""
+"""A million predictions from 750 rows. BoTorch's model is its own fit, so answers agree only closely."""
 
 from functools import partial
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from bench.harness import Row, Work
 from bench.speed.common import Case, best_chunk, botorch_model, gpytorch_process
-from bench.speed.fitting import PLAIN, sklearn_models
+from bench.speed.fitting import PLAIN
 
 POINTS = 1_000_000
 
@@ -43,10 +43,21 @@ def gpytorch_mean(case: Case) -> Work:
 
 
 def sklearn_moments(case: Case) -> Work:
-    models = sklearn_models(case)
+    """An exact process with our hyperparameters."""
+    from sklearn.gaussian_process import GaussianProcessRegressor
+    from sklearn.gaussian_process.kernels import RBF
+
+    outputs, (rows, y) = case.model(**PLAIN).outputs, case.data()
+    constants = np.array([o.link.shift + o.link.scale * o.posterior.constant for o in outputs])
+    models = [
+        GaussianProcessRegressor(RBF(o.posterior.lengthscale), alpha=np.exp(o.theta[-2]), optimizer=None)
+        for o in outputs
+    ]
+    for model, column in zip(models, (y - constants).T, strict=True):
+        model.fit(case.unit(rows), column)
 
     def predict(x: np.ndarray) -> np.ndarray:
-        return np.column_stack([model.predict(x, return_std=True)[0] for model in models])
+        return np.column_stack([model.predict(x, return_std=True)[0] for model in models]) + constants
 
     return _in_chunks(predict, case.unit(case.points(POINTS)), 16_000, (500, 2000, 4000))
 
@@ -83,6 +94,7 @@ ROWS = [
     row("Mean at 1e6 points, 20 parameters", 2, Case(750, d=20), False, {"GPyTorch": gpytorch_mean}),
     row("Mean and std at 1e6 points", 3, Case(750), True, MOMENTS),
     row("Mean and std at 1e6 points, 6 parameters", 2, Case(750, d=6), True, MOMENTS),
-    row("Mean and std at 1e6 points, 20 parameters", 2, Case(750, d=20), True, MOMENTS),
+    # BoTorch is slower here too, and with so many parameters its own fit is another model.
+    row("Mean and std at 1e6 points, 20 parameters", 2, Case(750, d=20), True, {"scikit-learn": sklearn_moments}),
     row("Mean and std at 1e6 points", 8, Case(750), True, {"BoTorch": partial(botorch_moments, device="cuda")}, True),
 ]

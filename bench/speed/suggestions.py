@@ -38,7 +38,7 @@ def hypervolume_after(optimizer, budget):
 def run(optimizer, *, warm):
     if warm:
         hypervolume_after(optimizer, 14)
-    return Work(partial(hypervolume_after, optimizer, 40), once=True)
+    return Work(partial(hypervolume_after, optimizer, 40), once=not warm or optimizer is optimizers.botorch)
 
 
 def loop_row(name, target, ours, *, warm):

@@ -26,8 +26,8 @@ from jaxfront.execution import devices
 from jaxfront.execution.tiling import run
 
 # Finding and checking a skeleton, its compilation included, takes about as long as this many terms of a CPU's direct
-# sum. The product form and an accelerator each get through several times as many.
-SKELETON_PAYS = 5e8
+# sum. The product form and an accelerator each get through more.
+SKELETON_PAYS = 2e9
 _PROBES = 32
 _ACCURACY = 1e-6  # of the index's range, shared among the objectives
 
@@ -104,7 +104,7 @@ def _plan(output: Output, offsets: Offsets, x: np.ndarray, tolerance: float, pre
         return Neighbourhood(nodes, factor, mix)
 
     whole, centres = at(shift), len(posterior.weights)
-    terms = len(x) * len(shift) * centres / (8 if product else 1) / (1 if devices.on_cpu() else 100)
+    terms = len(x) * len(shift) * centres / (2 if product else 1) / (1 if devices.on_cpu() else 100)
     if terms < SKELETON_PAYS or precision != "float64" or not tolerance:
         return whole
     # Interpolation errs most where the mean is roughest, which is at the centres with the largest weights.

@@ -22,6 +22,10 @@ class Offsets(NamedTuple):
     shift: Field  # (S, D)
     gain: Field = None  # (S, D) the part that is proportional to the feature; None if there is none
 
+    def take(self, rows: np.ndarray) -> "Offsets":
+        """Some of the offsets."""
+        return Offsets(self.shift[rows], None if self.gain is None else self.gain[rows])
+
     def around(self, x: Array) -> Array:
         """The perturbed features (q, S, D) of `x` (q, D)."""
         return x[:, None] * (1 if self.gain is None else 1 + self.gain) + self.shift

@@ -1,6 +1,8 @@
 """Predictions in the user's units."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -133,11 +135,14 @@ def _latent_moments(model: Model, posterior: Posterior, x: np.ndarray) -> tuple[
     return map_rows(posterior_moments, posterior, x, precision=model.precision, entries=entries, label="Predicting")
 
 
-def _mean(posterior: Posterior, x: Array) -> Array:
-    return direct_means(posterior, x[None])[0]
+@cache
+def _mean_under(kernel: int) -> Callable[[Posterior, Array], Array]:
+    """A program for one kernel, from which the compiler drops the other's arithmetic."""
+    return lambda posterior, x: direct_means(posterior._replace(kernel=kernel), x[None])[0]
 
 
 def _latent_mean(model: Model, posterior: Posterior, x: np.ndarray) -> np.ndarray:
     # A CPU holds only a block of a tile at a time, so its tiles may be long.
     entries = len(posterior.weights) // (8 if devices.on_cpu() else 1)
-    return map_rows(_mean, posterior, x, precision=model.precision, entries=entries, label="Predicting")
+    kernel = _mean_under(int(posterior.kernel))
+    return map_rows(kernel, posterior, x, precision=model.precision, entries=entries, label="Predicting")

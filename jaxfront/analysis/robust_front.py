@@ -116,7 +116,7 @@ def robust_front(
 def _steering(moves: Offsets, *, own: bool, seed: int) -> Offsets:
     """A few of the offsets. The start of a Sobol sequence is balanced; the user's `own` may come in any order."""
     order = np.random.default_rng(seed).permutation(len(moves.shift)) if own else np.arange(len(moves.shift))
-    return Offsets._make(None if part is None else part[order[:_STEERING_OFFSETS]] for part in moves)
+    return moves.take(order[:_STEERING_OFFSETS])
 
 
 def _contenders(model: Model, scope: Scope, moves: Offsets, tau: np.ndarray, size: int, seed: int) -> np.ndarray:

@@ -13,10 +13,12 @@ from jaxfront.analysis.display import Displayed, frame, named
 from jaxfront.analysis.fitting.trust import TOLERANCE_SHARE
 from jaxfront.analysis.model import Model, checked_model
 from jaxfront.analysis.neighbours import Around, plan_around
-from jaxfront.analysis.offsets import make_offsets
+from jaxfront.analysis.offsets import Offsets, make_offsets
 from jaxfront.analysis.support import survey
 from jaxfront.core.neighbourhood import TOP_INDEX, Steadiness, steadiness
 from jaxfront.execution.tiling import map_rows
+
+_GROUP = 2048  # offsets at a time: more would leave a tile too few points for its products to be efficient
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -86,27 +88,10 @@ def robustness(
     array([[0.3]])
     """
     settings, tau = checked_model(model).space.settings(x), tolerances(model, tolerance)
-    options = {
-        "relative": relative,
-        "distribution": distribution,
-        "offsets": offsets,
-        "samples": samples,
-        "seed": seed,
-    }
-    features, moves = (
-        model.space.encode(settings),
-        make_offsets(model.space, perturbation=perturbation, **options),
-    )
-    around, seen = plan_around(model, moves, features, tau), survey(model, settings)
-    rows = features, seen.prediction.std
-    result = map_rows(
-        _steadiness,
-        (around, tau),
-        rows,
-        precision=model.precision,
-        entries=around.entries,
-        label="Robustness",
-    )
+    options = {"perturbation": perturbation, "relative": relative, "distribution": distribution, "offsets": offsets}
+    moves = make_offsets(model.space, samples=samples, seed=seed, **options)
+    seen = survey(model, settings)
+    result, paths = _over_offsets(model, moves, model.space.encode(settings), seen.prediction.std, tau)
     index, confidence = np.minimum(result.joint, TOP_INDEX), np.minimum(result.confidence, 1)
     return Robustness(
         objectives=model.objectives,
@@ -117,8 +102,26 @@ def robustness(
         by_objective=np.minimum(result.by_objective, TOP_INDEX),
         spread=result.spread,
         tolerance=tau,
-        paths=tuple(str(path or "exact") for path in around.paths),
+        paths=paths,
     )
+
+
+def _over_offsets(
+    model: Model, moves: Offsets, x: np.ndarray, std: np.ndarray, tau: np.ndarray
+) -> tuple[Steadiness, tuple[str, ...]]:
+    """The steadiness at features `x` (q, D), and how each objective was summed. It is a mean over groups of offsets."""
+    samples, total = len(moves.shift), Steadiness(0.0, 0.0, 0.0, 0.0)
+    for group in np.array_split(np.arange(samples), -(-samples // _GROUP)):
+        around = plan_around(model, moves.take(group), x, tau)
+        options: dict[str, Any] = {"precision": model.precision, "entries": around.entries, "label": "Robustness"}
+        part, share = map_rows(_steadiness, (around, tau), (x, std), **options), len(group) / samples
+        total = Steadiness(
+            joint=total.joint + share * part.joint,
+            confidence=part.confidence,
+            by_objective=total.by_objective + share * part.by_objective,
+            spread=part.spread if share == 1 else np.hypot(total.spread, np.sqrt(share) * part.spread),
+        )
+    return total, tuple(str(path or "exact") for path in around.paths)
 
 
 def _steadiness(shared: tuple[Around, Array], rows: tuple[Array, Array]) -> Steadiness:

@@ -95,11 +95,11 @@ def place(tree: Any, devices: tuple[Any, ...], axis: int | None = None) -> Any:
 def fetch(tree: Any) -> Any:
     """`tree` as NumPy arrays, gathered from other processes where they hold a part."""
 
-    def gather(array: Any) -> Any:
+    def gather(array: Any) -> np.ndarray:
         local = not isinstance(array, jax.Array) or array.is_fully_addressable
-        return array if local else multihost_utils.process_allgather(array, tiled=True)
+        return to_host(array if local else multihost_utils.process_allgather(array, tiled=True))
 
-    return to_host(jax.tree.map(gather, tree))
+    return jax.tree.map(gather, tree)
 
 
 @cache

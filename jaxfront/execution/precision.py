@@ -49,11 +49,7 @@ def cast(tree: Tree, precision: str) -> Tree:
     return jax.tree.map(convert, tree)
 
 
-def to_host(tree: Tree) -> Tree:
-    """`tree` as NumPy arrays, with float64 floats."""
-
-    def convert(leaf: Any) -> np.ndarray:
-        leaf = np.asarray(leaf)
-        return leaf.astype(np.float64) if leaf.dtype == np.float32 else leaf
-
-    return jax.tree.map(convert, tree)
+def to_host(array: Any) -> np.ndarray:
+    """`array` in NumPy, with float64 floats."""
+    array = np.asarray(array)
+    return array.astype(np.float64) if array.dtype == np.float32 else array

@@ -81,6 +81,13 @@ def test_the_closed_form_of_a_line(line):
     np.testing.assert_allclose(found.index, TOP / np.sqrt(1 + ratios.sum()), rtol=2e-3)
 
 
+def test_many_offsets_are_one_mean(line):
+    offsets = np.linspace(0, 0.5, 4501)[:, None]
+    found = jf.robustness(line, [6.0], offsets=offsets)
+    np.testing.assert_allclose(found.index, direct_index(line, np.array([[6.0]]), offsets, found.tolerance), rtol=1e-6)
+    np.testing.assert_allclose(found.spread, np.sqrt(np.mean(offsets**2)) * np.array([[3, 1]]), rtol=1e-3)
+
+
 def test_confidence_discounts_what_was_not_measured(noisy_mop2_model):
     model, x = noisy_mop2_model, [[0.0, 0.0], [9.0, 9.0]]
     found = jf.robustness(model, x, tolerance="noise")

@@ -71,7 +71,9 @@ class Space:
     def encode(self, settings: np.ndarray) -> np.ndarray:
         """Features (q, D) of settings (q, d)."""
         if self.continuous.all() and not self.encoding.log.any():
-            return (settings - self.encoding.low) / self.encoding.span
+            features = settings - self.encoding.low
+            features /= self.encoding.span
+            return features
         return encode(self.encoding, settings)
 
     def decode(self, features: np.ndarray) -> np.ndarray:
@@ -123,7 +125,7 @@ class Space:
                 raise ValueError(f"{what} has {unknown[0]!r} for {name!r}, whose labels are {list(kind.labels)}.")
             return np.array([places[label] for label in labels], float)
         values = numbers(values, f"{name!r} in {what}")
-        wrong = ~np.isfinite(values) | (kind.log & (values <= 0))
+        wrong = ~np.isfinite(values) | (kind.log and values <= 0)
         if wrong.any():
             expected = "a positive number, as it is on a log scale" if kind.log else "a finite number"
             raise ValueError(

@@ -28,7 +28,7 @@ def best_setting(belief: Belief, criterion: Criterion, untried: Untried, rng: np
         return None
     aim, x = Aim(belief.outlook, criterion, _leash(domain, listed is None and len(front) > 0)), space.encode(pool)
     homes = _homes(x, front, aim.leash)
-    order = np.argsort(-map_rows(search_worth, aim, (x, homes), precision=precision, tile=_SWEEP), kind="stable")
+    order = np.argsort(-map_rows(search_worth, aim, (x, homes), precision=precision, tile=2 * _SWEEP), kind="stable")
     finalists = pool[order[: 2 * _STARTS]]
     if listed is None:
         climbed = _climbed(aim, domain, x[order[:_STARTS]], front, precision)
