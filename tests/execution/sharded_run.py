@@ -34,7 +34,7 @@ if __name__ == "__main__":
 
     devices.place = watched
     rng, mop2 = np.random.default_rng(0), jf.problems.mop2()
-    x, query = rng.uniform(-2, 2, (3001, 2)), rng.uniform(-2, 2, (4999, 2))
+    x, query = rng.uniform(-2, 2, (3101, 2)), rng.uniform(-2, 2, (4999, 2))
     y = mop2(x) + 0.05 * rng.standard_normal(x.shape)
     options = {"kernel": "se", "calibrate": False}
     with jf.use_devices(jax.devices()):
