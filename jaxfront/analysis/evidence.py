@@ -36,7 +36,7 @@ def bounds_touched(space: Space, setting: np.ndarray) -> dict[str, str]:
 def carrying_rows(model: Model, setting: np.ndarray) -> dict[str, tuple[int, float]]:
     """The columns whose prediction at `setting` (d,) rests on one row: that row, and the prediction without it."""
     x, carried = model.space.encode(setting[None]), {}
-    for output in (output for output in model.outputs if output.predictable):
+    for output in (output for output in model.outputs if output.predictable and output.link.scale):
         rows = np.flatnonzero(np.isfinite(output.values))
         exact = np.count_nonzero(np.diag(output.posterior.root)) == len(rows)
         row, mean, pull = (_exact_pull if exact else _sparse_pull)(model, output, rows, x)
