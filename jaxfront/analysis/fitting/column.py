@@ -14,6 +14,8 @@ from jaxfront.execution.padding import bucket, pad
 
 # Up to here every choice is made on all rows, and calibration refits. Above, a subset chooses.
 SMALL_TABLE = 320
+# Up to here an exact fit is affordable, and inducing points are picked from all rows.
+LARGEST_EXACT = 3072
 
 
 class Column(NamedTuple):

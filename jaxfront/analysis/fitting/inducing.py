@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxfront.analysis.fitting.column import LARGEST_EXACT
 from jaxfront.core.covariance import pivoted_cholesky
 from jaxfront.core.likelihood import Hyper, Rows
 from jaxfront.core.sparse import Inducing, unexplained_shares
@@ -31,7 +32,7 @@ def pick_inducing(rows: Rows, hyper: Hyper, kernel: int, rank: int, *, anyway: b
     optimiser's history, so the rows that its points explain worst take the place of others in the next one.
     """
     n = len(rows.y)
-    pool = np.arange(n if n <= 3072 else max(2048, 3 * rank))
+    pool = np.arange(n if n <= LARGEST_EXACT else max(2048, 3 * rank))
     size, noise = bucket(len(pool)), np.exp(hyper.log_noise) + np.min(rows.noise) / np.exp(hyper.log_variance)
     tolerance = max(_NEGLIGIBLE * min(noise, 1), 1e-10)
     for _ in range(_ATTEMPTS):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jaxfront.analysis.fitting.column import Column, Fit, exact_job
+from jaxfront.analysis.fitting.column import LARGEST_EXACT, Column, Fit, exact_job
 from jaxfront.analysis.fitting.inducing import pick_inducing
 from jaxfront.core.likelihood import HeldOut, Rows
 from jaxfront.core.sparse import Inducing, sparse_posterior
@@ -10,7 +10,6 @@ from jaxfront.core.training import Training, train_sparse, unpack
 from jaxfront.execution.batching import Job, Steps
 from jaxfront.execution.tiling import in_blocks
 
-_LARGEST_EXACT = 3072
 _FEW = 256  # inducing points with which gradients over all rows are cheap
 _WITHIN_REACH = 100  # twice as many points leave about this many times less unexplained, at best
 _MARGIN = 0.15  # inducing points are picked for log length scales this much shorter, to leave the optimiser room
@@ -47,7 +46,7 @@ def extend(column: Column, fit: Fit, count: int) -> Steps[Fit]:
         return sparse
     if count == n:
         return fit
-    if n <= _LARGEST_EXACT:
+    if n <= LARGEST_EXACT:
         (result,) = yield [exact_job(rows, prior, fit.kernel, fit.trained.theta, evaluations=25)]
         fit = Fit(fit.link, fit.kernel, *result)
         return (yield from with_few_points(column, fit, n)) or fit
