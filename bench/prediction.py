@@ -22,8 +22,8 @@ Forecast = np.ndarray  # (4, q, m)
 
 def jaxfront_forecast(data: Dataset, train: np.ndarray, test: np.ndarray) -> Forecast:
     import jaxfront as jf
-    from jaxfront.analysis.fitting.tails import error_log_density
     from jaxfront.core.link import link_slope, to_latent
+    from jaxfront.model.tails import error_log_density
 
     table = data.table
     labels = {name: sorted(set(table[name])) for name in data.parameters if table[name].dtype.kind not in "if"}

@@ -1,29 +1,29 @@
 # The public names. `__init__.py` reads this file, and imports each name when it is first used.
 
 from . import core, plot, problems
-from .analysis.batch import Batch
-from .analysis.choice import Choice
-from .analysis.choose import choose
-from .analysis.fit import fit, fit_many
-from .analysis.front import Front, dense_front, measured_front
-from .analysis.function import as_function
-from .analysis.hypervolume import hypervolume, is_nondominated, reference_point
-from .analysis.model import Model
-from .analysis.optimize import optimize
-from .analysis.pareto import pareto_front
-from .analysis.perturbed import Perturbed, perturbed
-from .analysis.predict import Prediction, predict, predict_mean
-from .analysis.robust_front import RobustFront, robust_front
-from .analysis.robustness import Robustness, robustness
-from .analysis.sensitivity import Sensitivity, sensitivity
-from .analysis.spaces.constraints import AtLeast, AtMost, Linear
-from .analysis.spaces.parameters import Categorical, Integer, Levels, Real
-from .analysis.suggest import suggest
-from .analysis.suggesting.optimization import Optimization
-from .analysis.suggesting.untried import space_filling
-from .analysis.uncertainty import FrontUncertainty, front_uncertainty
-from .analysis.validation import CrossValidation, cross_validate
+from .decide.choice import Choice
+from .decide.choose import choose
+from .decide.perturbed import Perturbed, perturbed
+from .decide.robust_front import RobustFront, robust_front
+from .decide.robustness import Robustness, robustness
+from .decide.sensitivity import Sensitivity, sensitivity
 from .execution.devices import use_devices
+from .experiments.optimization import Optimization
+from .experiments.optimize import optimize
+from .experiments.suggest import suggest
+from .experiments.untried import space_filling
+from .fitting.fit import fit, fit_many
+from .front.dense import Front, dense_front, measured_front
+from .front.hypervolume import hypervolume, is_nondominated, reference_point
+from .front.pareto import pareto_front
+from .front.uncertainty import FrontUncertainty, front_uncertainty
+from .model.batch import Batch
+from .model.function import as_function
+from .model.model import Model
+from .model.predict import Prediction, predict, predict_mean
+from .model.validation import CrossValidation, cross_validate
+from .space.constraints import AtLeast, AtMost, Linear
+from .space.parameters import Categorical, Integer, Levels, Real
 from .storage import load, save
 from .tables.fit import fit_table
 

@@ -12,11 +12,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from jaxfront import plot
-from jaxfront.analysis.fit import fit
-from jaxfront.analysis.front import Front, dense_front
-from jaxfront.analysis.hypervolume import hypervolume
 from jaxfront.execution.progress import progress
 from jaxfront.files import check_folder, replacing_all
+from jaxfront.fitting.fit import fit
+from jaxfront.front.dense import Front, dense_front
+from jaxfront.front.hypervolume import hypervolume
 from jaxfront.problems import mop2
 
 # What the paper prints, for comparison only: hypervolumes from the measurements and from the model.

@@ -10,11 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from jaxfront.analysis.limits import within
-from jaxfront.analysis.model import Model, Output, checked_model
-from jaxfront.analysis.spaces.constraints import AtLeast, AtMost, Linear
-from jaxfront.analysis.spaces.parameters import Categorical, Integer, Levels, Real
-from jaxfront.analysis.spaces.space import Space
 from jaxfront.core.formula import Formula
 from jaxfront.core.likelihood import HeldOut
 from jaxfront.core.link import Link
@@ -22,6 +17,11 @@ from jaxfront.core.posterior import Posterior
 from jaxfront.core.support import Support
 from jaxfront.core.surrogate import Extrapolation
 from jaxfront.files import replacing
+from jaxfront.interface.sizes import within
+from jaxfront.model.model import Model, Output, checked_model
+from jaxfront.space.constraints import AtLeast, AtMost, Linear
+from jaxfront.space.parameters import Categorical, Integer, Levels, Real
+from jaxfront.space.space import Space
 
 # The names of these records and of their fields are the file format: changing one needs a new version, and a
 # migration in `load`.

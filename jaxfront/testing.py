@@ -14,13 +14,13 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from jaxfront.analysis.hypervolume import is_nondominated
-from jaxfront.analysis.model import Model
-from jaxfront.analysis.point_sets import point_sets as checked_sets
-from jaxfront.analysis.spaces.domain import make_domain
-from jaxfront.analysis.spaces.parameters import Categorical, Integer, Levels, Parameter, Real
-from jaxfront.analysis.spaces.space import Space, default_names
-from jaxfront.analysis.synthetic import synthetic_model
+from jaxfront.fitting.synthetic import synthetic_model
+from jaxfront.front.hypervolume import is_nondominated
+from jaxfront.front.point_sets import point_sets as checked_sets
+from jaxfront.model.model import Model
+from jaxfront.space.domain import make_domain
+from jaxfront.space.parameters import Categorical, Integer, Levels, Parameter, Real
+from jaxfront.space.space import Space, default_names
 
 # A size is a number, or an inclusive (least, most).
 Size = int | tuple[int, int]

@@ -20,7 +20,7 @@ def work(name: str, case: Case) -> Work:
     import jax
 
     from jaxfront import core
-    from jaxfront.analysis.suggesting.boxes import undominated_boxes
+    from jaxfront.experiments.boxes import undominated_boxes
 
     jax.config.update("jax_enable_x64", True)
     rng, (x, y), n, d = np.random.default_rng(0), case.data(), case.rows, case.d

@@ -35,8 +35,8 @@ def gpytorch_map(case: Case, kernel: str, device: str = "cpu") -> Work:
     import torch
 
     import jaxfront as jf
-    from jaxfront.analysis.offsets import make_offsets
-    from jaxfront.analysis.robustness import tolerances
+    from jaxfront.decide.offsets import make_offsets
+    from jaxfront.model.tolerance import tolerances
 
     model, part = case.model(kernel=kernel, link="identity"), 96 if device == "cpu" else 4096
     x = query(case, POINTS)[:part]

@@ -5,13 +5,13 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from jaxfront.analysis.display import frame
-from jaxfront.analysis.spaces.space import Space
-from jaxfront.analysis.suggest import suggest
-from jaxfront.analysis.suggesting.untried import space_filling, starting_rows
 from jaxfront.cli.values import dataset_of, fixed_values, numbers_by_name
+from jaxfront.experiments.suggest import suggest
+from jaxfront.experiments.untried import space_filling, starting_rows
+from jaxfront.interface.display import frame
+from jaxfront.space.names import resolve
+from jaxfront.space.space import Space
 from jaxfront.tables.kinds import declared_labels
-from jaxfront.tables.names import resolve
 from jaxfront.tables.read import read_table
 from jaxfront.tables.select import select
 from jaxfront.tables.write import csv_text

@@ -6,12 +6,12 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from jaxfront.analysis.spaces.constraints import AtLeast, AtMost, Constraint, Linear
-from jaxfront.analysis.spaces.parameters import Categorical, Integer, Levels, Real
-from jaxfront.analysis.spaces.space import Space
+from jaxfront.space.constraints import AtLeast, AtMost, Constraint, Linear
+from jaxfront.space.names import by_name, listing, matches, resolve
+from jaxfront.space.parameters import Categorical, Integer, Levels, Real
+from jaxfront.space.space import Space
 from jaxfront.tables.dataset import Dataset, make_dataset
 from jaxfront.tables.labels import spelled
-from jaxfront.tables.names import by_name, listing, matches, resolve
 from jaxfront.tables.numbers import readings
 from jaxfront.tables.read import read_table
 from jaxfront.tables.where import split_condition, typed_number

@@ -40,13 +40,13 @@ class Job(NamedTuple):
 Steps = Generator[list[Job], list[Any], Result]
 
 
-def drive(computations: Sequence[Steps[Result]], label: str | None = None, wave: int = 2048) -> list[Result]:
+def drive(computations: Sequence[Steps[Result]], label: str | None = None) -> list[Result]:
     """Run `computations` to their ends, and return what each returns.
 
-    An accelerator gets `wave` of them at a time: enough to fill it, and few enough to bound their pending results.
+    An accelerator gets them in waves: enough to fill it, and few enough to bound their pending results.
     """
     finished: dict[int, Result] = {}
-    wave = 16 * len(devices.current_devices()) if devices.on_cpu() else wave
+    wave = 16 * len(devices.current_devices()) if devices.on_cpu() else 2048
     try:
         for first in progress(range(0, len(computations), wave), label):
             replies: dict[int, Any] = dict.fromkeys(range(first, min(first + wave, len(computations))))

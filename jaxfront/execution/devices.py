@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
+from itertools import cycle
 from typing import Any, TypeVar
 
 import jax
@@ -102,11 +103,15 @@ def fetch(tree: Any) -> Any:
     return jax.tree.map(gather, tree)
 
 
+def _workers() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, 8)
+
+
 @cache
 def _threads(process: int) -> ThreadPoolExecutor:
     """One pool for each process id: a forked child does not inherit its parent's threads."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return ThreadPoolExecutor(min(cores or 1, 8), thread_name_prefix="jaxfront")
+    return ThreadPoolExecutor(_workers(), thread_name_prefix="jaxfront")
 
 
 def each(work: Callable[[Item], Result], items: Iterable[Item], *, together: bool) -> Iterator[Result]:
@@ -121,3 +126,19 @@ def each(work: Callable[[Item], Result], items: Iterable[Item], *, together: boo
             return work(item)
 
     return _threads(os.getpid()).map(scoped, items) if together else map(scoped, items)
+
+
+def each_on_one_device(calls: Sequence[Callable[[], Result]]) -> Iterator[Result]:
+    """What `calls` return, in order. They run side by side, and this process's devices take them in turn.
+
+    No call spans processes, because threads would reach the exchanges between them in no fixed order.
+    """
+    own = [device for device in current_devices() if device.process_index == jax.process_index()]
+
+    def on_one_device(call: Callable[[], Result], device: jax.Device) -> Result:
+        with use_devices([device]):
+            return call()
+
+    # A pool of their own: the calls wait for tiles in the shared one.
+    with ThreadPoolExecutor(max(_workers(), len(own))) as pool:
+        yield from pool.map(on_one_device, calls, cycle(own))

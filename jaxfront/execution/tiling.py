@@ -1,7 +1,6 @@
 """Run a kernel: once, or over any number of rows in bounded memory and a few fixed shapes."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
@@ -16,9 +15,6 @@ from jaxfront.execution.progress import progress
 
 _TILES = (16, 256, 2048, 16384, 131072)
 
-# Set while many studies run in lockstep: takes a kernel, its calls' arguments, their size and their precision.
-delegate: ContextVar[Callable[..., list[Any]] | None] = ContextVar("delegate", default=None)
-
 
 @cache
 def compiled(kernel: Callable[..., Any], spread: tuple[Any, ...] = ()) -> Callable[..., Any]:
@@ -32,8 +28,6 @@ def compiled(kernel: Callable[..., Any], spread: tuple[Any, ...] = ()) -> Callab
 
 def run(kernel: Callable[..., Any], *arguments: Any, precision: str) -> Any:
     """`kernel(*arguments)` compiled, on one device, as NumPy. `kernel` must outlive the call to stay compiled."""
-    if submit := delegate.get():
-        return submit(kernel, [arguments], devices.tile_entries(), precision)[0]
     with computing(precision), jax.default_device(devices.own_device()):
         return devices.fetch(compiled(kernel)(*cast(arguments, precision)))
 
@@ -41,9 +35,10 @@ def run(kernel: Callable[..., Any], *arguments: Any, precision: str) -> Any:
 def resident(tree: Tree, precision: str) -> Tree:
     """`tree` for a loop of kernel calls: on the device, so that no call copies it again.
 
-    Studies in lockstep are stacked on the host, and several devices get their copies from there, so then it stays.
+    Several devices get their copies from the host, so then it stays there.
     """
-    if delegate.get() or len(spread := devices.current_devices()) > 1:
+    spread = devices.current_devices()
+    if len(spread) > 1:
         return tree
     with computing(precision):
         return devices.place(cast(tree, precision), spread)
@@ -73,20 +68,15 @@ def map_rows(
     `entries` sizes the tiles (see `tile_rows`) unless `tile` is given. `label` names the progress bar.
     """
     rows, shared = cast(jax.tree.map(np.asarray, rows), precision), cast(shared, precision)
-    count, submit = len(jax.tree.leaves(rows)[0]), delegate.get()
+    count = len(jax.tree.leaves(rows)[0])
     tile = tile or tile_rows(count, entries)
-    spread = devices.current_devices() if count > tile and not submit else (devices.own_device(),)
+    spread = devices.current_devices() if count > tile else (devices.own_device(),)
     size = tile * len(spread)
     starts = range(0, max(count, 1), size)
 
     def part(start: int) -> Any:
         return jax.tree.map(lambda a: pad(a[start : start + size], size, repeat=True), rows)
 
-    if submit:
-        groups = (starts[i : i + 8] for i in range(0, len(starts), 8))
-        work = tile * max(entries, 256)
-        results = (r for group in groups for r in submit(kernel, [(shared, part(s)) for s in group], work, precision))
-        return _assembled(results, starts, count)
     if len(starts) == 1 and len(spread) == 1:
         return jax.tree.map(lambda a: np.array(a[:count]), run(kernel, shared, part(0), precision=precision))
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxfront.analysis.arguments import position
-from jaxfront.analysis.front import Front
-from jaxfront.analysis.model import Model
-from jaxfront.analysis.spaces.parameters import Categorical, choices, inferred_parameter
-from jaxfront.analysis.spaces.space import Space
+from jaxfront.front.dense import Front
+from jaxfront.model.model import Model
+from jaxfront.space.names import position
+from jaxfront.space.parameters import Categorical, choices, inferred_parameter
+from jaxfront.space.space import Space
 
 
 class Column(NamedTuple):

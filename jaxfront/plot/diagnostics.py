@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxfront.analysis.arguments import position
-from jaxfront.analysis.model import Model, checked_model
-from jaxfront.analysis.sensitivity import Sensitivity
-from jaxfront.analysis.sensitivity import sensitivity as sobol_indices
-from jaxfront.analysis.validation import cross_validate
+from jaxfront.decide.sensitivity import Sensitivity
+from jaxfront.decide.sensitivity import sensitivity as sobol_indices
+from jaxfront.model.model import Model, checked_model
+from jaxfront.model.validation import cross_validate
 from jaxfront.plot import style
 from jaxfront.plot.columns import Column, objective_columns
 from jaxfront.plot.style import BLUE, GREY, ORANGE, PLAIN, VERMILION
+from jaxfront.space.names import position
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxfront.analysis.arguments import numbers, one_of
-from jaxfront.analysis.choice import Choice
-from jaxfront.analysis.front import Front, measured_front
-from jaxfront.analysis.predict import predict_settings
-from jaxfront.analysis.spread import front_rows
-from jaxfront.analysis.uncertainty import FrontUncertainty
+from jaxfront.decide.choice import Choice
+from jaxfront.front.dense import Front, measured_front
+from jaxfront.front.spacing import front_rows
+from jaxfront.front.uncertainty import FrontUncertainty
+from jaxfront.interface.arguments import numbers, one_of
+from jaxfront.model.predict import predict_settings
 from jaxfront.plot import style
 from jaxfront.plot.columns import (
     Column,

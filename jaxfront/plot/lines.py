@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxfront.analysis.choice import Choice
-from jaxfront.analysis.front import Front
-from jaxfront.analysis.robust_front import RobustFront
-from jaxfront.analysis.robustness import Robustness
+from jaxfront.decide.choice import Choice
+from jaxfront.decide.robust_front import RobustFront
+from jaxfront.decide.robustness import Robustness
+from jaxfront.front.dense import Front
 from jaxfront.plot import style
 from jaxfront.plot.columns import Column, every_column, objective_columns, parameter_columns, picked, table_of
 from jaxfront.plot.style import GREY, PLAIN, SCORE, VERMILION

@@ -6,21 +6,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxfront.analysis.arguments import count, position
-from jaxfront.analysis.choice import Choice
-from jaxfront.analysis.choose import choose
-from jaxfront.analysis.front import Front, dense_front
-from jaxfront.analysis.model import Model, checked_model
-from jaxfront.analysis.predict import predict_mean
-from jaxfront.analysis.robust_front import RobustFront
-from jaxfront.analysis.robustness import robustness
-from jaxfront.analysis.spaces.domain import make_domain
-from jaxfront.analysis.spaces.parameters import Categorical, Parameter, choices, every_value, nearest_value
+from jaxfront.decide.choice import Choice
+from jaxfront.decide.choose import choose
+from jaxfront.decide.robust_front import RobustFront
+from jaxfront.decide.robustness import robustness
+from jaxfront.front.dense import Front, dense_front
+from jaxfront.interface.arguments import count
+from jaxfront.model.model import Model, checked_model
+from jaxfront.model.predict import predict_mean
 from jaxfront.plot import style
 from jaxfront.plot.columns import Column, parameter_columns, picked, table_of, varying_columns
 from jaxfront.plot.fronts import objective_pair
 from jaxfront.plot.style import BLUE, DARK, GREY, PLAIN, SCORE, VERMILION, dots
 from jaxfront.plot.text import digits_for, number
+from jaxfront.space.domain import make_domain
+from jaxfront.space.names import position
+from jaxfront.space.parameters import Categorical, Parameter, choices, every_value, nearest_value
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxfront.analysis.choice import Choice
-from jaxfront.analysis.front import Front
+from jaxfront.decide.choice import Choice
+from jaxfront.front.dense import Front
 from jaxfront.plot.columns import Column, table_of
 
 if TYPE_CHECKING:

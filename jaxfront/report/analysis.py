@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from jaxfront.analysis.choice import Choice
-from jaxfront.analysis.choose import choose
-from jaxfront.analysis.display import Displayed, frame, named
-from jaxfront.analysis.front import Front, dense_front
-from jaxfront.analysis.model import Model
-from jaxfront.analysis.robustness import Robustness, robustness
-from jaxfront.analysis.sensitivity import Sensitivity, sensitivity
-from jaxfront.analysis.uncertainty import FrontUncertainty, front_uncertainty
-from jaxfront.analysis.validation import CrossValidation, cross_validate
+from jaxfront.decide.choice import Choice
+from jaxfront.decide.choose import choose
+from jaxfront.decide.robustness import Robustness, robustness
+from jaxfront.decide.sensitivity import Sensitivity, sensitivity
+from jaxfront.front.dense import Front, dense_front
+from jaxfront.front.uncertainty import FrontUncertainty, front_uncertainty
+from jaxfront.interface.display import Displayed, frame, named
+from jaxfront.model.model import Model
+from jaxfront.model.validation import CrossValidation, cross_validate
 from jaxfront.plot.text import digits_for, number
 from jaxfront.report.words import Verdict, robustness_remark, verdict_of
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from jaxfront.analysis.front import measured_front
-from jaxfront.analysis.predict import predict_settings
-from jaxfront.analysis.sensitivity import Sensitivity
-from jaxfront.analysis.uncertainty import FrontUncertainty
+from jaxfront.decide.sensitivity import Sensitivity
+from jaxfront.front.dense import measured_front
+from jaxfront.front.uncertainty import FrontUncertainty
+from jaxfront.model.predict import predict_settings
 from jaxfront.plot.columns import Column, band_outline, every_column, objective_columns, table_of
 from jaxfront.plot.lines import heights, marks
 from jaxfront.plot.text import wrapped

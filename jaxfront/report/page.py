@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxfront.analysis.offsets import perturbation_sizes
+from jaxfront.decide.offsets import perturbation_sizes
 from jaxfront.files import replacing
 from jaxfront.plot.columns import every_column, parameter_columns
 from jaxfront.plot.text import number

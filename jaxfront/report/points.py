@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from jaxfront.analysis.evidence import bounds_touched, row_distances
-from jaxfront.analysis.predict import predict_settings
-from jaxfront.analysis.uncertainty import FrontUncertainty
+from jaxfront.decide.evidence import bounds_touched, row_distances
+from jaxfront.front.uncertainty import FrontUncertainty
+from jaxfront.model.predict import predict_settings
 from jaxfront.plot.text import number
 from jaxfront.report.analysis import Analysis
 

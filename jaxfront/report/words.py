@@ -4,10 +4,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from jaxfront.analysis.front import Front
-from jaxfront.analysis.model import Model
-from jaxfront.analysis.robustness import Robustness, tolerances
-from jaxfront.analysis.validation import CrossValidation
+from jaxfront.decide.robustness import Robustness
+from jaxfront.front.dense import Front
+from jaxfront.model.model import Model
+from jaxfront.model.tolerance import tolerances
+from jaxfront.model.validation import CrossValidation
 
 _ROUGH = 0.5  # held-out R², below which most of the variation is unexplained
 _OVERCONFIDENT = 0.85  # the share of rows inside their 95% interval

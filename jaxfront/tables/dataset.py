@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from jaxfront.analysis.fit import fit_columns
-from jaxfront.analysis.model import Model
-from jaxfront.analysis.spaces.constraints import AtLeast, AtMost, Constraint, Linear
-from jaxfront.analysis.spaces.inference import make_space
-from jaxfront.analysis.spaces.space import Space
+from jaxfront.fitting.fit import fit_columns
+from jaxfront.model.model import Model
+from jaxfront.space.constraints import AtLeast, AtMost, Constraint, Linear
+from jaxfront.space.inference import make_space
+from jaxfront.space.names import by_name, expand, listing, matches, resolve
+from jaxfront.space.space import Space
 from jaxfront.tables.kinds import completed_kinds, declared_labels
-from jaxfront.tables.names import by_name, expand, listing, matches, resolve
 from jaxfront.tables.select import select
 from jaxfront.tables.table import Table
 

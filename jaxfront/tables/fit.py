@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from jaxfront.analysis.model import Model
-from jaxfront.analysis.spaces.constraints import Constraint
+from jaxfront.model.model import Model
+from jaxfront.space.constraints import Constraint
 from jaxfront.tables.dataset import Names, make_dataset, name_list
 from jaxfront.tables.read import read_table
 from jaxfront.tables.trials import is_study, study_defaults, study_table

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxfront.analysis.spaces.parameters import (
+from jaxfront.space.parameters import (
     Categorical,
     Integer,
     Levels,

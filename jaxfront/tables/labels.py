@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxfront.analysis.limits import MAX_LABELS, within
-from jaxfront.tables.names import listing
+from jaxfront.interface.sizes import MAX_LABELS, within
+from jaxfront.space.names import listing
 from jaxfront.tables.numbers import is_blank, plain_numbers, readings
 from jaxfront.tables.table import Table, objects
 

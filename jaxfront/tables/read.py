@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxfront.analysis.arguments import is_frame, one_of
-from jaxfront.tables.names import listing, matches
+from jaxfront.interface.arguments import is_frame, one_of
+from jaxfront.space.names import listing, matches
 from jaxfront.tables.numbers import readings
 from jaxfront.tables.table import Table, clean, count_rows, objects
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from jaxfront.space.names import fold
 from jaxfront.tables.labels import holds_words, labels
-from jaxfront.tables.names import fold
 from jaxfront.tables.numbers import is_blank, numbers, readings
 from jaxfront.tables.table import Table, count_rows, objects
 from jaxfront.tables.where import keep_where

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxfront.tables.names import resolve
+from jaxfront.space.names import resolve
 
 
 @dataclass(frozen=True)

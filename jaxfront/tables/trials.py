@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from jaxfront.analysis.spaces.parameters import Categorical, Integer, Levels, Parameter, Real
+from jaxfront.space.names import by_name, expand
+from jaxfront.space.parameters import Categorical, Integer, Levels, Parameter, Real
 from jaxfront.tables.dataset import name_list
-from jaxfront.tables.names import by_name, expand
 from jaxfront.tables.table import Table, objects
 
 _MAX_LEVELS = 1000  # a finer grid is taken as a range

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from jaxfront.space.names import listing, matches, resolve
 from jaxfront.tables.labels import holds_words, spelled
-from jaxfront.tables.names import listing, matches, resolve
 from jaxfront.tables.numbers import numbers, readings
 from jaxfront.tables.table import Table, objects
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from jaxfront.analysis.suggesting.boxes import undominated_boxes
 from jaxfront.core import acquisition
 from jaxfront.core.acquisition import Boxes
+from jaxfront.experiments.boxes import undominated_boxes
 
 
 @pytest.fixture(autouse=True)

@@ -124,21 +124,17 @@ def test_eager_jit_and_vmap_agree(call):
 
 
 @pytest.mark.slow
-def test_every_program_of_a_float32_models_analyses_lowers_for_a_tpu(fit_mop2):
-    model, lowered = fit_mop2(40, 0.05, precision="float32"), set()
+def test_every_program_of_a_float32_models_analyses_lowers_for_a_tpu(fit_mop2, monkeypatch):
+    model, lowered, compiled = fit_mop2(40, 0.05, precision="float32"), set(), tiling.compiled
 
-    def lower_and_run(kernel, calls, entries, precision):
+    def lower_and_run(kernel, *arguments):
         if kernel not in lowered:
-            assert precision == "float32"
-            assert_lowers_for_tpu(kernel, calls[0])
+            assert not jax.enable_x64.value
+            assert_lowers_for_tpu(kernel, jax.device_get(arguments))
             lowered.add(kernel)
-        with computing(precision):
-            return [jax.device_get(tiling.compiled(kernel)(*cast(arguments, precision))) for arguments in calls]
+        return compiled(kernel)(*arguments)
 
-    token = tiling.delegate.set(lower_and_run)
-    try:
-        jf.choose(jf.front_uncertainty(model, draws=8).front)
-        jf.suggest(model, 2)
-    finally:
-        tiling.delegate.reset(token)
+    monkeypatch.setattr(tiling, "compiled", lambda kernel, spread=(): partial(lower_and_run, kernel))
+    jf.choose(jf.front_uncertainty(model, draws=8).front)
+    jf.suggest(model, 2)
     assert len(lowered) > 8

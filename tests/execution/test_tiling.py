@@ -4,7 +4,6 @@ import pytest
 
 import jaxfront as jf
 from jaxfront.execution import devices, tiling
-from jaxfront.execution.lockstep import in_lockstep
 from jaxfront.execution.padding import bucket
 from jaxfront.execution.progress import progress
 
@@ -57,4 +56,4 @@ def test_an_exception_in_one_study_ends_the_others():
         raise KeyError("lost")
 
     with pytest.raises(KeyError, match="lost"):
-        in_lockstep([lambda: tiling.run(abs, -1.0, precision="float64"), broken], "Studies")
+        list(devices.each_on_one_device([lambda: tiling.run(abs, -1.0, precision="float64"), broken]))

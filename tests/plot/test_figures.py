@@ -13,7 +13,7 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 
 import jaxfront as jf
-from jaxfront.analysis.spaces.space import Space
+from jaxfront.space.space import Space
 
 # The first two would be drawn as formulas, and the last two are no valid ones.
 NAMES = ("$a$ <script>", "=$b$", "_cost in $\\x$", "$ per $^")
@@ -60,7 +60,7 @@ def made_front(objectives, kinds=None):
 def test_matplotlib_and_pandas_wait_until_a_plot_is_drawn_and_pyplot_until_one_has_no_axes():
     script = """
 import sys, numpy as np, jaxfront as jf, jaxfront.report
-from jaxfront.analysis.spaces.space import space_of
+from jaxfront.space.space import space_of
 assert not {"matplotlib", "pandas", "plotly", "jinja2"} & set(sys.modules)
 from matplotlib.figure import Figure
 y = np.eye(2)

@@ -1,1 +1,0 @@
-"""The public functions: they validate, convert units, select rows and raise errors."""

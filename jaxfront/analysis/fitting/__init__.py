@@ -1,1 +1,0 @@
-"""The steps behind `fit`, from a checked study down to one column's calibrated process."""

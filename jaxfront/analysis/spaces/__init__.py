@@ -1,1 +1,0 @@
-"""Parameters, the space that they span, and the part of it that a search may visit."""

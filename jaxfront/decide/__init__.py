@@ -1,0 +1,1 @@
+"""From a front to one setting: robustness, sensitivity and the choice."""

@@ -1,0 +1,131 @@
+"""The result of `choose`."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from jaxfront.front.dense import Front
+from jaxfront.interface.display import Displayed, frame, named
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Choice(Displayed):
+    """One point of a front, with the measured rows nearest to it.
+
+    When nothing qualifies it is false, `index`, `x` and `y` are None, and the rows are the best measured ones.
+    """
+
+    front: Front
+    rule: str  # what was asked for, in words
+    notes: tuple[str, ...]  # what to know before acting on it, or why nothing qualifies
+    rows: np.ndarray  # (k,) positions among the model's rows, nearest or best first
+    index: int | None = None  # the position in the front
+    distance: np.ndarray | None = None  # (k,) to each of `rows`, with a parameter's range as 1
+    low: np.ndarray | None = None  # (m,) the 95% interval of the true value
+    high: np.ndarray | None = None  # (m,)
+    probability: float | None = None  # of meeting the limits, if any were stated
+    spread: np.ndarray | None = None  # (m,) the root-mean-square change under imprecise parameters
+    score: float | None = None  # of robustness, from 0 to 1
+    on_bounds: dict[str, str] = field(default_factory=dict)  # "lower" or "upper", by parameter
+    rests_on: dict[str, int] = field(default_factory=dict)  # the one row that carries a column's prediction
+
+    @property
+    def found(self) -> bool:
+        """Whether any point qualified."""
+        return self.index is not None
+
+    def __bool__(self) -> bool:
+        return self.found
+
+    @property
+    def x(self) -> Any:
+        """(d,) the parameters: an array, or a DataFrame of one row if there are categories."""
+        if self.index is None:
+            return None
+        points = self.front.space.points(self.front.settings[[self.index]])
+        return points[0] if isinstance(points, np.ndarray) else points
+
+    @property
+    def setting(self) -> dict[str, Any]:
+        """The parameters by name, as plain numbers and labels. Empty when nothing qualifies."""
+        if self.index is None:
+            return {}
+        columns = self.front.space.columns(self.front.settings[[self.index]])
+        return {name: column.tolist()[0] for name, column in columns.items()}
+
+    @property
+    def y(self) -> Any:
+        """(m,) the objectives."""
+        return None if self.index is None else self.front.y[self.index]
+
+    @property
+    def std(self) -> Any:
+        """(m,) their standard deviations."""
+        return None if self.index is None else self.front.std[self.index]
+
+    @property
+    def supported(self) -> bool:
+        """Whether the model may be believed there."""
+        return self.index is not None and bool(self.front.supported[self.index])
+
+    @property
+    def nearest(self) -> Any:
+        """The measured `rows` as a DataFrame, indexed by their position. Empty for a front without a model."""
+        model = self.front.model
+        if model is None:
+            return frame()
+        measured = named(model.objectives, model.y[self.rows]) | {
+            output.name: output.values[self.rows] for output in model.outputs
+        }
+        distance = {} if self.distance is None else {"distance": self.distance}
+        return frame(model.space.columns(model.settings[self.rows]) | measured, distance).set_axis(self.rows)
+
+    def summary(self) -> str:
+        """The setting, what to expect of it, and what to know before acting on it."""
+        if self.index is None:
+            return "\n".join(["Nothing qualifies.", *self.notes])
+        values = (f"{name} = {_text(value)}" for name, value in self.setting.items())
+        lines = [f"Choice of {self.rule}: {', '.join(values)}"]
+        for j, name in enumerate(self.front.objectives):
+            line = f"  {name} = {self.y[j]:.4g}"
+            if self.low is not None and self.high is not None and self.low[j] < self.high[j]:
+                line += f" (95%: {self.low[j]:.4g} to {self.high[j]:.4g})"
+            if self.spread is not None:
+                line += f", ±{float(f'{self.spread[j]:.2g}'):g} from imprecise parameters"
+            lines.append(line)
+        if self.probability is not None:
+            lines.append(f"It meets the limits with probability {self.probability:.3g}.")
+        return "\n".join([*lines, *self.notes])
+
+    def to_frame(self) -> Any:
+        """The chosen row of the front's table; no row when nothing qualifies."""
+        return self.front.to_frame().iloc[[] if self.index is None else [self.index]]
+
+    def _shown(self) -> Displayed:
+        if not len(self.rows):
+            return _Shown(self.summary(), self.to_frame())
+        heading = "Nearest measured rows:" if self.found else "Best measured rows:"
+        return _Shown(f"{self.summary()}\n{heading}", self.nearest)
+
+    def __repr__(self) -> str:
+        return repr(self._shown())
+
+    def _repr_html_(self) -> str:
+        return self._shown()._repr_html_()
+
+
+@dataclass(frozen=True, repr=False)
+class _Shown(Displayed):
+    text: str
+    table: Any
+
+    def summary(self) -> str:
+        return self.text
+
+    def to_frame(self) -> Any:
+        return self.table
+
+
+def _text(value: Any) -> str:
+    return f"{value:.5g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,130 @@
+"""What to expect of a setting that is set imprecisely: intervals, and the probability of meeting limits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from jaxfront.core.encoding import decode
+from jaxfront.core.link import to_user
+from jaxfront.decide.offsets import Offsets, make_offsets
+from jaxfront.execution.progress import progress
+from jaxfront.interface.arguments import checked_level
+from jaxfront.interface.display import Displayed, frame, named
+from jaxfront.model.batch import over_studies
+from jaxfront.model.model import Model, checked_model
+from jaxfront.model.predict import Prediction, predict_settings
+from jaxfront.model.specification import make_specification, view_of
+from jaxfront.model.support import survey
+from jaxfront.model.tails import error_quantile
+from jaxfront.space.sobol import sobol
+from jaxfront.space.space import Space
+
+_POINTS_AT_ONCE = 2**17
+_LEAST_SAMPLES = 2000  # of the model's error, however few offsets there are
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Perturbed(Displayed):
+    """m objectives around q settings, counting both the imprecise parameters and the model's uncertainty."""
+
+    objectives: tuple[str, ...]  # (m,)
+    level: float
+    low: np.ndarray  # (q, m) the central interval that holds an outcome with probability `level`
+    median: np.ndarray  # (q, m)
+    high: np.ndarray  # (q, m)
+    limits: str  # in words; empty if none was stated
+    probability: np.ndarray  # (q,) that an outcome meets all the limits
+    supported: np.ndarray  # (q,) whether the model may be believed there
+
+    def summary(self) -> str:
+        """What the intervals and the probability are of."""
+        heading = f"{100 * self.level:g}% intervals. Supported: {self.supported.sum():,} of {len(self.low):,}"
+        return heading + f"\nThe probability is that of {self.limits}" * bool(self.limits)
+
+    def to_frame(self) -> Any:
+        """Each objective's low, median and high, then the probability and the support."""
+        ends = np.stack([self.low, self.median, self.high], axis=2)
+        columns = [
+            named((f"{name} low", f"{name} median", f"{name} high"), ends[:, j])
+            for j, name in enumerate(self.objectives)
+        ]
+        return frame(*columns, {"probability": self.probability} if self.limits else {}, {"supported": self.supported})
+
+
+@over_studies
+def perturbed(
+    model: Model,
+    x: Any,
+    *,
+    at_least: Any = None,
+    at_most: Any = None,
+    level: float = 0.95,
+    noise: bool = False,
+    perturbation: Any = None,
+    samples: int = 2000,
+    relative: Sequence[str] = (),
+    distribution: str = "normal",
+    offsets: Any = None,
+    seed: int = 0,
+) -> Perturbed:
+    """Each objective's interval when the parameters at `x` are set imprecisely, and the chance of meeting limits.
+
+    It takes one prediction for each point and offset. The offsets' options are those of `robustness`.
+
+    Args:
+        x: points, as for `predict`.
+        at_least, at_most: limits by name on objectives, other modelled columns or numeric parameters.
+        level: the probability inside each interval.
+        noise: whether the outcome is a new measurement, with its noise, and not the true value.
+
+    >>> from jaxfront import fit
+    >>> x = np.linspace(0, 1, 10)
+    >>> outcome = perturbed(fit(x, 3 * x), [0.5], perturbation=0.1, at_most={"y1": 1.8})
+    >>> outcome.high.round(1), outcome.probability.round(2)
+    (array([[2.1]]), array([0.84]))
+    """
+    space, level = checked_model(model).space, checked_level(level)
+    settings, limits = space.settings(x), make_specification(space, model.objectives, model, at_least, at_most)
+    options = {"perturbation": perturbation, "relative": relative, "distribution": distribution, "offsets": offsets}
+    moves = make_offsets(space, samples=samples, seed=seed, **options)
+    names, size = tuple(dict.fromkeys([*model.objectives, *limits.names])), len(moves.shift)
+    view, limits = view_of(model, names), limits.over(names)
+
+    ends, probability = np.empty((3, len(settings), len(names))), np.empty(len(settings))
+    errors, step = _errors(size, len(space.names), seed), max(_POINTS_AT_ONCE // size, 1)
+    for start in progress(range(0, len(settings), step), "Perturbing"):
+        part = slice(start, start + step)
+        prediction = predict_settings(view, moved_settings(space, moves, settings[part]))
+        probability[part] = limits.probability(prediction, noise).reshape(-1, size).mean(axis=1)
+        ends[:, part] = _quantiles(prediction, errors, noise, [(1 - level) / 2, 0.5, (1 + level) / 2])
+    low, median, high = ends[..., : len(model.objectives)]
+    supported = survey(model, settings).supported
+    return Perturbed(model.objectives, level, low, median, high, str(limits), probability, supported)
+
+
+def moved_settings(space: Space, moves: Offsets, settings: np.ndarray) -> np.ndarray:
+    """Each of `settings` (q, d) under each of S offsets: (q·S, d), neither rounded nor clipped."""
+    x: Any = space.encode(settings)
+    return decode(space.encoding, moves.around(x).reshape(-1, x.shape[1]))
+
+
+def _errors(offsets: int, dimensions: int, seed: int) -> np.ndarray:
+    """The model's errors as probabilities (offsets, ·), from the Sobol dimension after the offsets' own."""
+    each = -(-_LEAST_SAMPLES // offsets)
+    return sobol(offsets * each, dimensions + 1, seed)[:, -1].reshape(offsets, each)
+
+
+def _quantiles(prediction: Prediction, errors: Any, noise: bool, levels: list[float]) -> np.ndarray:
+    """(levels, q, m) from a `prediction` at q·S points."""
+    stds = np.hypot(prediction.latent_std, noise * prediction.latent_noise_std)
+    columns = []
+    for link, mean, std, tails in zip(
+        prediction.links, prediction.latent_mean.T, stds.T, prediction.tails, strict=True
+    ):
+        scores = error_quantile(errors, tails if noise else np.inf)
+        latent = mean.reshape(-1, len(errors), 1) + std.reshape(-1, len(errors), 1) * scores
+        # A formula need not exist past the bounds.
+        columns.append(to_user(link, np.nanquantile(latent.reshape(len(latent), -1), levels, axis=1, method="hazen")))
+    return np.stack(columns, axis=-1)

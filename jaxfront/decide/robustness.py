@@ -1,0 +1,127 @@
+"""How well settings survive imprecise parameters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from jax import Array
+
+from jaxfront.core.neighbourhood import TOP_INDEX, Steadiness, steadiness
+from jaxfront.decide.neighbours import Around, plan_around
+from jaxfront.decide.offsets import Offsets, make_offsets
+from jaxfront.execution.tiling import map_rows
+from jaxfront.interface.display import Displayed, frame, named
+from jaxfront.model.batch import over_studies
+from jaxfront.model.model import Model, checked_model
+from jaxfront.model.support import survey
+from jaxfront.model.tolerance import tolerances
+
+_GROUP = 2048  # offsets at a time: more would leave a tile too few points for its products to be efficient
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Robustness(Displayed):
+    """The robustness of q settings in m objectives. Scores compare only within one model."""
+
+    objectives: tuple[str, ...]  # (m,)
+    index: np.ndarray  # (q,) from 0 to e^4.5 ≈ 90: the paper's r, over all objectives
+    confidence: np.ndarray  # (q,) from 0 to 1: how small the model's uncertainty is beside the tolerance
+    score: np.ndarray  # (q,) from 0 to 1: index / e^4.5 · confidence, the one to rank by
+    supported: np.ndarray  # (q,) whether the model may be believed there
+    by_objective: np.ndarray  # (q, m) the index of each objective alone
+    spread: np.ndarray  # (q, m) the root-mean-square change, in the objective's units
+    tolerance: np.ndarray  # (m,) τ, in the objective's units
+    paths: tuple[str, ...]  # (m,) how each sum was computed
+
+    def summary(self) -> str:
+        """The range of the scores, and whether it tells the points apart."""
+        lines = [f"Robustness of {len(self.score):,} points, {self.supported.sum():,} supported"]
+        if len(self.score) > 1:
+            alike = np.ptp(self.score) < 0.1 * self.score.max()
+            lines += [
+                f"Scores run from {self.score.min():.2f} to {self.score.max():.2f}"
+                + ": all about equally robust" * bool(alike)
+            ]
+        return "\n".join(lines)
+
+    def to_frame(self) -> Any:
+        """Each objective's spread, then the score and its parts."""
+        parts = {
+            "score": self.score,
+            "confidence": self.confidence,
+            "index": self.index,
+            "supported": self.supported,
+        }
+        return frame(named(self.objectives, self.spread, " spread"), parts)
+
+
+@over_studies
+def robustness(
+    model: Model,
+    x: Any,
+    *,
+    perturbation: Any = None,
+    tolerance: Any = None,
+    samples: int = 2000,
+    relative: Sequence[str] = (),
+    distribution: str = "normal",
+    offsets: Any = None,
+    seed: int = 0,
+) -> Robustness:
+    """How little the objectives change when the parameters at `x` are set imprecisely.
+
+    Args:
+        x: points, as for `predict`.
+        perturbation: each parameter's standard deviation in its own units, or as a share of its value if it is
+            log-scaled or named in `relative`. The default is 2.5% of its range; 0 holds it. Categories never move.
+        tolerance: the change in each objective that starts to matter. The default is the larger of its noise and 10%
+            of its measurements' standard deviation. "noise" gives the paper's literal formula.
+        samples: how many offsets, from a scrambled Sobol sequence. They are not clipped to the bounds.
+        distribution: "normal", or "uniform" for a box of half-width √3 · `perturbation`.
+        offsets: (S, d) your own, in the units of `perturbation`, in place of it.
+
+    >>> from jaxfront import fit
+    >>> x = np.linspace(0, 1, 10)
+    >>> robustness(fit(x, 3 * x), [0.5], perturbation=0.1).spread.round(2)
+    array([[0.3]])
+    """
+    settings, tau = checked_model(model).space.settings(x), tolerances(model, tolerance)
+    options = {"perturbation": perturbation, "relative": relative, "distribution": distribution, "offsets": offsets}
+    moves = make_offsets(model.space, samples=samples, seed=seed, **options)
+    seen = survey(model, settings)
+    result, paths = _over_offsets(model, moves, model.space.encode(settings), seen.prediction.std, tau)
+    index, confidence = np.minimum(result.joint, TOP_INDEX), np.minimum(result.confidence, 1)
+    return Robustness(
+        objectives=model.objectives,
+        index=index,
+        confidence=confidence,
+        score=index / TOP_INDEX * confidence,
+        supported=seen.supported,
+        by_objective=np.minimum(result.by_objective, TOP_INDEX),
+        spread=result.spread,
+        tolerance=tau,
+        paths=paths,
+    )
+
+
+def _over_offsets(
+    model: Model, moves: Offsets, x: np.ndarray, std: np.ndarray, tau: np.ndarray
+) -> tuple[Steadiness, tuple[str, ...]]:
+    """The steadiness at features `x` (q, D), and how each objective was summed. It is a mean over groups of offsets."""
+    samples, total = len(moves.shift), Steadiness(0.0, 0.0, 0.0, 0.0)
+    for group in np.array_split(np.arange(samples), -(-samples // _GROUP)):
+        around = plan_around(model, moves.take(group), x, tau)
+        options: dict[str, Any] = {"precision": model.precision, "entries": around.entries, "label": "Robustness"}
+        part, share = map_rows(_steadiness, (around, tau), (x, std), **options), len(group) / samples
+        total = Steadiness(
+            joint=total.joint + share * part.joint,
+            confidence=part.confidence,
+            by_objective=total.by_objective + share * part.by_objective,
+            spread=part.spread if share == 1 else np.hypot(total.spread, np.sqrt(share) * part.spread),
+        )
+    return total, tuple(str(path or "exact") for path in around.paths)
+
+
+def _steadiness(shared: tuple[Around, Array], rows: tuple[Array, Array]) -> Steadiness:
+    return steadiness(shared[0].changes(rows[0]), rows[1], shared[1])

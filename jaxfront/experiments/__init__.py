@@ -1,0 +1,1 @@
+"""What to measure next: first designs, the acquisition search and the whole loop."""

@@ -1,0 +1,129 @@
+"""The record of an optimisation run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from jaxfront.fitting.fit import fit_columns
+from jaxfront.front.hypervolume import hypervolume, is_nondominated, reference_point
+from jaxfront.interface.arguments import is_frame, is_series, numbers
+from jaxfront.interface.display import Displayed, frame, named
+from jaxfront.model.model import Model
+from jaxfront.space.constraints import AtMost, Constraint, Linear
+from jaxfront.space.names import position
+from jaxfront.space.space import Space, default_names
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Optimization(Displayed):
+    """n evaluations, in their order. Pass it to `optimize` as `start=` to go on."""
+
+    space: Space
+    settings: np.ndarray  # (n, d) with a category as the position of its label
+    measured: Mapping[str, np.ndarray]  # (n,) for each value that f returns; NaN where it failed
+    objectives: tuple[str, ...]  # (m,) empty until f has returned something
+    maximize: np.ndarray  # (m,)
+    stated_ref: np.ndarray | None  # (m,)
+    constraints: tuple[Constraint, ...]
+    options: Mapping[str, Any]  # of the fit
+    notes: tuple[str, ...] = ()  # which evaluations failed, and why the run ended early
+
+    @property
+    def x(self) -> Any:
+        """(n, d) the evaluated points: an array, or a DataFrame if there are categories."""
+        return self.space.points(self.settings)
+
+    @property
+    def y(self) -> np.ndarray:
+        """(n, m) the objectives; NaN where an evaluation failed."""
+        columns = [self.measured[name] for name in self.objectives]
+        return np.column_stack(columns) if columns else np.empty((len(self.settings), 0))
+
+    @property
+    def failed(self) -> np.ndarray:
+        """(n,) whether an evaluation raised, or left a value that is not finite."""
+        columns = [np.isfinite(column) for column in self.measured.values()]
+        return ~np.all(columns or [np.zeros(len(self.settings), bool)], axis=0)
+
+    @cached_property
+    def model(self) -> Model:
+        """The model of every finite value."""
+        return self.fitted(np.ones(len(self.settings), bool))
+
+    def fitted(self, rows: np.ndarray, **options: Any) -> Model:
+        """The model of the evaluations in the mask `rows` (n,), with some `options` of the fit replaced."""
+        columns = {name: np.where(np.isfinite(v), v, np.nan)[rows] for name, v in self.measured.items()}
+        return fit_columns(
+            columns | self.space.columns(self.settings[rows]),
+            parameters=self.space.names,
+            objectives=self.objectives,
+            maximize=self.maximize.tolist(),
+            space=self.space,
+            constraints=self.constraints,
+            **{**self.options, **options},
+        )
+
+    @property
+    def ref(self) -> np.ndarray:
+        """(m,) the reference point of `hypervolumes`: the stated one, or the default for the final front."""
+        return reference_point(self._counted, maximize=self.maximize) if self.stated_ref is None else self.stated_ref
+
+    @cached_property
+    def hypervolumes(self) -> np.ndarray:
+        """(n,) the hypervolume of the measured values that meet the constraints, after each evaluation."""
+        y = self._counted
+        if not np.isfinite(y).any():
+            return np.zeros(len(y))
+        ref = self.ref
+        return np.array([hypervolume(y[: i + 1], ref, maximize=self.maximize) for i in range(len(y))])
+
+    @property
+    def _counted(self) -> np.ndarray:
+        """`y` with NaN in the rows that failed or break a constraint on a measured value."""
+        counts, names = ~self.failed, [*self.space.names, *self.measured]
+        columns = [*self.settings.T, *self.measured.values()]
+        for c in self.constraints if self.measured else ():
+            if not isinstance(c, Linear):
+                column = columns[position(c.column, names, "A constraint")]
+                counts &= column <= c.value if isinstance(c, AtMost) else column >= c.value
+        return np.where(counts[:, None], self.y, np.nan)
+
+    def summary(self) -> str:
+        """How many evaluations there are, and how many are on the front."""
+        front = is_nondominated(self._counted, maximize=self.maximize).sum() if self.objectives else 0
+        counts = f"{len(self.settings):,} evaluations: {front:,} non-dominated, {self.failed.sum():,} failed"
+        return "\n".join([f"Optimisation with {counts}", *self.notes[-5:]])
+
+    def to_frame(self) -> Any:
+        """One row for each evaluation: its parameters, then what f returned."""
+        return frame(self.space.columns(self.settings), dict(self.measured))
+
+    def with_rows(self, settings: np.ndarray, values: Mapping[str, Any], notes: tuple[str, ...] = ()) -> "Optimization":
+        """This run with more `settings` (p, d) and their `values` (p,) by name, or none if they failed."""
+        before, added = np.full(len(self.settings), np.nan), np.full(len(settings), np.nan)
+        measured = {
+            name: np.append(self.measured.get(name, before), values.get(name, added))
+            for name in self.measured or values
+        }
+        settings = np.vstack([self.settings, settings])
+        return replace(self, settings=settings, measured=measured, notes=self.notes + notes)
+
+    def named_values(self, y: Any, rows: int, what: str) -> dict[str, np.ndarray]:
+        """`y`, an array or values by name, as columns (rows,) under this run's names."""
+        if is_series(y) and all(isinstance(key, str) for key in y.index):
+            y = y.to_dict()
+        if is_frame(y) or isinstance(y, Mapping):
+            values = {str(name): numbers(column, f"{name!r} in {what}").reshape(-1) for name, column in y.items()}
+        else:
+            table = numbers(y, what)
+            table = table.reshape((1, -1) if rows == 1 else (len(table), -1))
+            same = len(self.measured) == table.shape[1]
+            values = named(tuple(self.measured) if same else default_names("y", table.shape[1]), table)
+        if not values or any(len(column) != rows for column in values.values()):
+            raise ValueError(f"{what} must hold one number per objective for each of {rows} point(s).")
+        if self.measured and values.keys() != self.measured.keys():
+            raise ValueError(f"{what} holds {[*values]}, but earlier evaluations hold {[*self.measured]}.")
+        return values

@@ -1,0 +1,1 @@
+"""From columns to a model: links, priors, inference and large tables."""

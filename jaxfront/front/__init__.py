@@ -1,0 +1,1 @@
+"""The dense Pareto front, its uncertainty, and hypervolume."""

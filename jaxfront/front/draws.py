@@ -1,0 +1,128 @@
+"""Functions drawn from a model, in batches that share their waves."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax import Array
+from scipy.special import ndtri
+
+from jaxfront.core.paths import Paths, conditioning, draw_paths, queried_paths, spectrum
+from jaxfront.core.posterior import Posterior, query
+from jaxfront.core.refinement import Starts, Walls, refine
+from jaxfront.core.surrogate import Extrapolation, extrapolation_std, objective_values
+from jaxfront.execution import devices
+from jaxfront.execution.tiling import map_rows, resident, run
+from jaxfront.front.goal import Goal, make_goal
+from jaxfront.front.search import Points
+from jaxfront.model.model import Model
+from jaxfront.space.sobol import sobol
+
+# Sharing waves makes a batch's values at common points one matrix product. Each batch has new ones, so the error of
+# having few averages out over the draws.
+BATCH = 40
+_WAVES = 256
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class DrawnGoal:
+    """A goal with one draw of each output in place of its mean, and with no regard to support."""
+
+    goal: Goal
+    paths: tuple[Paths, ...]  # (k,)
+    beyond: Array  # (k,) standard normal: how each draw errs where the mean goes beyond every measurement
+
+    def __call__(self, x: Array) -> tuple[Array, Array]:
+        """Objectives (q, m) to minimise at features `x` (q, D), and margins (q, ·) to keep at or below 0."""
+        goal, surrogate = self.goal, self.goal.surrogate
+
+        def drawn(posterior: Posterior, paths: Paths, extrapolation: Extrapolation, beyond: Array) -> Array:
+            at = query(posterior, x)
+            return queried_paths(at, paths) + beyond * extrapolation_std(extrapolation, at.mean())
+
+        latents = [*map(drawn, surrogate.posteriors, self.paths, surrogate.extrapolations, self.beyond)]
+        return goal.sign * objective_values(surrogate, x, latents), goal.constraint_margins(x, latents)
+
+
+class Draws(NamedTuple):
+    """What differs between the draws of a batch, each array with a leading axis of `BATCH`."""
+
+    amplitudes: tuple[Any, ...]  # (k,) as in `Paths`
+    weights: tuple[Any, ...]  # (k,)
+    beyond: Any  # (BATCH, k)
+
+
+class DrawBatch(NamedTuple):
+    """S draws of a goal. Arrays have an axis for the draws, unless they say otherwise."""
+
+    goal: Goal
+    frequencies: tuple[np.ndarray, ...]  # (k,) each (F, D), for all draws
+    draws: Draws
+    size: int  # S, the number of those draws that count
+    precision: str
+
+    def at_common(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Objectives (S, q, m) to minimise and violations (S, q) at features `x` (q, D) that all draws share."""
+        shared = self.goal, self.frequencies, self.draws
+        y, violation = map_rows(_at_common, shared, x, precision=self.precision, tile=256 if devices.on_cpu() else 4096)
+        return y.swapaxes(0, 1)[: self.size], violation.T[: self.size]
+
+    def at_own(self, x: np.ndarray) -> Points:
+        """Each draw at features `x` (S, P, D) of its own."""
+        return Points(x, *self._each(_at_own, (), x))
+
+    def refined(self, starts: Starts, scale: np.ndarray, walls: Walls, steps: int) -> np.ndarray:
+        """Where `refine` takes `starts` (S, P, ·), with each draw's `scale` (S, m): features (S, P, D)."""
+        return self._each(_refine, (walls, steps), (starts, scale))
+
+    def _each(self, kernel: Any, extra: Any, rows: Any) -> Any:
+        draws = jax.tree.map(lambda part: part[: self.size], self.draws)
+        shared = self.goal, self.frequencies, extra
+        return map_rows(kernel, shared, (draws, rows), precision=self.precision, tile=4 if devices.on_cpu() else BATCH)
+
+
+def draw_batches(model: Model, draws: int, seed: int) -> Iterator[DrawBatch]:
+    """`draws` draws of `model`. More draws with the same seed begin with the same ones."""
+    goal, posteriors = resident(make_goal(model, supported=False), model.precision), model.surrogate.posteriors
+    common = [run(conditioning, posterior, precision=model.precision) for posterior in posteriors]
+    for start in range(0, draws, BATCH):
+        rng, paths = np.random.default_rng([seed, start]), []
+        for posterior, (slack, residue) in zip(posteriors, common, strict=True):
+            centres, features = posterior.centres.shape
+            unit = sobol(_WAVES, 1 + features, int(rng.integers(2**62)))
+            waves = spectrum(posterior.kernel, residue, unit[:, 0], ndtri(unit[:, 1:]))
+            noises = rng.standard_normal((BATCH, 2, _WAVES)), rng.standard_normal((BATCH, centres))
+            paths.append(run(draw_paths, posterior, slack, waves, *noises, precision=model.precision))
+        frequencies, amplitudes, weights = (tuple(path[i] for path in paths) for i in range(3))
+        own = Draws(amplitudes, weights, rng.standard_normal((BATCH, len(paths))))
+        yield DrawBatch(goal, frequencies, own, min(BATCH, draws - start), model.precision)
+
+
+def _drawn(goal: Goal, frequencies: tuple[Array, ...], draw: Draws) -> DrawnGoal:
+    return DrawnGoal(goal, tuple(map(Paths, frequencies, draw.amplitudes, draw.weights)), draw.beyond)
+
+
+def _judged(problem: DrawnGoal, x: Array) -> tuple[Array, Array]:
+    y, margins = problem(x)
+    return y, margins.clip(0).sum(axis=1)
+
+
+def _at_common(shared: tuple[Any, ...], x: Array) -> tuple[Array, Array]:
+    goal, frequencies, draws = shared
+    return jax.vmap(lambda draw: _judged(_drawn(goal, frequencies, draw), x), out_axes=1)(draws)
+
+
+def _at_own(shared: tuple[Any, ...], rows: tuple[Any, Array]) -> tuple[Array, Array]:
+    goal, frequencies, _ = shared
+    return jax.vmap(lambda draw, x: _judged(_drawn(goal, frequencies, draw), x))(*rows)
+
+
+def _refine(shared: tuple[Any, ...], rows: tuple[Any, tuple[Starts, Array]]) -> Array:
+    goal, frequencies, (walls, steps) = shared
+    draws, (starts, scale) = rows
+    return jax.vmap(lambda draw, s, unit: refine(_drawn(goal, frequencies, draw), s, walls, unit, steps).x)(
+        draws, starts, scale
+    )

@@ -1,0 +1,209 @@
+"""How sure the front is: the fronts of functions drawn from the model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import moocore
+import numpy as np
+
+from jaxfront.execution.progress import progress
+from jaxfront.front.attainment import MAX_OBJECTIVES, Attainment, make_attainment
+from jaxfront.front.dense import Front
+from jaxfront.front.draw_fronts import DrawSearch
+from jaxfront.front.draws import DrawBatch, draw_batches
+from jaxfront.front.hypervolume import contributing, hypervolume, reference_point
+from jaxfront.front.scope import make_scope
+from jaxfront.interface.arguments import checked_level, count, numbers
+from jaxfront.interface.display import Displayed, frame
+from jaxfront.model.batch import over_studies
+from jaxfront.model.model import Model, checked_model
+from jaxfront.model.tolerance import tolerances
+from jaxfront.space.domain import make_domain
+from jaxfront.space.names import amounts, per_name
+
+MAX_DRAWS = 10_000
+_EXACT_OBJECTIVES = 4
+_DIRECTIONS = 2048
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class FrontUncertainty(Displayed):
+    """The fronts of S functions that could each be the true one, in the user's units and signs.
+
+    A surface (k, m) holds the corners of a staircase, from best to worst in the first objective.
+    """
+
+    model: Model
+    front: Front  # of the predictions
+    fronts: tuple[np.ndarray, ...]  # (S,) each draw's (k, m); empty if it meets the constraints nowhere
+    hypervolumes: np.ndarray  # (S,) estimated above four objectives
+    ref: np.ndarray  # (m,)
+    tolerance: np.ndarray  # (m,) the default of `probability_optimal`
+    notes: tuple[str, ...]
+    batches: tuple[DrawBatch, ...]  # the drawn functions
+
+    def interval(self, level: float = 0.95) -> tuple[float, float]:
+        """(low, high) holding the true front's hypervolume with probability `level`."""
+        low, high = np.quantile(self.hypervolumes, [(1 - checked_level(level)) / 2, (1 + level) / 2])
+        return float(low), float(high)
+
+    def attainment(self, probability: float) -> np.ndarray:
+        """The surface (k, m) that the true front reaches or beats with this `probability`, point by point."""
+        if self._attainment is None:
+            raise ValueError(
+                f"There are {len(self.ref)} objectives, and attainment surfaces take at most {MAX_OBJECTIVES}. "
+                "Use hypervolumes, or probability_optimal."
+            )
+        share = 1 if probability == 1 else checked_level(probability, "probability")
+        return self._attainment.surface(share) * self.model.sign
+
+    def band(self, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
+        """The optimistic and pessimistic surfaces, between which the true front passes with probability `level`."""
+        return self.attainment((1 - checked_level(level)) / 2), self.attainment((1 + level) / 2)
+
+    @property
+    def vorobev(self) -> np.ndarray | None:
+        """The Vorob'ev expectation (k, m): the surface with the mean hypervolume. None above three objectives."""
+        return None if self.threshold is None else self.attainment(self.threshold)
+
+    @property
+    def threshold(self) -> float | None:
+        """The probability with which the Vorob'ev expectation is attained."""
+        return self._vorobev[0]
+
+    @property
+    def deviation(self) -> float | None:
+        """The Vorob'ev deviation: the mean volume between a draw's front and the expectation."""
+        return self._vorobev[1]
+
+    @cached_property
+    def _attainment(self) -> Attainment | None:
+        sign = self.model.sign
+        return None if len(sign) > MAX_OBJECTIVES else make_attainment([y * sign for y in self.fronts], self.ref * sign)
+
+    @cached_property
+    def _vorobev(self) -> tuple[float | None, float | None]:
+        return (None, None) if self._attainment is None else self._attainment.vorobev()
+
+    def values(self, x: Any) -> np.ndarray:
+        """The drawn objectives (S, q, m) at `x`: points, as for `predict`."""
+        features = self.model.space.encode(self.model.space.settings(x))
+        return np.concatenate([batch.at_common(features)[0] for batch in self.batches]) * self.model.sign
+
+    def probability_optimal(self, x: Any, tolerance: Any = None) -> np.ndarray:
+        """(q,) the share of draws in which each point of `x` meets the constraints and nothing beats it.
+
+        To beat it, a setting must be no worse in any objective and better in one by more than its `tolerance`. Among
+        listed settings that defaults to 0. In a continuous space, where no one point is exactly optimal, it defaults
+        to the tolerance of `robustness`.
+        """
+        model = self.model
+        settings, margin = model.space.settings(x), amounts(tolerance, model.objectives, "tolerance", self.tolerance)
+        # A point must not beat itself by the rounding of a second evaluation.
+        margin = margin + np.sqrt(np.finfo(model.precision).eps) * np.nanstd(model.y, axis=0)
+        features, fronts, wins = model.space.encode(settings), iter(self.fronts), np.zeros(len(settings))
+        for batch in self.batches:
+            for y, violation, front in zip(*batch.at_common(features), fronts, strict=False):
+                wins += (violation == 0) & ~_beaten(y, front * model.sign, margin)
+        return wins / len(self.fronts) * make_domain(model.space, model.constraints).within_walls(settings, 0.01)
+
+    @cached_property
+    def probability(self) -> np.ndarray:
+        """`probability_optimal` (q,) for the points of `front`."""
+        return self.probability_optimal(self.front.x)
+
+    def summary(self) -> str:
+        """The hypervolume's interval and the Vorob'ev deviation."""
+        (low, high), ref = self.interval(), ", ".join(f"{value:.4g}" for value in self.ref)
+        lines = [
+            f"Fronts of {len(self.fronts):,} draws",
+            f"Hypervolume at ({ref}): {np.median(self.hypervolumes):.4g} (95%: {low:.4g} to {high:.4g})",
+        ]
+        if self.deviation is not None and self.hypervolumes.any():
+            lines.append(f"Vorob'ev deviation: {self.deviation / self.hypervolumes.mean():.1%} of the hypervolume")
+        return "\n".join([*lines, *self.notes])
+
+    def to_frame(self) -> Any:
+        """The table of the predictions' front, with each point's probability of being Pareto-optimal."""
+        return frame(dict(self.front.to_frame()), {"probability optimal": self.probability})
+
+
+@over_studies
+def front_uncertainty(
+    model: Model,
+    *,
+    draws: int = 200,
+    ref: Any = None,
+    region: str = "supported",
+    candidates: Any = None,
+    fixed: Mapping[str, Any] | None = None,
+    front: Front | None = None,
+    seed: int = 0,
+) -> FrontUncertainty:
+    """Draw functions from the model and find the front of each, to see what the true front may be.
+
+    `region`, `candidates` and `fixed` are as for `dense_front`, so by default this is about the best that can be
+    reached where the model may be believed. `ref` defaults to the `reference_point` of the predictions' front.
+    If you have that `front` from `dense_front` with the same options, passing it saves a search.
+
+    >>> from jaxfront import fit
+    >>> x = np.linspace(-1, 2, 25)
+    >>> model = fit(x, np.column_stack([x**2, (x - 1) ** 2]))
+    >>> np.round(front_uncertainty(model, draws=10, ref=[1, 1]).interval(), 2)
+    array([0.83, 0.83])
+    """
+    draws, stated = count(draws, "draws", MAX_DRAWS), _stated_ref(checked_model(model), ref)
+    scope = make_scope(model, region=region, candidates=candidates, fixed=fixed, seed=seed, front=front)
+    ref = np.where(np.isnan(stated), _default_ref(model, scope.front), stated)
+    search, batches = DrawSearch(model, scope, seed), tuple(draw_batches(model, draws, seed))
+    found = [front.y for batch in progress(batches, "Drawing fronts") for front in search.fronts(batch)]
+    fronts = [y[np.lexsort(y.T[::-1])] for y in found]
+
+    notes = list(scope.front.notes)
+    if empty := sum(not len(front) for front in fronts):
+        notes.append(f"In {empty:,} of {draws:,} draws no setting meets the constraints.")
+    return FrontUncertainty(
+        model=model,
+        front=scope.front,
+        fronts=tuple(front * model.sign for front in fronts),
+        hypervolumes=np.array([_volume(front, ref * model.sign) for front in fronts]),
+        ref=ref,
+        tolerance=tolerances(model) * (scope.listed is None),
+        notes=tuple(notes),
+        batches=batches,
+    )
+
+
+def _stated_ref(model: Model, ref: Any) -> np.ndarray:
+    """(m,) with NaN where it is not stated."""
+    entries = per_name(ref, model.objectives, "ref")
+    stated = numbers([np.nan if entry is None else entry for entry in entries], "ref")
+    if stated.ndim != 1 or not np.isfinite(stated[[entry is not None for entry in entries]]).all():
+        raise ValueError(f"ref is {ref!r}; expected a finite number for each of {list(model.objectives)}.")
+    return stated
+
+
+def _default_ref(model: Model, front: Front) -> np.ndarray:
+    """The rows, moved behind the front, give it a range in an objective where it has none."""
+    y = front.y * model.sign
+    return model.sign * reference_point(np.concatenate([y, np.fmax(model.y * model.sign, y.max(axis=0))]))
+
+
+def _volume(front: np.ndarray, ref: np.ndarray) -> float:
+    if len(ref) <= _EXACT_OBJECTIVES or not len(front := contributing(front, ref)):
+        return float(hypervolume(front, ref))
+    extent = ref - front.min(axis=0)
+    return float(moocore.hv_approx((front - ref) / extent, np.zeros(len(ref)), nsamples=_DIRECTIONS) * extent.prod())
+
+
+def _beaten(y: np.ndarray, front: np.ndarray, margin: np.ndarray) -> np.ndarray:
+    """(q,) whether a point of `front` (k, m) is nowhere above `y` (q, m), and somewhere below by over `margin`."""
+    beaten = ~np.isfinite(y).all(axis=1)
+    columns = np.ascontiguousarray(front.T)
+    for start in range(0, len(y), 256):
+        part = y[start : start + 256].T[..., None]
+        covered, clear = (columns[:, None] <= part).all(axis=0), columns[:, None] < part - margin[:, None, None]
+        beaten[start : start + 256] |= (covered & clear.any(axis=0)).any(axis=1)
+    return beaten

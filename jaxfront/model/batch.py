@@ -1,0 +1,103 @@
+"""Results for many studies, and the analyses' way to take them whole."""
+
+import inspect
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial, wraps
+from typing import Any, Generic, TypeVar, cast
+
+import numpy as np
+
+from jaxfront.execution.devices import each_on_one_device
+from jaxfront.execution.progress import progress
+from jaxfront.interface.arguments import has_settings, is_table
+from jaxfront.interface.display import Displayed
+
+Item = TypeVar("Item")
+Analysis = TypeVar("Analysis", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Batch(Displayed, Sequence[Item | None], Generic[Item]):
+    """One result for each study, in their order. A study that failed has None, and its message in `errors`."""
+
+    results: tuple[Item | None, ...]
+    errors: Mapping[int, str]
+
+    def __getitem__(self, index: Any) -> Any:
+        if not isinstance(index, slice):
+            return self.results[index]
+        kept = range(len(self))[index]
+        return Batch(self.results[index], {new: self.errors[old] for new, old in enumerate(kept) if old in self.errors})
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    def summary(self) -> str:
+        """How many studies there are, and why the first few that failed did."""
+        failures = [f"Study {i}: {message}" for i, message in self.errors.items()]
+        return "\n".join([f"{len(self):,} studies, {len(failures):,} failed", *failures[:3]])
+
+    def to_frame(self) -> Any:
+        """The results' tables, one below the other, with the study as the outer index."""
+        import pandas as pd
+
+        present: dict[int, Any] = {i: result for i, result in enumerate(self) if result is not None}
+        tables = {i: pd.DataFrame(r) if isinstance(r, np.ndarray) else r.to_frame() for i, r in present.items()}
+        return pd.concat(tables, names=["study"]) if tables else pd.DataFrame()
+
+
+def gathered(results: Sequence[Any], earlier: Mapping[int, str]) -> Batch[Any]:
+    """`results` as a batch, with a warning for those that are errors. If all are, the mistake is the call's own."""
+    failed = {i: result for i, result in enumerate(results) if isinstance(result, Exception)}
+    if failed and len(failed) + len(earlier) == len(results):
+        raise next(iter(failed.values()))
+    errors = dict(sorted({**earlier, **{i: str(error) for i, error in failed.items()}}.items()))
+    batch = Batch(tuple(None if i in failed else result for i, result in enumerate(results)), errors)
+    if failed:
+        warnings.warn(f"{batch.summary()}\nTheir results are None; see .errors.", RuntimeWarning, stacklevel=3)
+    return batch
+
+
+def attempt(call: Callable[..., Item], *arguments: Any, **options: Any) -> Item | Exception:
+    """What `call` returns, or the exception that it raises."""
+    try:
+        return call(*arguments, **options)
+    except Exception as error:
+        return error
+
+
+def over_studies(analysis: Analysis) -> Analysis:
+    """Let `analysis` take a batch or a list of models or fronts, and give a `Batch`. `x` may be one table per study."""
+    signature = inspect.signature(analysis)
+    subject = next(iter(signature.parameters))
+
+    @wraps(analysis)
+    def either(*arguments: Any, **options: Any) -> Any:
+        models = arguments[0] if arguments else options.get(subject)
+        if not isinstance(models, Batch | list | tuple) or not all(m is None or has_settings(m) for m in models):
+            return analysis(*arguments, **options)
+        given = signature.bind(*arguments, **options).arguments
+        own = _per_study(given["x"], len(models)) if "x" in given else [{}] * len(models)
+        present = [i for i, model in enumerate(models) if model is not None]
+        calls = [partial(attempt, analysis, **(given | own[i] | {subject: models[i]})) for i in present]
+        results = dict(zip(present, progress(each_on_one_device(calls), "Studies", len(calls)), strict=True))
+        missing = {i: "It was None already." for i, model in enumerate(models) if model is None}
+        return gathered([results.get(i) for i in range(len(models))], missing | getattr(models, "errors", {}))
+
+    return cast(Analysis, either)
+
+
+def _per_study(x: Any, studies: int) -> list[dict[str, Any]]:
+    """Each study's own points, where `x` holds a table of points or a front for each."""
+    items = [item.x if has_settings(item) else item for item in x] if _nested(x) else None
+    if items is not None and len(items) != studies:
+        raise ValueError(f"x holds points for {len(items)} studies, but there are {studies} models.")
+    return [{}] * studies if items is None else [{"x": item} for item in items]
+
+
+def _nested(x: Any) -> bool:
+    if not isinstance(x, Sequence):
+        return getattr(x, "ndim", 0) == 3
+    return any(has_settings(item) or is_table(item) for item in x)

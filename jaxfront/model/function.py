@@ -1,0 +1,67 @@
+"""A model as a JAX function, for the user's own `jit`, `vmap` and `grad`."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxfront.core.encoding import encode
+from jaxfront.core.surrogate import Surrogate, latent_means, objective_stds, objective_values
+from jaxfront.execution.precision import cast, usual_promotion
+from jaxfront.model.model import Model, checked_model
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class ModelFunction:
+    """A pytree. Its methods take settings (..., d) in the user's units, with a category as its label's position."""
+
+    surrogate: Surrogate
+    precision: str = field(metadata={"static": True})
+
+    @usual_promotion()
+    def mean(self, x: Any) -> Array:
+        """(..., m) as `predict(...).mean`."""
+        surrogate, features, shape = self._prepared(x)
+        return objective_values(surrogate, features, latent_means(surrogate, features)).reshape(shape)
+
+    @usual_promotion()
+    def variance(self, x: Any) -> Array:
+        """(..., m) the square of `predict(...).std`."""
+        surrogate, features, shape = self._prepared(x)
+        return objective_stds(surrogate, features).reshape(shape) ** 2
+
+    def __call__(self, x: Any) -> Array:
+        return self.mean(x)
+
+    def _prepared(self, x: Any) -> tuple[Surrogate, Array, tuple[int, ...]]:
+        if self.precision == "float64" and not jax.enable_x64.value:
+            raise ValueError(
+                "This model is float64, but JAX's 64-bit mode is off, and rounding it to float32 would give wrong "
+                'values. Call jax.config.update("jax_enable_x64", True) first, or fit with precision="float32".'
+            )
+        x, d = jnp.asarray(x, self.precision), len(self.surrogate.encoding.first)
+        if x.shape[-1:] != (d,):
+            raise ValueError(f"x has shape {x.shape}; expected (..., {d}), one value for each parameter.")
+        surrogate = jax.tree.map(jnp.asarray, self.surrogate)
+        return (
+            surrogate,
+            encode(surrogate.encoding, x.reshape(-1, d)),
+            (*x.shape[:-1], len(surrogate.sources)),
+        )
+
+
+def as_function(model: Model) -> ModelFunction:
+    """The model's traceable `.mean(x)` and `.variance(x)`. They raise rather than round float64 to float32.
+
+    >>> import numpy as np
+    >>> from jaxfront import fit
+    >>> x = np.linspace(0, 1, 10)
+    >>> f = as_function(fit(x, 3 * x))
+    >>> with jax.enable_x64(True):
+    ...     print(f"{jax.grad(lambda point: f.mean(point)[0])(jnp.array([0.5]))[0]:.2f}")
+    3.00
+    """
+    return ModelFunction(cast(checked_model(model).surrogate, model.precision), model.precision)

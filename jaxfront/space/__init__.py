@@ -1,0 +1,1 @@
+"""Parameters, their names, and the region that a search may visit."""

@@ -1,0 +1,187 @@
+"""The parameter space: between the user's points, numeric settings and the features that processes see."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from jaxfront.core.encoding import Encoding, decode, encode
+from jaxfront.interface.arguments import is_frame, is_series, numbers, side_by_side
+from jaxfront.interface.sizes import MAX_FEATURES, MAX_PARAMETERS, within
+from jaxfront.space.names import position
+from jaxfront.space.parameters import (
+    Categorical,
+    Integer,
+    Parameter,
+    Real,
+    choices,
+    nearest_value,
+    stated_parameter,
+)
+
+
+@dataclass(frozen=True)
+class Space:
+    """d named parameters.
+
+    *Points* are what users give and get. *Settings* (q, d) are floats in the user's units, with a category as the
+    position of its label. *Features* (q, D) lie in the unit box, with categories one-hot.
+    """
+
+    names: tuple[str, ...]
+    kinds: tuple[Parameter, ...]
+
+    def __post_init__(self) -> None:
+        if not self.names:
+            raise ValueError("There are no parameters; expected at least one.")
+        within(len(self.names), MAX_PARAMETERS, "parameters", "Each row is one setting: is x transposed?")
+        within(len(self.encoding.source), MAX_FEATURES, "numbers and labels in all", "Merge rare labels.")
+
+    def __getitem__(self, name: str) -> Parameter:
+        return self.kinds[position(name, self.names, "The index")]
+
+    def __str__(self) -> str:
+        return "\n".join(f"{name}: {kind}" for name, kind in zip(self.names, self.kinds, strict=True))
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        """How settings become features."""
+        features: list[tuple[int, int, bool, float, float]] = []
+        for j, kind in enumerate(self.kinds):
+            if isinstance(kind, Categorical):
+                features += [(j, level, False, 0.0, 1.0) for level in range(len(kind.labels))]
+            else:
+                low, high = (math.log(end) if kind.log else float(end) for end in (kind.low, kind.high))
+                features.append((j, -1, kind.log, low, high - low))
+        source, *rest = map(np.array, zip(*features, strict=True))
+        return Encoding._make([source, *rest, np.searchsorted(source, np.arange(len(self.kinds)))])
+
+    @cached_property
+    def categorical(self) -> np.ndarray:
+        """(d,) whether each parameter is a category."""
+        return self.encoding.level[self.encoding.first] >= 0
+
+    @cached_property
+    def continuous(self) -> np.ndarray:
+        """(d,) whether each parameter is a range of reals."""
+        return np.array([choices(kind) == math.inf for kind in self.kinds])
+
+    def encode(self, settings: np.ndarray) -> np.ndarray:
+        """Features (q, D) of settings (q, d)."""
+        if self.continuous.all() and not self.encoding.log.any():
+            features = settings - self.encoding.low
+            features /= self.encoding.span
+            return features
+        return encode(self.encoding, settings)
+
+    def decode(self, features: np.ndarray) -> np.ndarray:
+        """The settings (q, d) that can really be set and are nearest to `features` (q, D)."""
+        rough = decode(self.encoding, features)
+        settings = np.empty_like(rough)
+        for j, (kind, first) in enumerate(zip(self.kinds, self.encoding.first, strict=True)):
+            if isinstance(kind, Categorical):
+                settings[:, j] = features[:, first : first + len(kind.labels)].argmax(axis=1)
+            else:
+                # A point on a bound gets the bound itself, whatever the rounding of exp(log(bound)).
+                unit = features[:, first]
+                on_bounds = np.where(unit <= 0, kind.low, np.where(unit >= 1, kind.high, rough[:, j]))
+                settings[:, j] = nearest_value(kind, on_bounds)
+        return settings
+
+    def settings(self, x: Any, what: str = "x") -> np.ndarray:
+        """Checked settings (q, d) of the user's points: an array, one point, or a DataFrame or mapping by name."""
+        columns = self._columns(x, what)
+        if len({len(column) for column in columns}) > 1:
+            raise ValueError(f"The columns of {what} have different lengths: {[len(c) for c in columns]}.")
+        return side_by_side([self.column(j, column, what) for j, column in enumerate(columns)])
+
+    def _columns(self, x: Any, what: str) -> list[Any]:
+        if is_series(x) and all(isinstance(key, str) for key in x.index):
+            x = x.to_dict()
+        if is_frame(x) or isinstance(x, Mapping):
+            keys = {str(key): key for key in (x.columns if is_frame(x) else x)}
+            unnamed = self.names == default_names("x", len(self.names)) and len(keys) == len(self.names)
+            if unnamed and not any(name in keys for name in self.names):
+                return [np.atleast_1d(x[key]) for key in keys.values()]
+            what = f"{what} has no column for a parameter: the model"
+            return [np.atleast_1d(x[keys[[*keys][position(name, [*keys], what)]]]) for name in self.names]
+        table = np.asarray(x, dtype=object) if self.categorical.any() else numbers(x, what)
+        if table.ndim < 2:
+            table = table.reshape((-1, 1) if len(self.names) == 1 else (1, -1))
+        if table.ndim != 2 or table.shape[1] != len(self.names):
+            raise ValueError(f"{what} has shape {np.shape(x)}; expected a column for each of {list(self.names)}.")
+        return list(table.T)
+
+    def column(self, j: int, values: Any, what: str) -> np.ndarray:
+        """Checked settings (q,) of parameter `j` from the user's values or labels."""
+        name, kind = self.names[j], self.kinds[j]
+        if isinstance(kind, Categorical):
+            places = {label: i for i, label in enumerate(kind.labels)}
+            places = {str(label): i for label, i in places.items()} | places
+            labels = np.asarray(values, dtype=object).tolist()
+            if unknown := [label for label in labels if label not in places]:
+                raise ValueError(f"{what} has {unknown[0]!r} for {name!r}, whose labels are {list(kind.labels)}.")
+            return np.array([places[label] for label in labels], float)
+        values = numbers(values, f"{name!r} in {what}")
+        wrong = ~np.isfinite(values) | (kind.log and values <= 0)
+        if wrong.any():
+            expected = "a positive number, as it is on a log scale" if kind.log else "a finite number"
+            raise ValueError(
+                f"{what} has {values[wrong][0]} for {name!r} in row {wrong.argmax()}; expected {expected}."
+            )
+        return values
+
+    def columns(self, settings: np.ndarray) -> dict[str, np.ndarray]:
+        """Settings (q, d) by name, with labels for categories and ints for whole integers."""
+        named = {}
+        for name, kind, values in zip(self.names, self.kinds, settings.T, strict=True):
+            if isinstance(kind, Categorical):
+                named[name] = np.array(kind.labels, dtype=object)[values.astype(int)]
+            else:
+                named[name] = values.astype(int) if isinstance(kind, Integer) and not (values % 1).any() else values
+        return named
+
+    def points(self, settings: np.ndarray) -> Any:
+        """Settings as the user gets them: the array itself, or a DataFrame if there are categories."""
+        if not self.categorical.any():
+            return settings
+        import pandas as pd
+
+        return pd.DataFrame(self.columns(settings))
+
+
+def default_names(letter: str, count: int) -> tuple[str, ...]:
+    """Names for columns that have none: x1, x2, …"""
+    return tuple(f"{letter}{i + 1}" for i in range(count))
+
+
+def space_of(bounds: Any) -> Space:
+    """The space that `bounds` states: a Space, a mapping from names to kinds, or one (low, high) per parameter."""
+    if isinstance(bounds, Space):
+        return bounds
+    if isinstance(bounds, Mapping):
+        return Space(tuple(map(str, bounds)), tuple(stated_parameter(*item) for item in bounds.items()))
+    kinds = stated_bounds(bounds)
+    return Space(default_names("x", len(kinds)), tuple(kinds))
+
+
+LAYOUT = "bounds takes one (low, high) per parameter, as in [(-2, 2), (0, 1)], not all lows and then all highs."
+
+
+def stated_bounds(bounds: Any) -> list[Parameter]:
+    """One kind for each entry of `bounds`, where any pair of numbers is a range."""
+    kinds: list[Parameter] = []
+    for entry in bounds if np.iterable(bounds) else [bounds]:
+        if isinstance(entry, Parameter):
+            kinds.append(entry)
+            continue
+        pair = numbers(entry, "bounds")
+        if pair.shape != (2,) or not np.isfinite(pair).all() or pair[0] > pair[1]:
+            raise ValueError(f"bounds holds {pair.tolist()}, which is no finite (low, high). {LAYOUT}")
+        kinds.append(Real(*pair))
+    if kinds and all(choices(kind) == 1 for kind in kinds):
+        raise ValueError(f"In bounds, every low equals its high. {LAYOUT}")
+    return kinds
