@@ -17,7 +17,7 @@ from jaxfront.interface.arguments import count, one_of
 from jaxfront.interface.sizes import MAX_OUTPUTS, within
 from jaxfront.model.model import KERNELS, Model, Output, checked_model
 from jaxfront.model.predict import exact_values
-from jaxfront.space.constraints import Constraint, Linear
+from jaxfront.space.constraints import Constraint, Linear, checked_constraints
 from jaxfront.space.names import per_name, position
 from jaxfront.space.parameters import Categorical
 from jaxfront.space.space import Space
@@ -61,7 +61,7 @@ def plan_study(
     for name, function in (known or {}).items():
         name = objectives[position(name, objectives, "known")]
         formulas[name] = trace_formula(name, function, space)
-    constraints = [_spelled(c, space, [*dict.fromkeys([*space.names, *objectives, *columns])]) for c in constraints]
+    constraints = checked_constraints(constraints, space, [*objectives, *columns])
     constrained = [c.column for c in constraints if not isinstance(c, Linear) and c.column not in space.names]
     names = [*dict.fromkeys([*objectives, *constrained])]
     within(
@@ -135,26 +135,6 @@ def _exact_values(name: str, formula: Formula, settings: np.ndarray, labels: np.
             f"The formula for {name!r} gives {values[row]} in row {labels[row]}; expected a finite number."
         )
     return values
-
-
-def _spelled(constraint: Any, space: Space, names: list[str]) -> Constraint:
-    """`constraint` under the model's spelling of its names."""
-    if not isinstance(constraint, Constraint):
-        raise ValueError(f"constraints holds {constraint!r}; expected AtMost, AtLeast or Linear.")
-    if isinstance(constraint, Linear):
-        weights = per_name(constraint.coefficients, space.names, "A linear constraint")
-        involved = {name: weight for name, weight in zip(space.names, weights, strict=True) if weight}
-        spelled: Constraint = replace(constraint, coefficients=involved)
-    else:
-        spelled = replace(constraint, column=names[position(constraint.column, names, "A constraint")])
-        involved = {spelled.column: 1} if spelled.column in space.names else {}
-    for name in involved:
-        kind = space[name]
-        if isinstance(kind, Categorical):
-            raise ValueError(f"The constraint {spelled} is on the category {name!r}. Use fixed= or candidates=.")
-        if kind.log and len(involved) > 1:
-            raise ValueError(f"The constraint {spelled} needs {name!r} on a linear scale. Drop its log=True.")
-    return spelled
 
 
 def _earlier(start: Model | None, name: str, space: Space) -> Output | None:

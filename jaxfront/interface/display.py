@@ -3,6 +3,8 @@
 from html import escape
 from typing import Any
 
+import numpy as np
+
 
 class Displayed:
     """A result with a `summary` in words and a table from `to_frame`."""
@@ -33,7 +35,9 @@ def frame(*groups: dict[str, Any]) -> Any:
         for name, values in group.items():
             while name in columns:
                 name += "_"
-            columns[name] = values
+            # Left to infer a type, pandas would turn the label None into NaN.
+            has_none = isinstance(values, np.ndarray) and values.dtype == object and None in values.tolist()
+            columns[name] = pd.Series(values, dtype=object) if has_none else values
     return pd.DataFrame(columns)
 
 

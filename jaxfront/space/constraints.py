@@ -1,10 +1,14 @@
 """What a setting must satisfy."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
 from typing import Any
+
+from jaxfront.space.names import by_name, matches, resolve
+from jaxfront.space.parameters import Categorical
+from jaxfront.space.space import Space
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,55 @@ class Linear:
 
 
 Constraint = AtMost | AtLeast | Linear
+
+
+def checked_constraints(
+    constraints: Constraint | Iterable[Constraint] | None,
+    parameters: Space | Sequence[str],
+    columns: Iterable[str] | None = None,
+) -> tuple[Constraint, ...]:
+    """One constraint or any number of them, under the spelling of `parameters` and of the other `columns`.
+
+    Given a `Space`, this also checks that each parameter is of a kind that can be constrained. While `columns` are not
+    known, a name that spells no parameter is left as it is.
+
+    >>> checked_constraints(AtMost("Flow_Rate", 5), ["flow rate"], ["yield"])
+    (AtMost(column='flow rate', value=5.0),)
+    """
+    if constraints is None:
+        return ()
+    if isinstance(constraints, str) or not isinstance(constraints, Iterable):
+        constraints = [constraints]
+    names = parameters.names if isinstance(parameters, Space) else parameters
+    others = None if columns is None else list(columns)
+    spelled = tuple(_spelled(constraint, names, others) for constraint in constraints)
+    if isinstance(parameters, Space):
+        for constraint in spelled:
+            _check_kinds(constraint, parameters)
+    return spelled
+
+
+def _spelled(constraint: Constraint, parameters: Sequence[str], columns: Sequence[str] | None) -> Constraint:
+    if not isinstance(constraint, Constraint):
+        raise ValueError(f"constraints holds {constraint!r}; expected AtMost, AtLeast or Linear.")
+    if isinstance(constraint, Linear):
+        weights = by_name(constraint.coefficients, parameters, "parameters", option="A linear constraint")
+        return replace(constraint, coefficients={name: weights[name] for name in parameters if weights.get(name)})
+    if columns is None and not matches(str(constraint.column), parameters, patterns=False):
+        return constraint
+    names = list(dict.fromkeys([*parameters, *(columns or ())]))
+    return replace(constraint, column=resolve(constraint.column, names, option="A constraint"))
+
+
+def _check_kinds(constraint: Constraint, space: Space) -> None:
+    involved = list(constraint.coefficients) if isinstance(constraint, Linear) else [constraint.column]
+    for name, kind in zip(space.names, space.kinds, strict=True):
+        if name not in involved:
+            continue
+        if isinstance(kind, Categorical):
+            raise ValueError(f"The constraint {constraint} is on the category {name!r}. Use fixed= or candidates=.")
+        if kind.log and len(involved) > 1:
+            raise ValueError(f"The constraint {constraint} needs {name!r} on a linear scale. Drop its log=True.")
 
 
 def _finite(value: Any, constraint: Constraint) -> float:

@@ -14,7 +14,7 @@ from jaxfront.execution.devices import with_float64
 from jaxfront.execution.tiling import map_rows
 from jaxfront.space.constraints import AtMost, Constraint, Linear
 from jaxfront.space.names import position
-from jaxfront.space.parameters import Categorical, Integer, Levels, choices, nearest_value
+from jaxfront.space.parameters import Categorical, Levels, choices, nearest_index, nearest_value, value_at
 from jaxfront.space.sobol import sobol
 from jaxfront.space.space import Space
 
@@ -90,7 +90,7 @@ class Domain:
         lower, upper = self.space.encode(np.stack([self.low, self.high]))
         settings = self.settings(lower + unit[:, encoding.source] * (upper - lower))
         for j, kind in enumerate(self.space.kinds):
-            if isinstance(kind, Categorical | Levels) or (isinstance(kind, Integer) and not kind.log):
+            if isinstance(kind, Categorical | Levels) or (choices(kind) < math.inf and not kind.log):
                 settings[:, j] = self._nth_value(j, np.floor(unit[:, j] * self._counts[j]))
         x = self.space.encode(settings)
         if self.vertices is not None:
@@ -118,17 +118,17 @@ class Domain:
         """How many values each parameter has left."""
         counts = []
         for kind, low, high in zip(self.space.kinds, self.low, self.high, strict=True):
-            if isinstance(kind, Levels):
-                counts.append(float(sum(low <= value <= high for value in kind.values)))
+            if choices(kind) == math.inf:
+                counts.append(math.inf if low < high else 1.0)
             else:
-                counts.append(math.inf if low < high and choices(kind) == math.inf else float(high - low + 1))
+                counts.append(float(nearest_index(kind, high) - nearest_index(kind, low) + 1))
         return counts
 
     def _nth_value(self, j: int, places: np.ndarray) -> np.ndarray:
         kind = self.space.kinds[j]
-        if isinstance(kind, Levels):
-            return np.array(kind.values)[kind.values.index(self.low[j]) + places.astype(int)]
-        return self.low[j] + places
+        if choices(kind) == math.inf:
+            return self.low[j] + places
+        return value_at(kind, nearest_index(kind, self.low[j]) + places)
 
     def hull_of(self, settings: np.ndarray) -> "Domain":
         """This domain with its real parameters kept inside the convex hull of the `settings` (n, d) that it holds."""
@@ -200,4 +200,6 @@ def _inwards(space: Space, j: int, value: float, direction: int) -> float:
     kind = space.kinds[j]
     if isinstance(kind, Levels):
         return direction * min((direction * v for v in kind.values if direction * (v - value) >= 0), default=math.inf)
-    return direction * math.ceil(direction * value) if isinstance(kind, Integer) else value
+    if isinstance(kind, Categorical) or kind.step is None:
+        return value
+    return float(value_at(kind, direction * math.ceil(direction * (value - kind.low) / kind.step - 1e-9)))

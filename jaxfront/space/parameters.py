@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -10,35 +11,53 @@ import numpy as np
 from jaxfront.interface.arguments import numbers
 from jaxfront.interface.sizes import MAX_LABELS, within
 
+_MAX_STEPS = 2**50  # beyond this, float64 cannot tell neighbouring values apart
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class Real:
-    """Any number from `low` to `high`. With `log`, it is modelled, searched and perturbed on a log scale."""
+    """Any number from `low` to `high`. With `log`, it is modelled, searched and perturbed on a log scale.
+
+    With `step`, only low, low + step, low + 2·step and so on can be set, and `high` becomes the last of these.
+
+    >>> Real(0, 1, step=0.3)
+    Real(low=0.0, high=0.9, log=False, step=0.3)
+    """
 
     low: float
     high: float
     log: bool = False
+    step: float | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         _store_range(self, float)
 
+    def __repr__(self) -> str:
+        return _range_repr(self, default_step=None)
+
     def __str__(self) -> str:
-        return f"constant {self.low:g}" if self.low == self.high else f"real, {_range_text(self)}"
+        if self.low == self.high:
+            return f"constant {self.low:g}"
+        return f"real, {_range_text(self, default_step=None)}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Integer:
-    """A whole number from `low` to `high`, both included."""
+    """A whole number from `low` to `high`, both included. `log` and `step` are as for `Real`."""
 
     low: int
     high: int
     log: bool = False
+    step: int = field(default=1, kw_only=True)
 
     def __post_init__(self) -> None:
         _store_range(self, int)
 
+    def __repr__(self) -> str:
+        return _range_repr(self, default_step=1)
+
     def __str__(self) -> str:
-        return f"integer, {_range_text(self)}"
+        return f"integer, {_range_text(self, default_step=1)}"
 
 
 @dataclass(frozen=True)
@@ -65,7 +84,8 @@ class Levels:
         return self.values[-1]
 
     def __str__(self) -> str:
-        return "levels " + ", ".join(f"{value:g}" for value in self.values) + ", log scale" * self.log
+        text = "levels " + ", ".join(f"{value:g}" for value in self.values)
+        return f"{text}, log scale" if self.log else text
 
 
 @dataclass(frozen=True)
@@ -99,43 +119,89 @@ def _store_range(kind: Real | Integer, number: type) -> None:
         raise ValueError(f"{kind!r} needs whole numbers. Use Real or Levels for others.")
     object.__setattr__(kind, "low", number(ends[0]))
     object.__setattr__(kind, "high", number(ends[1]))
+    if kind.step is None and number is float:
+        return
+    step = numbers(kind.step, "step")
+    if step.ndim or not 0 < step < math.inf or number(step) != step:
+        expected = "a whole number" if number is int else "a finite number"
+        raise ValueError(f"{kind!r} needs {expected} above 0 as its step.")
+    object.__setattr__(kind, "step", number(step))
+    if number is float and np.abs(ends).max() > _MAX_STEPS * step:
+        raise ValueError(f"{kind!r} has a step too fine for floating-point numbers. Leave it out.")
+    steps = np.floor((ends[1] - ends[0]) / step + 1e-7)
+    if steps == 0 and ends[0] < ends[1]:
+        raise ValueError(f"{kind!r} has a step that is longer than its range.")
+    object.__setattr__(kind, "high", number(value_at(kind, steps)))
 
 
-def _range_text(kind: Real | Integer) -> str:
-    return f"{kind.low:.7g} to {kind.high:.7g}" + ", log scale" * kind.log
+def _range_repr(kind: Real | Integer, default_step: int | None) -> str:
+    step = "" if kind.step == default_step else f", step={kind.step!r}"
+    return f"{type(kind).__name__}(low={kind.low!r}, high={kind.high!r}, log={kind.log!r}{step})"
+
+
+def _range_text(kind: Real | Integer, default_step: int | None) -> str:
+    text = f"{kind.low:.7g} to {kind.high:.7g}"
+    if kind.step != default_step:
+        text += f" in steps of {kind.step:.7g}"
+    return f"{text}, log scale" if kind.log else text
 
 
 def choices(kind: Parameter) -> float:
-    """How many values the parameter can take; infinite for a range of reals."""
+    """How many values the parameter can take; infinite for a range of reals without a step."""
     match kind:
-        case Real():
-            return 1 if kind.low == kind.high else math.inf
-        case Integer():
-            return kind.high - kind.low + 1
         case Levels():
             return len(kind.values)
-    return len(kind.labels)
+        case Categorical():
+            return len(kind.labels)
+    if kind.low == kind.high:
+        return 1
+    if kind.step is None:
+        return math.inf
+    return round((kind.high - kind.low) / kind.step) + 1
+
+
+def value_at(kind: Parameter, index: Any) -> np.ndarray:
+    """The values at `index` among those of a parameter with finitely many. A category's value is its index.
+
+    >>> value_at(Real(0, 1, step=0.1), np.array([3, 7])).tolist()
+    [0.3, 0.7]
+    """
+    match kind:
+        case Levels():
+            return np.array(kind.values)[np.asarray(index, int)]
+        case Categorical():
+            return np.asarray(index, float)
+        case Integer():
+            return kind.low + kind.step * np.asarray(index, float)
+    step = kind.step or 0.0
+    decimals = max(-int(Decimal(repr(number)).as_tuple().exponent) for number in (kind.low, step))
+    values = kind.low + step * np.asarray(index, float)
+    # Rounding scales by a power of ten, and those are exact only this far.
+    return np.round(values, decimals) + 0.0 if step and decimals <= 22 else values
+
+
+def nearest_index(kind: Parameter, values: np.ndarray) -> np.ndarray:
+    """The index of the value that is nearest to each of `values`, for a parameter with finitely many."""
+    match kind:
+        case Levels():
+            levels = np.array(kind.values)
+            halfway = np.sqrt(levels[1:] * levels[:-1]) if kind.log else (levels[1:] + levels[:-1]) / 2
+            return np.searchsorted(halfway, values)
+        case Categorical():
+            return np.round(values)
+    return np.clip(np.round((values - kind.low) / (kind.step or 1)), 0, choices(kind) - 1)
 
 
 def every_value(kind: Parameter) -> np.ndarray:
     """The values of a parameter with finitely many; for a category, its labels' positions."""
-    if isinstance(kind, Levels):
-        return np.array(kind.values)
-    return np.arange(choices(kind), dtype=float) + (0 if isinstance(kind, Categorical) else kind.low)
+    return value_at(kind, np.arange(choices(kind)))
 
 
 def nearest_value(kind: Parameter, values: np.ndarray) -> np.ndarray:
     """The values that can really be set and are nearest to `values`."""
-    match kind:
-        case Real():
-            return np.clip(values, kind.low, kind.high)
-        case Integer():
-            return np.clip(np.round(values), kind.low, kind.high)
-        case Levels():
-            levels = np.array(kind.values)
-            halfway = np.sqrt(levels[1:] * levels[:-1]) if kind.log else (levels[1:] + levels[:-1]) / 2
-            return levels[np.searchsorted(halfway, values)]
-    return np.round(values)
+    if isinstance(kind, Real) and kind.step is None:
+        return np.clip(values, kind.low, kind.high)
+    return value_at(kind, nearest_index(kind, values))
 
 
 def stated_parameter(name: str, entry: Any) -> Parameter:
@@ -168,7 +234,8 @@ def inferred_parameter(column: np.ndarray, *, allow_log: bool = True) -> Paramet
     if column.dtype == object:
         return Categorical(sorted(dict.fromkeys(column), key=str))
     values = np.unique(column)
-    low, high = values[0], values[-1]
+    low = values[0]
+    high = values[-1]
     if len(values) < 3:
         return Levels(values.tolist()) if len(values) == 2 and len(column) > 3 else Real(low, high)
     log = bool(allow_log and 0 < 100 * low <= high and np.median(values) - low <= 0.105 * (high - low))

@@ -1,7 +1,7 @@
 """The parameter space: between the user's points, numeric settings and the features that processes see."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,8 +10,9 @@ import numpy as np
 
 from jaxfront.core.encoding import Encoding, decode, encode
 from jaxfront.interface.arguments import is_frame, is_series, numbers, side_by_side
+from jaxfront.interface.display import frame
 from jaxfront.interface.sizes import MAX_FEATURES, MAX_PARAMETERS, within
-from jaxfront.space.names import position
+from jaxfront.space.names import matches, position, resolve
 from jaxfront.space.parameters import (
     Categorical,
     Integer,
@@ -102,12 +103,7 @@ class Space:
         if is_series(x) and all(isinstance(key, str) for key in x.index):
             x = x.to_dict()
         if is_frame(x) or isinstance(x, Mapping):
-            keys = {str(key): key for key in (x.columns if is_frame(x) else x)}
-            unnamed = self.names == default_names("x", len(self.names)) and len(keys) == len(self.names)
-            if unnamed and not any(name in keys for name in self.names):
-                return [np.atleast_1d(x[key]) for key in keys.values()]
-            what = f"{what} has no column for a parameter: the model"
-            return [np.atleast_1d(x[keys[[*keys][position(name, [*keys], what)]]]) for name in self.names]
+            return [_cells(x[key]) for key in self._keys(x.columns if is_frame(x) else x, what)]
         table = np.asarray(x, dtype=object) if self.categorical.any() else numbers(x, what)
         if table.ndim < 2:
             table = table.reshape((-1, 1) if len(self.names) == 1 else (1, -1))
@@ -115,24 +111,35 @@ class Space:
             raise ValueError(f"{what} has shape {np.shape(x)}; expected a column for each of {list(self.names)}.")
         return list(table.T)
 
+    def _keys(self, given: Iterable[Any], what: str) -> list[Any]:
+        """The key of each parameter. Parameters without names take, in order, any keys that spell none of theirs."""
+        keys = {str(key): key for key in given}
+        texts = list(keys)
+        unnamed = self.names == default_names("x", len(self.names)) and len(keys) == len(self.names)
+        if unnamed and not any(matches(name, texts, patterns=False) for name in self.names):
+            return list(keys.values())
+        option = f"{what} has no column for a parameter: the model"
+        return [keys[resolve(name, texts, option=option)] for name in self.names]
+
     def column(self, j: int, values: Any, what: str) -> np.ndarray:
         """Checked settings (q,) of parameter `j` from the user's values or labels."""
-        name, kind = self.names[j], self.kinds[j]
+        name = self.names[j]
+        kind = self.kinds[j]
         if isinstance(kind, Categorical):
-            places = {label: i for i, label in enumerate(kind.labels)}
-            places = {str(label): i for label, i in places.items()} | places
-            labels = np.asarray(values, dtype=object).tolist()
-            if unknown := [label for label in labels if label not in places]:
-                raise ValueError(f"{what} has {unknown[0]!r} for {name!r}, whose labels are {list(kind.labels)}.")
-            return np.array([places[label] for label in labels], float)
+            return _label_positions(name, kind, values, what)
         values = numbers(values, f"{name!r} in {what}")
         wrong = ~np.isfinite(values) | (kind.log and values <= 0)
-        if wrong.any():
-            expected = "a positive number, as it is on a log scale" if kind.log else "a finite number"
-            raise ValueError(
-                f"{what} has {values[wrong][0]} for {name!r} in row {wrong.argmax()}; expected {expected}."
-            )
-        return values
+        if not wrong.any():
+            return values
+        value = values[wrong][0]
+        problem = f"{what} has {value} for {name!r} in row {wrong.argmax()}"
+        if not np.isfinite(value):
+            raise ValueError(f"{problem}; expected a finite number.")
+        raise ValueError(
+            f"{problem}; expected a positive number, as it is on a log scale. Unless a range is stated, that scale is "
+            "inferred for a positive column that spans decades. For a linear scale, fit with "
+            f"space={{{name!r}: ({value:g}, {kind.high:g})}} (--real {name}={value:g}:{kind.high:g})."
+        )
 
     def columns(self, settings: np.ndarray) -> dict[str, np.ndarray]:
         """Settings (q, d) by name, with labels for categories and ints for whole integers."""
@@ -148,9 +155,33 @@ class Space:
         """Settings as the user gets them: the array itself, or a DataFrame if there are categories."""
         if not self.categorical.any():
             return settings
-        import pandas as pd
+        return frame(self.columns(settings))
 
-        return pd.DataFrame(self.columns(settings))
+    def records(self, points: Any) -> list[dict[str, Any]]:
+        """One dict of plain numbers and labels for each of `points`, such as `suggest` returns.
+
+        >>> space_of({"n": Integer(1, 9), "solvent": ["water", None]}).records([[3, None]])
+        [{'n': 3, 'solvent': None}]
+        """
+        columns = [column.tolist() for column in self.columns(self.settings(points, "points")).values()]
+        return [dict(zip(self.names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _cells(column: Any) -> np.ndarray:
+    """A column or one value as an array. NumPy would turn a list of texts and numbers into texts."""
+    return np.atleast_1d(np.array(column, dtype=object) if isinstance(column, list | tuple) else column)
+
+
+def _label_positions(name: str, kind: Categorical, values: Any, what: str) -> np.ndarray:
+    positions = {str(label): i for i, label in enumerate(kind.labels)}
+    positions |= {label: i for i, label in enumerate(kind.labels)}
+    labels = np.asarray(values, dtype=object).tolist()
+    if None in positions:
+        # pandas turns None into NaN among texts and numbers.
+        labels = [None if isinstance(label, float) and math.isnan(label) else label for label in labels]
+    if unknown := [label for label in labels if label not in positions]:
+        raise ValueError(f"{what} has {unknown[0]!r} for {name!r}, whose labels are {list(kind.labels)}.")
+    return np.array([positions[label] for label in labels], float)
 
 
 def default_names(letter: str, count: int) -> tuple[str, ...]:
