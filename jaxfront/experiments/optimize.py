@@ -1,10 +1,9 @@
 """The whole loop: evaluate, fit, suggest, and again."""
 
-import inspect
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from jaxfront.execution.progress import progress
 from jaxfront.experiments.optimization import Optimization
 from jaxfront.experiments.suggest import METHODS, best_settings
 from jaxfront.experiments.untried import Untried, spread_settings, starting_rows
-from jaxfront.fitting.study import plan_study
+from jaxfront.fitting.options import FitOptions, with_defaults
 from jaxfront.interface import arguments
 from jaxfront.space.constraints import Constraint, Linear
 from jaxfront.space.domain import make_domain
@@ -69,7 +68,7 @@ def optimize(
     initial = arguments.count(default if initial is None else initial, "initial", MAX_BUDGET, least=2)
     constraints = (constraints,) if isinstance(constraints, Constraint) else tuple(constraints or ())
     domain = make_domain(space, constraints)
-    inspect.signature(plan_study).bind_partial(**options)
+    with_defaults(cast(FitOptions, options), optimize)
     if not callable(f):
         raise ValueError(f"f is {type(f).__name__}; expected a function of one point. For a table, use suggest.")
 

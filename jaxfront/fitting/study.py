@@ -1,6 +1,6 @@
 """Check what one study is to model, and fit any number of studies side by side."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from jaxfront.execution.devices import with_float64
 from jaxfront.execution.precision import choose_precision
 from jaxfront.fitting.formulas import parameter_formula, trace_formula
 from jaxfront.fitting.measurements import checked_limits, checked_measurements, checked_noise, per_output_noise
+from jaxfront.fitting.options import FitOptions, constraints_in
 from jaxfront.fitting.outputs import Recipe, fit_output
 from jaxfront.interface.arguments import count, one_of
 from jaxfront.interface.sizes import MAX_OUTPUTS, within
@@ -36,29 +37,24 @@ def plan_study(
     columns: Mapping[str, Any],
     objectives: Sequence[str],
     maximize: Sequence[bool],
+    options: FitOptions,
     *,
-    kernel: str = "auto",
-    link: str = "auto",
-    calibrate: bool = True,
-    noise_std: Any = None,
-    limits: Any = None,
-    known: Mapping[str, Callable[..., Any]] | None = None,
-    constraints: Sequence[Constraint] = (),
     start: Model | None = None,
-    precision: str = "auto",
-    seed: int = 0,
     notes: Sequence[str] = (),
-    row_labels: Sequence[int] | None = None,
+    row_labels: np.ndarray | None = None,
 ) -> Study:
-    """Check the options, which `fit` describes, against `settings` (n, d) and the other `columns` (n,)."""
+    """Check the `options`, none of which is missing, against `settings` (n, d) and the other `columns` (n,)."""
     if not objectives:
         raise ValueError("There is no objective; expected at least one.")
-    kernels = (0, 1) if one_of(kernel, ("auto", *KERNELS), "kernel") == "auto" else (KERNELS.index(kernel),)
-    search_link = one_of(link, ("auto", "identity"), "link") == "auto"
-    precision, seed = choose_precision(precision), count(seed, "seed", 2**63 - 1, least=0)
+    kernel = one_of(options["kernel"], ("auto", *KERNELS), "kernel")
+    kernels = (0, 1) if kernel == "auto" else (KERNELS.index(kernel),)
+    search_link = one_of(options["link"], ("auto", "identity"), "link") == "auto"
+    precision = choose_precision(options["precision"])
+    seed = count(options["seed"], "seed", 2**63 - 1, least=0)
+    constraints: Sequence[Constraint] = constraints_in(options)
 
     formulas = {name: _own_formula(space, name) for name in objectives if name in space.names}
-    for name, function in (known or {}).items():
+    for name, function in (options["known"] or {}).items():
         name = objectives[position(name, objectives, "known")]
         formulas[name] = trace_formula(name, function, space)
     constraints = checked_constraints(constraints, space, [*objectives, *columns])
@@ -70,8 +66,8 @@ def plan_study(
         "objectives and constrained columns",
         "Each row is one setting: is y transposed?",
     )
-    limits = dict(zip(names, per_name(limits, names, "limits"), strict=True))
-    noise_std = dict(zip(names, per_output_noise(noise_std, names, len(settings)), strict=True))
+    limits = dict(zip(names, per_name(options["limits"], names, "limits"), strict=True))
+    noise_std = dict(zip(names, per_output_noise(options["noise_std"], names, len(settings)), strict=True))
 
     labels = np.arange(len(settings)) if row_labels is None else np.array(row_labels, int)
     values = {name: _exact_values(name, formula, settings, labels) for name, formula in formulas.items()}
@@ -82,7 +78,7 @@ def plan_study(
         ends = checked_limits(name, limits[name], values[name], labels, notes)
         noise = checked_noise(name, noise_std[name], columns, len(settings))
         recipe = Recipe(
-            name, kernels, search_link, calibrate, ends, noise, _earlier(start, name, space), precision, seed
+            name, kernels, search_link, options["calibrate"], ends, noise, _earlier(start, name, space), precision, seed
         )
         computations.append(fit_output(space.encoding, features, values[name], recipe))
     model = Model(

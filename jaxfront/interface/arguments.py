@@ -1,10 +1,23 @@
 """Checks that the public functions share: counts, probabilities and arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+
+class Frame(Protocol):
+    """A data frame of any library."""
+
+    @property
+    def columns(self) -> object:
+        """What marks it as one. Libraries differ in what it holds."""
+
+
+TableLike = ArrayLike | Frame | Mapping[str, ArrayLike]
+Directions = bool | str | Sequence[bool] | Sequence[str] | Mapping[str, bool] | np.ndarray
 
 
 def numbers(given: Any, what: str) -> np.ndarray:

@@ -1,29 +1,29 @@
 """From a table to a `Model`."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Unpack
 
+from jaxfront.fitting.options import FitOptions, shows_options, with_defaults
 from jaxfront.model.model import Model
-from jaxfront.space.constraints import Constraint
 from jaxfront.tables.dataset import Names, make_dataset, name_list
 from jaxfront.tables.read import read_table
 from jaxfront.tables.trials import is_study, study_defaults, study_table
 
 
+@shows_options
 def fit_table(
     table: Any,
     *,
     parameters: Names = (),
     minimize: Names = (),
     maximize: Names = (),
-    space: Mapping[str, Any] | None = None,
     log: Names = (),
-    constraints: Constraint | Sequence[Constraint] | None = None,
     where: Names | Mapping[str, Any] = (),
     sheet: str | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
-    **options: Any,
+    start: Model | None = None,
+    **options: Unpack[FitOptions],
 ) -> Model:
     """Fit a model to a table with one row for each evaluation. `model.notes` tells which rows were skipped, and why.
 
@@ -50,11 +50,12 @@ def fit_table(
     >>> model.parameters, model.objectives
     (('Dose',), ('Cost', 'Yield'))
     """
+    given: dict[str, Any] = {**with_defaults(options, fit_table), "start": start}
     roles: dict[str, Any] = {"parameters": parameters, "minimize": minimize, "maximize": maximize}
     if is_study(table):
         cells = study_table(table)
-        roles, space = study_defaults(table, roles, space, options.get("bounds"))
+        roles, given["space"] = study_defaults(table, roles, given["space"], given["bounds"])
     else:
         wanted = [name for names in roles.values() for name in name_list(names)]
         cells = read_table(table, wanted, sheet=sheet, encoding=encoding, decimal=decimal)
-    return make_dataset(cells, **roles, space=space, log=log, constraints=constraints, where=where, **options).fit()
+    return make_dataset(cells, **roles, log=log, where=where, **given).fit()
