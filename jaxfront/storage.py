@@ -17,6 +17,7 @@ from jaxfront.core.posterior import Posterior
 from jaxfront.core.support import Support
 from jaxfront.core.surrogate import Extrapolation
 from jaxfront.files import replacing
+from jaxfront.fitting.primitives import from_format_1
 from jaxfront.interface.sizes import within
 from jaxfront.model.model import Model, Output, checked_model
 from jaxfront.space.constraints import AtLeast, AtMost, Linear
@@ -85,6 +86,8 @@ def _built(description: Any, arrays: Any) -> Any:
     match description:
         case {"array": key}:
             return arrays[key]
+        case {"record": "Formula", "fields": {"steps": steps}}:
+            return from_format_1(steps)
         case {"record": name, "fields": parts}:
             return _RECORDS[name](**{field: _built(part, arrays) for field, part in parts.items()})
         case {"mapping": mapping}:

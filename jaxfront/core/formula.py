@@ -6,32 +6,36 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
+from jax.scipy import special
 
-# A step is ("parameter", position), ("constant", value), ("integer_pow", step, exponent), or one of these,
-# under the name of its JAX primitive, followed by the earlier steps that it takes.
-OPERATIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(jnp, name) for name in ("abs", "sign", "floor", "ceil", "sqrt", "cbrt", "square")},
-    **{name: getattr(jnp, name) for name in ("exp", "exp2", "expm1", "log", "log1p", "pow")},
-    **{name: getattr(jnp, name) for name in ("sin", "cos", "tan", "asin", "acos", "atan", "atan2")},
-    **{name: getattr(jnp, name) for name in ("sinh", "cosh", "tanh", "asinh", "acosh", "atanh")},
-    "add": jnp.add,
-    "sub": jnp.subtract,
-    "mul": jnp.multiply,
-    "div": jnp.divide,
-    "neg": jnp.negative,
-    "max": jnp.maximum,
-    "min": jnp.minimum,
-    "eq": jnp.equal,
-    "ne": jnp.not_equal,
-    "lt": jnp.less,
-    "le": jnp.less_equal,
-    "gt": jnp.greater,
-    "ge": jnp.greater_equal,
-    "and": jnp.logical_and,
-    "or": jnp.logical_or,
-    "not": jnp.logical_not,
-    "select_n": lambda which, no, yes: jnp.where(which, yes, no),
+# ("parameter", position), ("constant", value), ("integer_power", step, exponent), or the name of one of the
+# `OPERATIONS` followed by the positions of the earlier steps that it takes.
+Step = tuple[Any, ...]
+
+
+def _divide(dividend: Array, divisor: Array) -> Array:
+    # XLA would multiply by the reciprocal of a constant, which makes floor(49 / 49) zero.
+    return dividend / lax.optimization_barrier(divisor)
+
+
+_AS_IN_NUMPY = (
+    *("add", "subtract", "multiply", "negative", "fmod", "power", "square", "sqrt", "cbrt"),
+    *("abs", "sign", "signbit", "copysign", "floor", "ceil", "trunc", "rint", "maximum", "minimum"),
+    *("exp", "exp2", "expm1", "log", "log2", "log1p"),
+    *("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinc"),
+    *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+    *("equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "isfinite"),
+    *("logical_and", "logical_or", "logical_xor", "logical_not", "where"),
+)
+_AS_IN_SCIPY = ("expit", "erf", "erfc", "erfinv", "gammaln", "digamma", "i0e", "i1e")
+
+# Saved models hold these names. One may be added, but none may change its meaning. True is 1, and false is 0.
+OPERATIONS: dict[str, Callable[..., Array]] = {
+    **{name: getattr(jnp, name) for name in _AS_IN_NUMPY},
+    **{name: getattr(special, name) for name in _AS_IN_SCIPY},
+    "divide": _divide,
+    "round_half_away": lax.round,
 }
 
 
@@ -40,7 +44,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
 class Formula:
     """A straight-line program over the parameters, whose last step is the result."""
 
-    steps: tuple[tuple[Any, ...], ...]
+    steps: tuple[Step, ...]
 
 
 def evaluate_formula(formula: Formula, settings: Array) -> Array:
@@ -51,8 +55,9 @@ def evaluate_formula(formula: Formula, settings: Array) -> Array:
             value = settings[..., arguments[0]]
         elif name == "constant":
             value = jnp.full(settings.shape[:-1], arguments[0], settings.dtype)
-        elif name == "integer_pow":
-            value = values[arguments[0]] ** arguments[1]
+        elif name == "integer_power":
+            base, exponent = arguments
+            value = values[base] ** exponent
         else:
             value = OPERATIONS[name](*(values[i] for i in arguments))
         values.append(value.astype(settings.dtype))
