@@ -7,6 +7,7 @@ from jaxfront.core.acquisition import Boxes, log_ehvi, log_parego, log_sms_ego
 from jaxfront.core.covariance import MATERN52, SE, correlation, pivoted_cholesky
 from jaxfront.core.dominance import dominates, is_nondominated
 from jaxfront.core.hypervolume import hypervolume
+from jaxfront.core.interpolation import skeleton
 from jaxfront.core.likelihood import Hyper, Rows, exact_posterior, log_marginal_likelihood, solve
 from jaxfront.core.minimize import CONVERGED, FAILED, OUT_OF_STEPS, Evaluation, minimize
 from jaxfront.core.neighbourhood import (
@@ -14,7 +15,6 @@ from jaxfront.core.neighbourhood import (
     direct_means,
     neighbourhood_means,
     product_factor,
-    skeleton,
     steadiness,
 )
 from jaxfront.core.paths import Conditioning, Paths, Spectrum, conditioning, draw_paths, path_values, spectrum

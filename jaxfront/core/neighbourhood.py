@@ -7,9 +7,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.scipy.linalg import solve_triangular
 
-from jaxfront.core.covariance import pivoted_cholesky
 from jaxfront.core.exponential import decay
 from jaxfront.core.linalg import Field, dot
 from jaxfront.core.posterior import Posterior, centre_correlation, posterior_mean
@@ -65,21 +63,6 @@ def neighbourhood_means(posterior: Posterior, neighbourhood: Neighbourhood, x: A
         tilt = jnp.exp(-dot(x / posterior.lengthscale**2, nodes.T))
         at_nodes = dot(centre_correlation(posterior, x), factor) * tilt
     return posterior.constant + (at_nodes if mix is None else dot(at_nodes, mix))
-
-
-def skeleton(posterior: Posterior, offsets: Array, *, rank: int) -> tuple[Array, Array, Array]:
-    """A few of `offsets` (S, d), from which the mean at all of them can be interpolated.
-
-    μ(x + ·) − constant lies in the kernel's Hilbert space with the same norm for every x, so one set of
-    interpolation weights serves all x, with an error of at most that norm times the root of the unexplained
-    variance. Returns the nodes (rank, d), the weights (rank, S), and how many nodes explain the others to rounding
-    error: `rank` means that they may not.
-    """
-    tolerance = 16 * jnp.finfo(offsets.dtype).eps
-    scaled, everything = offsets / posterior.lengthscale, jnp.ones(len(offsets), bool)
-    pivots, factor, count = pivoted_cholesky(scaled, everything, posterior.kernel, tolerance, rank=rank)
-    square = jnp.where(jnp.arange(rank) < count, factor[:, pivots], jnp.eye(rank, dtype=factor.dtype))
-    return offsets[pivots], solve_triangular(square, factor, lower=False), count
 
 
 class Steadiness(NamedTuple):

@@ -1,8 +1,8 @@
 """The objectives around many points, by the fastest sum that is accurate for each."""
 
 from collections.abc import Callable
-from functools import cache
-from typing import Any, NamedTuple
+from functools import cache, partial
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,13 +10,16 @@ from jax import Array
 
 from jaxfront.core.covariance import SE
 from jaxfront.core.formula import Formula
-from jaxfront.core.link import Link, link_slope, to_user
+from jaxfront.core.interpolation import LARGEST_GAP, STAGE_SIZE, Stages, interpolate, skeleton_stages
+from jaxfront.core.linalg import Field
+from jaxfront.core.link import Link, to_user
 from jaxfront.core.neighbourhood import (
     Neighbourhood,
+    Steadiness,
     direct_means,
     neighbourhood_means,
     product_factor,
-    skeleton,
+    steadiness,
 )
 from jaxfront.core.posterior import Posterior, posterior_mean
 from jaxfront.core.surrogate import Surrogate, exact_value
@@ -25,116 +28,154 @@ from jaxfront.execution import devices
 from jaxfront.execution.tiling import run
 from jaxfront.model.model import Model, Output
 
-# Finding and checking a skeleton, its compilation included, takes about as long as this many terms of a CPU's direct
-# sum. The product form and an accelerator each get through more.
-SKELETON_PAYS = 2e9
-_PROBES = 32
-_ACCURACY = 1e-6  # of the index's range, shared among the objectives
+ACCURACY = 1e-3  # of the index's range, at every point
+_SPREAD_ACCURACY = 0.02  # of the spread itself
+_NEGLIGIBLE_SPREAD = 1e-4  # of σ
+
+# Finding a skeleton and compiling its loop take about as long as this many terms of a CPU's direct sum.
+SKELETON_PAYS = 3e8
+_PRODUCT_SPEEDUP = 20
+_ACCELERATOR_SPEEDUP = 1000
+_MOST_STAGES = 10
+# The product form is so cheap that a skeleton helps only if nearly every point will pass, which takes a gap this small.
+_PRODUCT_GAP = 1e-4
 
 
 class Path(NamedTuple):
     """How one modelled objective is summed."""
 
-    neighbourhood: Neighbourhood
+    factor: Field  # (r, S) from `product_factor`; None for the direct sum
+    stages: Stages | None  # None to sum at every offset
     link: Link | None  # None for the identity, which then costs nothing
 
     def __str__(self) -> str:
-        base = "direct" if self.neighbourhood.factor is None else "product"
-        return base if self.neighbourhood.mix is None else f"{base} on a skeleton"
+        name = "direct" if self.factor is None else "product"
+        return name if self.stages is None else f"{name} on a skeleton"
 
 
 class Around(NamedTuple):
-    """A pytree that gives the objectives' changes under offsets."""
+    """A pytree that gives the robustness of points under S offsets."""
 
     surrogate: Surrogate
     offsets: Offsets
     paths: tuple[Path | None, ...]  # (m,) None for an exact objective
 
-    def changes(self, x: Array) -> list[Array]:
-        """Each objective's Δ (q, S) around features `x` (q, D), in the user's units."""
-        return [self._change(source, path, x) for source, path in zip(self.surrogate.sources, self.paths, strict=True)]
+    def steadiness(self, x: Array, std: Array, tolerance: Array) -> Steadiness:
+        """The robustness at features `x` (q, D), where the objectives have `std` (q, m) and `tolerance` (m,)."""
+        sigma = jnp.hypot(tolerance, std)
+        changes = [self._changes(j, x, sigma[:, j]) for j in range(len(self.paths))]
+        return steadiness(changes, std, tolerance)
 
-    def _change(self, source: int | Formula, path: Path | None, x: Array) -> Array:
+    def _changes(self, objective: int, x: Array, sigma: Array) -> Array:
+        """Δ (q, S) in the user's units, as accurate as an index with this `sigma` (q,) needs."""
+        source = self.surrogate.sources[objective]
         if isinstance(source, Formula):
-            points = self.offsets.around(x)
-            moved, inside = (exact_value(self.surrogate, source, p) for p in (points, points.clip(0, 1)))
-            # Offsets reach past the bounds, where a formula such as a root need not exist.
-            return jnp.where(jnp.isfinite(moved), moved, inside) - exact_value(self.surrogate, source, x)[:, None]
+            return self._formula_changes(source, x)
+        path = self.paths[objective]
         assert path is not None
-        posterior = self.surrogate.posteriors[source]
-        if self.offsets.gain is None:
-            moved = neighbourhood_means(posterior, path.neighbourhood, x)
+        exact = partial(self._modelled_changes, source, path)
+        if path.stages is None:
+            return exact(x, None)
+        # Only a constant objective has σ = 0.
+        unit = jnp.where(sigma > 0, sigma, 1)
+        return interpolate(exact, path.stages, x, unit=unit, allowed=self._allowed_error)
+
+    def _allowed_error(self, spread: Array) -> Array:
+        """The root-mean-square error e (q,) that changes with this `spread` (q,) may have, both in units of σ.
+
+        The slope of exp(−u²/2) is at most min(|u|, 0.61). So by Cauchy–Schwarz the index moves by at most
+        e · min(spread, 0.61) of its range, and the objectives' parts add up. Since e is known only from a sample,
+        this bound is held to 0.61 of `ACCURACY`.
+        """
+        interpolated = sum(path is not None and path.stages is not None for path in self.paths)
+        spread = jnp.maximum(spread, _NEGLIGIBLE_SPREAD)
+        for_index = ACCURACY / interpolated * jnp.maximum(0.61 / spread, 1)
+        return jnp.minimum(for_index, _SPREAD_ACCURACY * spread)
+
+    def _formula_changes(self, formula: Formula, x: Array) -> Array:
+        value = partial(exact_value, self.surrogate, formula)
+        points = self.offsets.around(x)
+        moved = value(points)
+        # Offsets reach past the bounds, where a formula such as a root need not exist.
+        moved = jnp.where(jnp.isfinite(moved), moved, value(points.clip(0, 1)))
+        return moved - value(x)[:, None]
+
+    def _modelled_changes(self, output: int, path: Path, x: Array, nodes: Array | None) -> Array:
+        """The exact Δ (q, ·) at the offsets in the positions `nodes`, or at all of them."""
+        posterior = self.surrogate.posteriors[output]
+        chosen = slice(None) if nodes is None else nodes
+        offsets = self.offsets.take(chosen)
+        if path.factor is None:
+            moved = direct_means(posterior, offsets.around(x))
         else:
-            moved = direct_means(posterior, self.offsets.around(x))
+            moved = neighbourhood_means(posterior, Neighbourhood(offsets.shift, path.factor[:, chosen]), x)
         centre = posterior_mean(posterior, x)[:, None]
         if path.link is None:
-            return self.surrogate.links[source].scale * (moved - centre)
+            return self.surrogate.links[output].scale * (moved - centre)
         return to_user(path.link, moved) - to_user(path.link, centre)
 
     @property
     def entries(self) -> int:
         """Floats in the largest intermediate of one point, for sizing tiles."""
         samples, features = self.offsets.shift.shape
-        if all(path is not None and path.neighbourhood.factor is not None for path in self.paths):
+        if all(path is not None and path.factor is not None for path in self.paths):
             return int(samples)
         # A direct sum also holds one point's correlations for a whole tile, of 16 points or more.
-        return int(samples * max([features, *(len(p.weights) // 16 for p in self.surrogate.posteriors)]))
+        centres = max((len(posterior.weights) for posterior in self.surrogate.posteriors), default=0)
+        return int(samples * max(features, centres // 16))
 
 
-def plan_around(model: Model, offsets: Offsets, x: np.ndarray, tolerance: np.ndarray) -> Around:
-    """Choose each objective's path for features like `x` (q, D), with changes judged against `tolerance` (m,)."""
+def plan_around(model: Model, offsets: Offsets, x: np.ndarray) -> Around:
+    """Choose each objective's path for features like `x` (q, D)."""
     paths = [
-        output
-        and Path(
-            _plan(output, offsets, x, tau / len(tolerance), model.precision), output.link if output.link.width else None
-        )
-        for output, tau in zip(model.objective_outputs, tolerance, strict=True)
+        None if output is None else _plan(output, offsets, x, model.precision) for output in model.objective_outputs
     ]
-    return Around(model.surrogate, offsets, tuple(paths))
+    return Around(surrogate=model.surrogate, offsets=offsets, paths=tuple(paths))
 
 
-def _plan(output: Output, offsets: Offsets, x: np.ndarray, tolerance: float, precision: str) -> Neighbourhood:
-    posterior, shift = output.posterior, offsets.shift
-    if offsets.gain is not None or not len(x):
-        return Neighbourhood(shift)
-    product = posterior.kernel == SE and _largest_exponent(posterior, shift, x) < np.log(np.finfo(precision).max) / 3
-
-    def at(nodes: np.ndarray, mix: np.ndarray | None = None) -> Neighbourhood:
-        factor = run(product_factor, posterior, nodes, precision=precision) if product else None
-        return Neighbourhood(nodes, factor, mix)
-
-    whole, centres = at(shift), len(posterior.weights)
-    terms = len(x) * len(shift) * centres / (2 if product else 1) / (1 if devices.on_cpu() else 100)
-    if terms < SKELETON_PAYS or precision != "float64" or not tolerance:
-        return whole
-    # Interpolation errs most where the mean is roughest, which is at the centres with the largest weights.
-    rough = (posterior.centres * posterior.lengthscale)[np.argsort(-np.abs(posterior.weights))[: _PROBES // 2]]
-    probes = np.concatenate([rough, x[np.linspace(0, len(x) - 1, _PROBES - len(rough)).astype(int)]])
-    truth = run(neighbourhood_means, posterior, whole, probes, precision=precision)
-    slope = np.max(link_slope(output.link, truth), axis=1, keepdims=True)
-    for rank in (min(centres // 2 + 64, 256),) if product else (128, 256, 512):
-        if 2 * rank > len(shift):
-            break
-        nodes, mix, needed = run(_skeleton(rank), posterior, shift, precision=precision)
-        kept = -(-int(needed) // 16) * 16
-        short = at(nodes[:kept], mix[:kept])
-        errors = (run(neighbourhood_means, posterior, short, probes, precision=precision) - truth) * slope / tolerance
-        # exp(−u²/2) changes by at most 0.61 for each unit of u.
-        error = 0.61 * np.abs(errors).mean(axis=1).max()
-        if error < _ACCURACY:
-            return short
-        if error > 1e4 * _ACCURACY:
-            break
-    return whole
+def _plan(output: Output, offsets: Offsets, x: np.ndarray, precision: str) -> Path:
+    posterior = output.posterior
+    factor = None
+    if _has_product_form(posterior, offsets, x, precision):
+        factor = run(product_factor, posterior, offsets.shift, precision=precision)
+    return Path(
+        factor=factor,
+        stages=_useful_stages(posterior, offsets, x, precision, product=factor is not None),
+        link=output.link if output.link.width else None,
+    )
 
 
-def _largest_exponent(posterior: Posterior, shift: np.ndarray, x: np.ndarray) -> float:
-    """A bound on the exponents δ·x and ½|δ|² of the product form."""
-    delta = np.abs(shift) / posterior.lengthscale
+def _has_product_form(posterior: Posterior, offsets: Offsets, x: np.ndarray, precision: str) -> bool:
+    """Whether the kernel factorises, with the exponents δ·x and ½|δ|² well inside the float's range."""
+    if posterior.kernel != SE or offsets.gain is not None or not len(x):
+        return False
+    delta = np.abs(offsets.shift) / posterior.lengthscale
     reach = np.maximum(np.abs(x).max() / posterior.lengthscale, np.abs(posterior.centres).max(axis=0))
-    return float(np.max(delta @ reach + (delta**2).sum(axis=1) / 2))
+    largest = np.max(delta @ reach + (delta**2).sum(axis=1) / 2)
+    return bool(largest < np.log(np.finfo(precision).max) / 3)
+
+
+def _useful_stages(
+    posterior: Posterior, offsets: Offsets, x: np.ndarray, precision: str, *, product: bool
+) -> Stages | None:
+    """A skeleton, if it is likely to save time. Accuracy does not rest on this choice."""
+    samples = len(offsets.shift)
+    centres = len(posterior.weights)
+    work = float(len(x) * samples * centres)
+    count = min(samples // (4 * STAGE_SIZE), _MOST_STAGES)
+    if product:
+        work /= _PRODUCT_SPEEDUP
+        # Mixing in a node costs as much as summing over a centre.
+        count = min(count, 1 + centres // (2 * STAGE_SIZE))
+    if not devices.on_cpu():
+        work /= _ACCELERATOR_SPEEDUP
+    # The first stage has nothing to test.
+    if work <= SKELETON_PAYS or count < 2:
+        return None
+    stages: Stages = run(_stages_kernel(count), posterior, offsets.widest(x), precision=precision)
+    return stages if stages.gap[-1] < (_PRODUCT_GAP if product else LARGEST_GAP) else None
 
 
 @cache
-def _skeleton(rank: int) -> Callable[..., Any]:
-    return lambda posterior, shift: skeleton(posterior, shift, rank=rank)
+def _stages_kernel(count: int) -> Callable[[Posterior, Array], Stages]:
+    return partial(skeleton_stages, stages=count)

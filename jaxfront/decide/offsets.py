@@ -23,13 +23,21 @@ class Offsets(NamedTuple):
     shift: Field  # (S, D)
     gain: Field = None  # (S, D) the part that is proportional to the feature; None if there is none
 
-    def take(self, rows: np.ndarray) -> "Offsets":
+    def take(self, rows: Field) -> "Offsets":
         """Some of the offsets."""
         return Offsets(self.shift[rows], None if self.gain is None else self.gain[rows])
 
     def around(self, x: Array) -> Array:
         """The perturbed features (q, S, D) of `x` (q, D)."""
         return x[:, None] * (1 if self.gain is None else 1 + self.gain) + self.shift
+
+    def widest(self, x: np.ndarray) -> np.ndarray:
+        """The offsets (S, D), with each feature's as wide as at any of `x` (q, D)."""
+        if self.gain is None:
+            return np.asarray(self.shift)
+        at_lowest = self.shift + self.gain * x.min(axis=0)
+        at_highest = self.shift + self.gain * x.max(axis=0)
+        return np.where(np.abs(at_lowest) > np.abs(at_highest), at_lowest, at_highest)
 
 
 def make_offsets(

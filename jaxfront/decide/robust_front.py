@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxfront.core.neighbourhood import TOP_INDEX, steadiness
+from jaxfront.core.neighbourhood import TOP_INDEX
 from jaxfront.core.surrogate import objective_stds
 from jaxfront.decide.neighbours import Around, plan_around
 from jaxfront.decide.offsets import Offsets, make_offsets
@@ -65,7 +65,7 @@ class _SteadyGoal:
 
     def __call__(self, x: Array) -> tuple[Array, Array]:
         y, margins = self.goal(x)
-        steady = steadiness(self.around.changes(x), objective_stds(self.goal.surrogate, x), self.tolerance)
+        steady = self.around.steadiness(x, objective_stds(self.goal.surrogate, x), self.tolerance)
         return jnp.column_stack([y, -steady.joint / TOP_INDEX * steady.confidence]), margins
 
 
@@ -123,7 +123,7 @@ def _steering(moves: Offsets, *, own: bool, seed: int) -> Offsets:
 def _contenders(model: Model, scope: Scope, moves: Offsets, tau: np.ndarray, size: int, seed: int) -> np.ndarray:
     """Feasible settings (q, d) that are worth scoring with all the offsets."""
     corners = np.stack([np.zeros(moves.shift.shape[1]), np.ones(moves.shift.shape[1])])
-    around = plan_around(model, moves, corners, tau)
+    around = plan_around(model, moves, corners)
     # A constant objective has no change and no spread, so any tolerance but 0 gives it a finite slope.
     problem = _SteadyGoal(make_goal(model, supported=scope.supported), around, np.where(tau > 0, tau, 1))
     entries = max(model.entries, around.entries)

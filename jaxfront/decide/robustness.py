@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from jax import Array
 
-from jaxfront.core.neighbourhood import TOP_INDEX, Steadiness, steadiness
+from jaxfront.core.neighbourhood import TOP_INDEX, Steadiness
 from jaxfront.decide.neighbours import Around, plan_around
 from jaxfront.decide.offsets import Offsets, make_offsets
 from jaxfront.execution.tiling import map_rows
@@ -111,7 +111,7 @@ def _over_offsets(
     """The steadiness at features `x` (q, D), and how each objective was summed. It is a mean over groups of offsets."""
     samples, total = len(moves.shift), Steadiness(0.0, 0.0, 0.0, 0.0)
     for group in np.array_split(np.arange(samples), -(-samples // _GROUP)):
-        around = plan_around(model, moves.take(group), x, tau)
+        around = plan_around(model, moves.take(group), x)
         options: dict[str, Any] = {"precision": model.precision, "entries": around.entries, "label": "Robustness"}
         part, share = map_rows(_steadiness, (around, tau), (x, std), **options), len(group) / samples
         total = Steadiness(
@@ -124,4 +124,4 @@ def _over_offsets(
 
 
 def _steadiness(shared: tuple[Around, Array], rows: tuple[Array, Array]) -> Steadiness:
-    return steadiness(shared[0].changes(rows[0]), rows[1], shared[1])
+    return shared[0].steadiness(*rows, shared[1])

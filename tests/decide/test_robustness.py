@@ -26,12 +26,13 @@ def drawn(d, kernel, lengthscale, seed):
     return synthetic_model(space, kernels=[kernel] * 2, maximize=[False] * 2, lengthscales=scales, seed=seed)
 
 
-def checked_paths(model, width, seed, samples=256, **options):
+def checked_paths(model, width, seed, samples=256, accuracy=1e-6, **options):
     rng = np.random.default_rng(seed)
     d = len(model.parameters)
     x, offsets = np.vstack([model.x[:4], rng.random((4, d))]), width * rng.uniform(-1, 1, (samples, d))
     found = jf.robustness(model, x, offsets=offsets, **options)
-    np.testing.assert_allclose(found.index, direct_index(model, x, offsets, found.tolerance), atol=1e-6 * TOP, rtol=0)
+    expected = direct_index(model, x, offsets, found.tolerance)
+    np.testing.assert_allclose(found.index, expected, atol=accuracy * TOP, rtol=0)
     return set(found.paths)
 
 
@@ -52,20 +53,46 @@ def test_short_length_scales_and_wide_offsets_take_the_direct_sum(d, lengthscale
     assert checked_paths(drawn(d, "se", lengthscale, seed), width, seed) == {"direct"}
 
 
-@settings(max_examples=6)
-@given(lengthscale=st.floats(0.25, 0.4), seed=SEEDS)
+@pytest.fixture
+def eager_skeleton(monkeypatch):
+    """A skeleton is tried for however few points."""
+    monkeypatch.setattr(neighbours, "SKELETON_PAYS", 0)
+
+
+@pytest.mark.usefixtures("eager_skeleton")
+@settings(max_examples=12)
+@given(lengthscale=st.floats(0.1, 1), reach=st.floats(0.02, 0.25), tolerance=st.floats(1e-3, 1), seed=SEEDS)
+def test_a_skeleton_keeps_the_index_accurate_at_every_point(lengthscale, reach, tolerance, seed):
+    model = drawn(4, "matern52", lengthscale, seed)
+    paths = checked_paths(model, reach * lengthscale, seed, samples=512, accuracy=1e-3, tolerance=tolerance)
+    assert paths == {"direct on a skeleton"}
+
+
+@pytest.mark.usefixtures("eager_skeleton")
 @pytest.mark.parametrize(
-    ("d", "kernel", "width", "path"),
+    ("d", "kernel", "width", "path", "accuracy"),
     [
-        (2, "se", 0.05, "product on a skeleton"),
-        (2, "matern52", 0.02, "direct on a skeleton"),
-        (20, "se", 0.2, "product"),
+        (2, "se", 0.05, "product on a skeleton", 1e-3),
+        (20, "se", 0.2, "product", 1e-6),
+        (4, "matern52", 1, "direct", 1e-6),
     ],
 )
-def test_a_skeleton_serves_only_where_it_is_accurate(d, kernel, width, path, lengthscale, seed):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(neighbours, "SKELETON_PAYS", 0)
-        assert checked_paths(drawn(d, kernel, lengthscale, seed), width, seed, samples=512, tolerance=0.1) == {path}
+def test_a_skeleton_is_used_only_where_its_nodes_cover_the_offsets(d, kernel, width, path, accuracy):
+    model = drawn(d, kernel, 0.3, 0)
+    assert checked_paths(model, width, 0, samples=512, accuracy=accuracy, tolerance=0.1) == {path}
+
+
+def test_a_skeleton_follows_a_link_and_relative_offsets(monkeypatch):
+    model = jf.fit(LINE, np.exp(LINE / 2), limits={"y1": (0, None)}, kernel="matern52")
+    x = np.linspace(1, 11, 16)
+    # Any index would pass under this tolerance, so only the spread is at stake.
+    options = {"perturbation": 0.05, "relative": "x1", "samples": 512, "tolerance": 1e3}
+    exact = jf.robustness(model, x, **options)
+    monkeypatch.setattr(neighbours, "SKELETON_PAYS", 0)
+    found = jf.robustness(model, x, **options)
+    assert model.outputs[0].link.width
+    assert (exact.paths, found.paths) == (("direct",), ("direct on a skeleton",))
+    np.testing.assert_allclose(found.spread, exact.spread, rtol=0.02)
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,130 @@
+"""Interpolate a function of S offsets from its values at a few of them, the nodes.
+
+The nodes are the pivots of a pivoted Cholesky factorisation of the offsets' correlation: each is the offset that the
+earlier ones predict worst. Its factor is the Newton basis of the kernel interpolant, so further nodes correct an
+interpolant and never change the work already done (Pazouki and Schaback, "Bases for kernel-based spaces", 2011).
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.scipy.linalg import solve_triangular
+
+from jaxfront.core.covariance import pivoted_cholesky
+from jaxfront.core.linalg import Field, dot
+from jaxfront.core.posterior import Posterior
+
+STAGE_SIZE = 32
+# While an offset is predicted worse than this, a peak of the function could hide between the nodes.
+LARGEST_GAP = 0.1
+
+
+class Stages(NamedTuple):
+    """K stages of B nodes among S offsets."""
+
+    nodes: Field  # (K, B) positions among the offsets
+    mix: Field  # (K, B, S) from the residuals at a stage's nodes to the correction at every offset
+    gap: Field  # (K,) the largest share of the prior's standard deviation that the earlier stages leave unexplained
+
+
+class _Progress(NamedTuple):
+    stage: Array  # () the next one
+    values: Array  # (q, S)
+    accepted: Array  # (q,)
+
+
+def skeleton(posterior: Posterior, offsets: Array, *, rank: int) -> tuple[Array, Array, Array]:
+    """A few of `offsets` (S, d), from which the mean at all of them can be interpolated.
+
+    μ(x + ·) − constant lies in the kernel's Hilbert space with the same norm for every x, so one set of
+    interpolation weights serves all x, with an error of at most that norm times the root of the unexplained
+    variance. Returns the nodes (rank, d), the weights (rank, S), and how many nodes explain the others to rounding
+    error: `rank` means that they may not.
+    """
+    pivots, basis, used = _newton_basis(posterior, offsets, rank)
+    return offsets[pivots], _mix(pivots, basis, used), jnp.sum(used)
+
+
+def skeleton_stages(posterior: Posterior, offsets: Array, *, stages: int) -> Stages:
+    """The `skeleton` of `offsets` (S, d) in `stages` parts, for `interpolate`."""
+    pivots, basis, used = _newton_basis(posterior, offsets, stages * STAGE_SIZE)
+    # Once the nodes explain everything, other offsets fill the stages: they correct nothing, but they still check.
+    nodes = jnp.where(used, pivots, jnp.arange(len(pivots))).reshape(stages, STAGE_SIZE)
+    basis = basis.reshape(stages, STAGE_SIZE, -1)
+    return Stages(
+        nodes=nodes,
+        mix=jax.vmap(_mix)(nodes, basis, used.reshape(nodes.shape)),
+        gap=jnp.max(jnp.abs(basis[:, 0]), axis=1),
+    )
+
+
+def _newton_basis(posterior: Posterior, offsets: Array, rank: int) -> tuple[Array, Array, Array]:
+    """The pivots (rank,), the basis at every offset (rank, S), and which pivots (rank,) were needed."""
+    rounding = 16 * jnp.finfo(offsets.dtype).eps
+    everything = jnp.ones(len(offsets), bool)
+    scaled = offsets / posterior.lengthscale
+    pivots, basis, count = pivoted_cholesky(scaled, everything, posterior.kernel, rounding, rank=rank)
+    return pivots, basis, jnp.arange(rank) < count
+
+
+def _mix(pivots: Array, basis: Array, used: Array) -> Array:
+    """The weights (R, S) that take values at the `pivots` (R,) to all offsets."""
+    at_pivots = jnp.where(used, basis[:, pivots], jnp.eye(len(pivots), dtype=basis.dtype))
+    return solve_triangular(at_pivots, basis, lower=False)
+
+
+def interpolate(
+    function: Callable[[Array, Array | None], Array],
+    stages: Stages,
+    x: Array,
+    *,
+    unit: Array,
+    allowed: Callable[[Array], Array],
+) -> Array:
+    """`function` (q, S) at `x` (q, d) and all offsets, each row to an error that is checked.
+
+    Each stage first tests the interpolant at its nodes, where the errors should be largest, and then corrects it.
+    A row is finished once it passes. One that never does is computed exactly. There is no reverse derivative.
+
+    Args:
+        function: `function(x, nodes)` is the exact value at the offsets in those positions, or at all for None.
+        unit: (q,) positive: what each row's size and error are measured in. Both are root mean squares.
+        allowed: from each row's size (q,) to the error (q,) that it may have.
+    """
+    stages = jax.tree.map(jnp.asarray, stages)
+
+    def size(values: Array) -> Array:
+        return jnp.sqrt(jnp.mean((values / unit[:, None]) ** 2, axis=1))
+
+    def unfinished(progress: _Progress) -> Array:
+        return (progress.stage < len(stages.nodes)) & ~jnp.all(progress.accepted)
+
+    def add_stage(progress: _Progress) -> _Progress:
+        nodes = stages.nodes[progress.stage]
+        exact = function(x, nodes)
+        # A finished row stays as it is, so that its result does not depend on the other rows.
+        residual = jnp.where(progress.accepted[:, None], 0, exact - progress.values[:, nodes])
+        covered = stages.gap[progress.stage] < LARGEST_GAP
+        passed = covered & (size(residual) <= allowed(size(progress.values)))
+        return _Progress(
+            stage=progress.stage + 1,
+            values=progress.values + dot(residual, stages.mix[progress.stage]),
+            accepted=progress.accepted | passed,
+        )
+
+    start = _Progress(
+        stage=jnp.int32(0),
+        values=jnp.zeros((len(x), stages.mix.shape[2]), x.dtype),
+        accepted=jnp.zeros(len(x), bool),
+    )
+    _, values, accepted = lax.while_loop(unfinished, add_stage, start)
+
+    def compute_exactly(progress: tuple[Array, Array]) -> tuple[Array, Array]:
+        values, accepted = progress
+        row = jnp.argmin(accepted)
+        return values.at[row].set(function(x[row][None], None)[0]), accepted.at[row].set(True)
+
+    return lax.while_loop(lambda progress: ~jnp.all(progress[1]), compute_exactly, (values, accepted))[0]
