@@ -27,12 +27,13 @@ class Stages(NamedTuple):
 
     nodes: Field  # (K, B) positions among the offsets
     mix: Field  # (K, B, S) from the residuals at a stage's nodes to the correction at every offset
+    forecast: Field  # (K, K·B, B) from the residuals at all earlier nodes to the interpolant at a stage's nodes
     gap: Field  # (K,) the largest share of the prior's standard deviation that the earlier stages leave unexplained
 
 
 class _Progress(NamedTuple):
     stage: Array  # () the next one
-    values: Array  # (q, S)
+    residuals: Array  # (q, K, B) zero for the stages that a row has not needed
     accepted: Array  # (q,)
 
 
@@ -54,9 +55,11 @@ def skeleton_stages(posterior: Posterior, offsets: Array, *, stages: int) -> Sta
     # Once the nodes explain everything, other offsets fill the stages: they correct nothing, but they still check.
     nodes = jnp.where(used, pivots, jnp.arange(len(pivots))).reshape(stages, STAGE_SIZE)
     basis = basis.reshape(stages, STAGE_SIZE, -1)
+    mix = jax.vmap(_mix)(nodes, basis, used.reshape(nodes.shape))
     return Stages(
         nodes=nodes,
-        mix=jax.vmap(_mix)(nodes, basis, used.reshape(nodes.shape)),
+        mix=mix,
+        forecast=mix.reshape(nodes.size, -1)[:, nodes].swapaxes(0, 1),
         gap=jnp.max(jnp.abs(basis[:, 0]), axis=1),
     )
 
@@ -103,28 +106,41 @@ def interpolate(
         return (progress.stage < len(stages.nodes)) & ~jnp.all(progress.accepted)
 
     def add_stage(progress: _Progress) -> _Progress:
-        nodes = stages.nodes[progress.stage]
-        exact = function(x, nodes)
+        stage, residuals, accepted = progress
+        exact = function(x, stages.nodes[stage])
+        residual = exact - dot(residuals.reshape(len(x), -1), stages.forecast[stage])
         # A finished row stays as it is, so that its result does not depend on the other rows.
-        residual = jnp.where(progress.accepted[:, None], 0, exact - progress.values[:, nodes])
-        covered = stages.gap[progress.stage] < LARGEST_GAP
-        passed = covered & (size(residual) <= allowed(size(progress.values)))
-        return _Progress(
-            stage=progress.stage + 1,
-            values=progress.values + dot(residual, stages.mix[progress.stage]),
-            accepted=progress.accepted | passed,
-        )
+        residual = jnp.where(accepted[:, None], 0, residual)
+        covered = stages.gap[stage] < LARGEST_GAP
+        passed = covered & (size(residual) <= allowed(size(exact)))
+        return _Progress(stage=stage + 1, residuals=residuals.at[:, stage].set(residual), accepted=accepted | passed)
 
     start = _Progress(
         stage=jnp.int32(0),
-        values=jnp.zeros((len(x), stages.mix.shape[2]), x.dtype),
+        residuals=jnp.zeros((len(x), *stages.nodes.shape), x.dtype),
         accepted=jnp.zeros(len(x), bool),
     )
-    _, values, accepted = lax.while_loop(unfinished, add_stage, start)
+    end = lax.while_loop(unfinished, add_stage, start)
+    return _exact_unless(end.accepted, _interpolant(stages, end), function, x)
 
-    def compute_exactly(progress: tuple[Array, Array]) -> tuple[Array, Array]:
-        values, accepted = progress
-        row = jnp.argmin(accepted)
-        return values.at[row].set(function(x[row][None], None)[0]), accepted.at[row].set(True)
 
-    return lax.while_loop(lambda progress: ~jnp.all(progress[1]), compute_exactly, (values, accepted))[0]
+def _interpolant(stages: Stages, progress: _Progress) -> Array:
+    """The values (q, S) at all offsets, from the stages that were reached and that correct anything."""
+
+    def correction(stage: Array | int) -> Array:
+        return dot(progress.residuals[:, stage], stages.mix[stage])
+
+    count = jnp.minimum(progress.stage, jnp.sum(stages.gap > 0, dtype=jnp.int32))
+    return lax.fori_loop(jnp.int32(1), count, lambda stage, values: values + correction(stage), correction(0))
+
+
+def _exact_unless(accepted: Array, values: Array, function: Callable[[Array, None], Array], x: Array) -> Array:
+    """`values` (q, S), with the rows that are not `accepted` (q,) computed exactly, one at a time."""
+
+    def replace_row(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        values, done = state
+        row = jnp.argmin(done)
+        exact = function(x[row][None], None)[0]
+        return values.at[row].set(exact), done.at[row].set(True)
+
+    return lax.while_loop(lambda state: ~jnp.all(state[1]), replace_row, (values, accepted))[0]

@@ -166,7 +166,7 @@ def _useful_stages(
     if product:
         work /= _PRODUCT_SPEEDUP
         # Mixing in a node costs as much as summing over a centre.
-        count = min(count, 1 + centres // (2 * STAGE_SIZE))
+        count = min(count, max(centres // (2 * STAGE_SIZE), 2))
     if not devices.on_cpu():
         work /= _ACCELERATOR_SPEEDUP
     # The first stage has nothing to test.
