@@ -1,7 +1,6 @@
 """The exponential that most of a prediction's time goes to."""
 
 import math
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +8,8 @@ from jax import Array, lax
 
 # The Taylor series of 2ᵗ, whose remainder for |t| ≤ ½ is below the rounding of a float64.
 _SERIES = [math.log(2) ** power / math.factorial(power) for power in range(13)]
-_BIAS, _MANTISSA = 1023, 52
+_BIAS = 1023  # of a float64's exponent
+_MANTISSA = 52  # bits
 
 
 @jax.custom_jvp
@@ -29,10 +29,12 @@ def _by_series(u: Array) -> Array:
     power = jnp.maximum(u * -math.log2(math.e), -_BIAS)
     k = jnp.floor(power + 0.5)
     # Estrin's scheme: each pass joins neighbouring terms, so that its products do not wait for each other.
-    t, terms = power - k, list[Any](_SERIES)
+    t = power - k
+    terms: list[float | Array] = list(_SERIES)
     while len(terms) > 1:
         joined = [low + high * t for low, high in zip(terms[::2], terms[1::2], strict=False)]
-        t, terms = t * t, joined + terms[2 * len(joined) :]
+        terms = joined + terms[2 * len(joined) :]
+        t = t * t
     # Adding 2⁵² leaves k + bias in the lowest bits, from where a shift makes it the exponent. k = −bias gives 0.
     bits = lax.bitcast_convert_type(k + (2.0**_MANTISSA + _BIAS), jnp.int64)
     return terms[0] * lax.bitcast_convert_type(bits << _MANTISSA, jnp.float64)

@@ -34,9 +34,12 @@ def direct_means(posterior: Posterior, points: Array) -> Array:
 
     def in_cache(points: Array) -> Array:
         q, samples, d = points.shape
-        blocks = max(-(-q * samples // max(_CACHED // len(posterior.weights), 32)), 1)
-        flat = jnp.pad(points.reshape(-1, d), ((0, -q * samples % blocks), (0, 0)))
-        return in_turn(flat.reshape(blocks, -1, d)).ravel()[: q * samples].reshape(q, samples)
+        count = q * samples
+        block_size = max(_CACHED // len(posterior.weights), 32)
+        blocks = max(math.ceil(count / block_size), 1)
+        padded = jnp.pad(points.reshape(count, d), ((0, -count % blocks), (0, 0)))
+        means = in_turn(padded.reshape(blocks, -1, d))
+        return means.ravel()[:count].reshape(q, samples)
 
     return lax.platform_dependent(points, cpu=in_cache, default=in_turn)
 
@@ -44,7 +47,8 @@ def direct_means(posterior: Posterior, points: Array) -> Array:
 def product_factor(posterior: Posterior, nodes: Array) -> Array:
     """weights[i] · exp(δ·xᵢ − ½|δ|²) (r, R) for the offsets δ in `nodes` (R, d)."""
     nodes = nodes / posterior.lengthscale
-    return posterior.weights[:, None] * jnp.exp(dot(posterior.centres, nodes.T) - jnp.sum(nodes**2, axis=1) / 2)
+    exponent = dot(posterior.centres, nodes.T) - jnp.sum(nodes**2, axis=1) / 2
+    return posterior.weights[:, None] * jnp.exp(exponent)
 
 
 def neighbourhood_means(posterior: Posterior, neighbourhood: Neighbourhood, x: Array) -> Array:
@@ -62,7 +66,9 @@ def neighbourhood_means(posterior: Posterior, neighbourhood: Neighbourhood, x: A
     else:
         tilt = jnp.exp(-dot(x / posterior.lengthscale**2, nodes.T))
         at_nodes = dot(centre_correlation(posterior, x), factor) * tilt
-    return posterior.constant + (at_nodes if mix is None else dot(at_nodes, mix))
+    if mix is None:
+        return posterior.constant + at_nodes
+    return posterior.constant + dot(at_nodes, mix)
 
 
 class Steadiness(NamedTuple):
@@ -87,9 +93,14 @@ def steadiness(changes: list[Array], std: Array, tolerance: Array) -> Steadiness
     inverse = jnp.where(sigma > 0, 1 / sigma, 0)
     squares = [(change * inverse[:, j, None]) ** 2 for j, change in enumerate(changes)]
     densities = [decay(square / 2) for square in squares]
+    joint_density = math.prod(densities[1:], start=densities[0])
+
+    def over_offsets(blocks: list[Array]) -> Array:
+        return jnp.stack([jnp.mean(block, axis=1) for block in blocks], axis=1)
+
     return Steadiness(
-        joint=TOP_INDEX * jnp.mean(math.prod(densities[1:], start=densities[0]), axis=1),
+        joint=TOP_INDEX * jnp.mean(joint_density, axis=1),
         confidence=jnp.prod(jnp.where(sigma > 0, tolerance * inverse, 1), axis=1),
-        by_objective=TOP_INDEX * jnp.stack([jnp.mean(density, axis=1) for density in densities], axis=1),
-        spread=sigma * jnp.sqrt(jnp.stack([jnp.mean(square, axis=1) for square in squares], axis=1)),
+        by_objective=TOP_INDEX * over_offsets(densities),
+        spread=sigma * jnp.sqrt(over_offsets(squares)),
     )

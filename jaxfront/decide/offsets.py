@@ -8,13 +8,13 @@ import numpy as np
 from jax import Array
 
 from jaxfront.core.linalg import Field
-from jaxfront.interface.arguments import count, numbers, one_of
+from jaxfront.interface.arguments import Amounts, TableLike, count, numbers, one_of
 from jaxfront.interface.sizes import MAX_SAMPLES, within
 from jaxfront.space.names import amounts, per_name, position
 from jaxfront.space.sobol import sobol
 from jaxfront.space.space import Space
 
-DEFAULT_SHARE = 0.025
+_DEFAULT_SHARE = 0.025  # of a parameter's range, or of its value where offsets are relative
 
 
 class Offsets(NamedTuple):
@@ -23,13 +23,16 @@ class Offsets(NamedTuple):
     shift: Field  # (S, D)
     gain: Field = None  # (S, D) the part that is proportional to the feature; None if there is none
 
-    def take(self, rows: Field) -> "Offsets":
+    def take(self, rows: np.ndarray | Array | slice) -> "Offsets":
         """Some of the offsets."""
-        return Offsets(self.shift[rows], None if self.gain is None else self.gain[rows])
+        gain = None if self.gain is None else self.gain[rows]
+        return Offsets(shift=self.shift[rows], gain=gain)
 
-    def around(self, x: Array) -> Array:
-        """The perturbed features (q, S, D) of `x` (q, D)."""
-        return x[:, None] * (1 if self.gain is None else 1 + self.gain) + self.shift
+    def around(self, x: Field) -> Field:
+        """The perturbed features (q, S, D) of `x` (q, D). NumPy or JAX."""
+        if self.gain is None:
+            return x[:, None] + self.shift
+        return x[:, None] * (1 + self.gain) + self.shift
 
     def widest(self, x: np.ndarray) -> np.ndarray:
         """The offsets (S, D), with each feature's as wide as at any of `x` (q, D)."""
@@ -43,51 +46,76 @@ class Offsets(NamedTuple):
 def make_offsets(
     space: Space,
     *,
-    perturbation: Field = None,
+    perturbation: Amounts | None = None,
     relative: Sequence[str] = (),
     distribution: str = "normal",
-    offsets: Field = None,
+    offsets: TableLike | None = None,
     samples: int = 2000,
     seed: int = 0,
 ) -> Offsets:
     """The offsets for `robustness`'s options of the same names."""
-    encoding, names = space.encoding, space.names
-    span, log = encoding.span[encoding.first], encoding.log[encoding.first]
-    shares = np.zeros(len(names), bool)
-    shares[[position(name, names, "relative") for name in ([relative] if isinstance(relative, str) else relative)]] = (
-        True
-    )
-    shares &= ~log
-    moves = (span > 0) & ~space.categorical
+    encoding = space.encoding
+    log = encoding.log[encoding.first]
+    # On a log scale, a share of the value is already a plain shift.
+    shares = _named(relative, space.names) & ~log
+    movable = _movable(space)
     if offsets is None:
         sizes = perturbation_sizes(space, perturbation, shares)
-        own = np.zeros((count(samples, "samples", MAX_SAMPLES), len(names)))
-        if (sizes > 0).any():
-            own[:, sizes > 0] = _standard(samples, int(np.count_nonzero(sizes)), distribution, seed) * sizes[sizes > 0]
+        by_parameter = _drawn(sizes, count(samples, "samples", MAX_SAMPLES), distribution, seed)
     elif perturbation is not None:
         raise ValueError("Give either perturbation or offsets, not both.")
     else:
-        own = _checked(offsets, names, log) * moves
+        by_parameter = _checked(offsets, space.names, log) * movable
 
     # A share e of the value low + span·x moves x by e·x + e·low/span.
-    unit = np.where(shares, encoding.low[encoding.first], 1) / np.where(moves, span, 1)
-    return Offsets((own * unit)[:, encoding.source], (own * shares)[:, encoding.source] if shares.any() else None)
+    low = encoding.low[encoding.first]
+    span = encoding.span[encoding.first]
+    shift = by_parameter * (np.where(shares, low, 1) / np.where(movable, span, 1))
+    gain = (by_parameter * shares)[:, encoding.source] if shares.any() else None
+    return Offsets(shift=shift[:, encoding.source], gain=gain)
 
 
-def perturbation_sizes(space: Space, perturbation: Any, shares: np.ndarray | bool = False) -> np.ndarray:
+def perturbation_sizes(space: Space, perturbation: Amounts | None, shares: np.ndarray | bool = False) -> np.ndarray:
     """(d,) each parameter's standard deviation: in its own units, or as a share on a log scale and where `shares`."""
-    span = space.encoding.span[space.encoding.first]
-    if np.ndim(perturbation) or hasattr(perturbation, "keys"):
-        for name, given, category in zip(
-            space.names, per_name(perturbation, space.names, "perturbation"), space.categorical, strict=True
-        ):
+    if _is_itemised(perturbation):
+        stated = per_name(perturbation, space.names, "perturbation")
+        for name, given, category in zip(space.names, stated, space.categorical, strict=True):
             if category and given:
                 raise ValueError(f"perturbation is {given!r} for {name!r}, but a category cannot be perturbed. Give 0.")
-    sizes = amounts(perturbation, space.names, "perturbation", DEFAULT_SHARE * np.where(shares, 1, span))
-    return sizes * ((span > 0) & ~space.categorical)
+    span = space.encoding.span[space.encoding.first]
+    default = _DEFAULT_SHARE * np.where(shares, 1, span)
+    return amounts(perturbation, space.names, "perturbation", default) * _movable(space)
+
+
+def _is_itemised(perturbation: Any) -> bool:
+    """Whether `perturbation` speaks of each parameter by itself. One number for all just leaves the categories out."""
+    return bool(np.ndim(perturbation)) or hasattr(perturbation, "keys")
+
+
+def _movable(space: Space) -> np.ndarray:
+    """(d,) whether each parameter is a number that is not constant."""
+    return (space.encoding.span[space.encoding.first] > 0) & ~space.categorical
+
+
+def _named(relative: Sequence[str], names: tuple[str, ...]) -> np.ndarray:
+    """(d,) whether `relative` names each parameter."""
+    named = np.zeros(len(names), bool)
+    for name in [relative] if isinstance(relative, str) else relative:
+        named[position(name, names, "relative")] = True
+    return named
+
+
+def _drawn(sizes: np.ndarray, samples: int, distribution: str, seed: int) -> np.ndarray:
+    """Offsets (samples, d) with the standard deviations `sizes` (d,)."""
+    offsets = np.zeros((samples, len(sizes)))
+    moving = sizes > 0
+    if moving.any():
+        offsets[:, moving] = sizes[moving] * _standard(samples, int(moving.sum()), distribution, seed)
+    return offsets
 
 
 def _standard(samples: int, dimensions: int, distribution: str, seed: int) -> np.ndarray:
+    """Quasi-random numbers (samples, dimensions) with mean 0 and variance 1."""
     from scipy.special import ndtri
 
     unit = sobol(samples, dimensions, seed)
@@ -97,8 +125,10 @@ def _standard(samples: int, dimensions: int, distribution: str, seed: int) -> np
 
 
 def _checked(offsets: Any, names: tuple[str, ...], log: np.ndarray) -> np.ndarray:
+    """The user's `offsets` (S, d), as changes of the logarithm for the parameters on a `log` scale."""
     if hasattr(offsets, "keys"):
-        columns = per_name({name: numbers(values, "offsets") for name, values in offsets.items()}, names, "offsets", 0)
+        given = {name: numbers(values, "offsets") for name, values in offsets.items()}
+        columns = per_name(given, names, "offsets", 0)
         offsets = np.column_stack(np.broadcast_arrays(*columns))
     own = numbers(offsets, "offsets")
     if own.ndim != 2 or own.shape[1] != len(names) or not len(own) or not np.isfinite(own).all():

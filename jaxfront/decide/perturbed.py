@@ -1,5 +1,6 @@
 """What to expect of a setting that is set imprecisely: intervals, and the probability of meeting limits."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from jaxfront.core.encoding import decode
+from jaxfront.core.linalg import Field
 from jaxfront.core.link import to_user
 from jaxfront.decide.offsets import Offsets, make_offsets
 from jaxfront.execution.progress import progress
-from jaxfront.interface.arguments import checked_level
+from jaxfront.interface.arguments import Amounts, TableLike, checked_level
 from jaxfront.interface.display import Displayed, frame, named
 from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model, checked_model
@@ -41,7 +43,9 @@ class Perturbed(Displayed):
     def summary(self) -> str:
         """What the intervals and the probability are of."""
         heading = f"{100 * self.level:g}% intervals. Supported: {self.supported.sum():,} of {len(self.low):,}"
-        return heading + f"\nThe probability is that of {self.limits}" * bool(self.limits)
+        if not self.limits:
+            return heading
+        return f"{heading}\nThe probability is that of {self.limits}"
 
     def to_frame(self) -> Any:
         """Each objective's low, median and high, then the probability and the support."""
@@ -50,23 +54,25 @@ class Perturbed(Displayed):
             named((f"{name} low", f"{name} median", f"{name} high"), ends[:, j])
             for j, name in enumerate(self.objectives)
         ]
-        return frame(*columns, {"probability": self.probability} if self.limits else {}, {"supported": self.supported})
+        if self.limits:
+            columns.append({"probability": self.probability})
+        return frame(*columns, {"supported": self.supported})
 
 
 @over_studies
 def perturbed(
     model: Model,
-    x: Any,
+    x: TableLike,
     *,
-    at_least: Any = None,
-    at_most: Any = None,
+    at_least: Amounts | None = None,
+    at_most: Amounts | None = None,
     level: float = 0.95,
     noise: bool = False,
-    perturbation: Any = None,
+    perturbation: Amounts | None = None,
     samples: int = 2000,
     relative: Sequence[str] = (),
     distribution: str = "normal",
-    offsets: Any = None,
+    offsets: TableLike | None = None,
     seed: int = 0,
 ) -> Perturbed:
     """Each objective's interval when the parameters at `x` are set imprecisely, and the chance of meeting limits.
@@ -85,38 +91,61 @@ def perturbed(
     >>> outcome.high.round(1), outcome.probability.round(2)
     (array([[2.1]]), array([0.84]))
     """
-    space, level = checked_model(model).space, checked_level(level)
-    settings, limits = space.settings(x), make_specification(space, model.objectives, model, at_least, at_most)
-    options = {"perturbation": perturbation, "relative": relative, "distribution": distribution, "offsets": offsets}
-    moves = make_offsets(space, samples=samples, seed=seed, **options)
-    names, size = tuple(dict.fromkeys([*model.objectives, *limits.names])), len(moves.shift)
-    view, limits = view_of(model, names), limits.over(names)
+    space = checked_model(model).space
+    level = checked_level(level)
+    settings = space.settings(x)
+    limits = make_specification(space, model.objectives, model, at_least, at_most)
+    moves = make_offsets(
+        space,
+        perturbation=perturbation,
+        relative=relative,
+        distribution=distribution,
+        offsets=offsets,
+        samples=samples,
+        seed=seed,
+    )
+    names = tuple(dict.fromkeys([*model.objectives, *limits.names]))
+    view = view_of(model, names)
+    limits = limits.over(names)
 
-    ends, probability = np.empty((3, len(settings), len(names))), np.empty(len(settings))
-    errors, step = _errors(size, len(space.names), seed), max(_POINTS_AT_ONCE // size, 1)
+    offset_count = len(moves.shift)
+    errors = _errors(offset_count, len(space.names), seed)
+    levels = [(1 - level) / 2, 0.5, (1 + level) / 2]
+    quantiles = np.empty((len(levels), len(settings), len(names)))
+    probability = np.empty(len(settings))
+    step = max(_POINTS_AT_ONCE // offset_count, 1)
     for start in progress(range(0, len(settings), step), "Perturbing"):
         part = slice(start, start + step)
         prediction = predict_settings(view, moved_settings(space, moves, settings[part]))
-        probability[part] = limits.probability(prediction, noise).reshape(-1, size).mean(axis=1)
-        ends[:, part] = _quantiles(prediction, errors, noise, [(1 - level) / 2, 0.5, (1 + level) / 2])
-    low, median, high = ends[..., : len(model.objectives)]
-    supported = survey(model, settings).supported
-    return Perturbed(model.objectives, level, low, median, high, str(limits), probability, supported)
+        at_offsets = limits.probability(prediction, noise).reshape(-1, offset_count)
+        probability[part] = at_offsets.mean(axis=1)
+        quantiles[:, part] = _quantiles(prediction, errors, noise, levels)
+    low, median, high = quantiles[..., : len(model.objectives)]
+    return Perturbed(
+        objectives=model.objectives,
+        level=level,
+        low=low,
+        median=median,
+        high=high,
+        limits=str(limits),
+        probability=probability,
+        supported=survey(model, settings).supported,
+    )
 
 
 def moved_settings(space: Space, moves: Offsets, settings: np.ndarray) -> np.ndarray:
     """Each of `settings` (q, d) under each of S offsets: (q·S, d), neither rounded nor clipped."""
-    x: Any = space.encode(settings)
+    x = space.encode(settings)
     return decode(space.encoding, moves.around(x).reshape(-1, x.shape[1]))
 
 
 def _errors(offsets: int, dimensions: int, seed: int) -> np.ndarray:
     """The model's errors as probabilities (offsets, ·), from the Sobol dimension after the offsets' own."""
-    each = -(-_LEAST_SAMPLES // offsets)
+    each = math.ceil(_LEAST_SAMPLES / offsets)
     return sobol(offsets * each, dimensions + 1, seed)[:, -1].reshape(offsets, each)
 
 
-def _quantiles(prediction: Prediction, errors: Any, noise: bool, levels: list[float]) -> np.ndarray:
+def _quantiles(prediction: Prediction, errors: Field, noise: bool, levels: list[float]) -> np.ndarray:
     """(levels, q, m) from a `prediction` at q·S points."""
     stds = np.hypot(prediction.latent_std, noise * prediction.latent_noise_std)
     columns = []
@@ -125,6 +154,8 @@ def _quantiles(prediction: Prediction, errors: Any, noise: bool, levels: list[fl
     ):
         scores = error_quantile(errors, tails if noise else np.inf)
         latent = mean.reshape(-1, len(errors), 1) + std.reshape(-1, len(errors), 1) * scores
+        outcomes = latent.reshape(len(latent), -1)
         # A formula need not exist past the bounds.
-        columns.append(to_user(link, np.nanquantile(latent.reshape(len(latent), -1), levels, axis=1, method="hazen")))
+        quantiles = np.nanquantile(outcomes, levels, axis=1, method="hazen")
+        columns.append(to_user(link, quantiles))
     return np.stack(columns, axis=-1)

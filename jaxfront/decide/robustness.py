@@ -1,5 +1,6 @@
 """How well settings survive imprecise parameters."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,7 @@ from jaxfront.core.neighbourhood import TOP_INDEX, Steadiness
 from jaxfront.decide.neighbours import Around, plan_around
 from jaxfront.decide.offsets import Offsets, make_offsets
 from jaxfront.execution.tiling import map_rows
+from jaxfront.interface.arguments import Amounts, TableLike
 from jaxfront.interface.display import Displayed, frame, named
 from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model, checked_model
@@ -36,14 +38,13 @@ class Robustness(Displayed):
 
     def summary(self) -> str:
         """The range of the scores, and whether it tells the points apart."""
-        lines = [f"Robustness of {len(self.score):,} points, {self.supported.sum():,} supported"]
-        if len(self.score) > 1:
-            alike = np.ptp(self.score) < 0.1 * self.score.max()
-            lines += [
-                f"Scores run from {self.score.min():.2f} to {self.score.max():.2f}"
-                + ": all about equally robust" * bool(alike)
-            ]
-        return "\n".join(lines)
+        heading = f"Robustness of {len(self.score):,} points, {self.supported.sum():,} supported"
+        if len(self.score) < 2:
+            return heading
+        scores = f"Scores run from {self.score.min():.2f} to {self.score.max():.2f}"
+        if np.ptp(self.score) < 0.1 * self.score.max():
+            scores += ": all about equally robust"
+        return f"{heading}\n{scores}"
 
     def to_frame(self) -> Any:
         """Each objective's spread, then the score and its parts."""
@@ -59,17 +60,19 @@ class Robustness(Displayed):
 @over_studies
 def robustness(
     model: Model,
-    x: Any,
+    x: TableLike,
     *,
-    perturbation: Any = None,
-    tolerance: Any = None,
+    perturbation: Amounts | None = None,
+    tolerance: Amounts | str | None = None,
     samples: int = 2000,
     relative: Sequence[str] = (),
     distribution: str = "normal",
-    offsets: Any = None,
+    offsets: TableLike | None = None,
     seed: int = 0,
 ) -> Robustness:
     """How little the objectives change when the parameters at `x` are set imprecisely.
+
+    For many points the sum over the offsets may be interpolated, to a thousandth of the index's range at each point.
 
     Args:
         x: points, as for `predict`.
@@ -86,12 +89,22 @@ def robustness(
     >>> robustness(fit(x, 3 * x), [0.5], perturbation=0.1).spread.round(2)
     array([[0.3]])
     """
-    settings, tau = checked_model(model).space.settings(x), tolerances(model, tolerance)
-    options = {"perturbation": perturbation, "relative": relative, "distribution": distribution, "offsets": offsets}
-    moves = make_offsets(model.space, samples=samples, seed=seed, **options)
+    settings = checked_model(model).space.settings(x)
+    tau = tolerances(model, tolerance)
+    moves = make_offsets(
+        model.space,
+        perturbation=perturbation,
+        relative=relative,
+        distribution=distribution,
+        offsets=offsets,
+        samples=samples,
+        seed=seed,
+    )
     seen = survey(model, settings)
     result, paths = _over_offsets(model, moves, model.space.encode(settings), seen.prediction.std, tau)
-    index, confidence = np.minimum(result.joint, TOP_INDEX), np.minimum(result.confidence, 1)
+    # Rounding can carry a mean past its upper limit.
+    index = np.minimum(result.joint, TOP_INDEX)
+    confidence = np.minimum(result.confidence, 1)
     return Robustness(
         objectives=model.objectives,
         index=index,
@@ -109,19 +122,29 @@ def _over_offsets(
     model: Model, moves: Offsets, x: np.ndarray, std: np.ndarray, tau: np.ndarray
 ) -> tuple[Steadiness, tuple[str, ...]]:
     """The steadiness at features `x` (q, D), and how each objective was summed. It is a mean over groups of offsets."""
-    samples, total = len(moves.shift), Steadiness(0.0, 0.0, 0.0, 0.0)
-    for group in np.array_split(np.arange(samples), -(-samples // _GROUP)):
+    samples = len(moves.shift)
+    total = Steadiness(joint=0.0, confidence=0.0, by_objective=0.0, spread=0.0)
+    for group in np.array_split(np.arange(samples), math.ceil(samples / _GROUP)):
         around = plan_around(model, moves.take(group), x)
-        options: dict[str, Any] = {"precision": model.precision, "entries": around.entries, "label": "Robustness"}
-        part, share = map_rows(_steadiness, (around, tau), (x, std), **options), len(group) / samples
+        part = map_rows(
+            _steadiness,
+            (around, tau),
+            (x, std),
+            precision=model.precision,
+            entries=around.entries,
+            label="Robustness",
+        )
+        share = len(group) / samples
         total = Steadiness(
             joint=total.joint + share * part.joint,
             confidence=part.confidence,
             by_objective=total.by_objective + share * part.by_objective,
-            spread=part.spread if share == 1 else np.hypot(total.spread, np.sqrt(share) * part.spread),
+            spread=np.hypot(total.spread, math.sqrt(share) * part.spread),
         )
-    return total, tuple(str(path or "exact") for path in around.paths)
+    return total, tuple("exact" if path is None else str(path) for path in around.paths)
 
 
 def _steadiness(shared: tuple[Around, Array], rows: tuple[Array, Array]) -> Steadiness:
-    return shared[0].steadiness(*rows, shared[1])
+    around, tolerance = shared
+    x, std = rows
+    return around.steadiness(x, std, tolerance)

@@ -18,6 +18,7 @@ from jax import lax
 from threadpoolctl import ThreadpoolController
 
 from jaxfront.execution import devices
+from jaxfront.execution.padding import power_of_two_below
 from jaxfront.execution.precision import cast, computing
 from jaxfront.execution.progress import progress
 from jaxfront.execution.tiling import compiled, map_rows
@@ -45,27 +46,37 @@ def drive(computations: Sequence[Steps[Result]], label: str | None = None) -> li
 
     An accelerator gets them in waves: enough to fill it, and few enough to bound their pending results.
     """
-    finished: dict[int, Result] = {}
     wave = 16 * len(devices.current_devices()) if devices.on_cpu() else 2048
+    results: list[Result] = []
     try:
         for first in progress(range(0, len(computations), wave), label):
-            replies: dict[int, Any] = dict.fromkeys(range(first, min(first + wave, len(computations))))
-            while replies:
-                requests = {}
-                for i, reply in replies.items():
-                    try:
-                        requests[i] = computations[i].send(reply)
-                    except StopIteration as stop:
-                        finished[i] = stop.value
-                results = iter(_run_jobs([job for jobs in requests.values() for job in jobs], label))
-                replies = {i: [next(results) for _ in jobs] for i, jobs in requests.items()}
+            results += _drive_together(computations[first : first + wave], label)
     finally:
         for computation in computations:
             computation.close()
+    return results
+
+
+def _drive_together(computations: Sequence[Steps[Result]], label: str | None) -> list[Result]:
+    """Advance every unfinished computation by one step, run all their jobs, and repeat."""
+    finished: dict[int, Result] = {}
+    # A generator is started by sending it None.
+    replies: dict[int, Any] = dict.fromkeys(range(len(computations)))
+    while replies:
+        requests = {}
+        for i, reply in replies.items():
+            try:
+                requests[i] = computations[i].send(reply)
+            except StopIteration as stop:
+                finished[i] = stop.value
+        every_job = [job for jobs in requests.values() for job in jobs]
+        results = iter(_run_jobs(every_job, label))
+        replies = {i: [next(results) for _ in jobs] for i, jobs in requests.items()}
     return [finished[i] for i in range(len(computations))]
 
 
 def _run_jobs(jobs: list[Job], label: str | None) -> list[Any]:
+    """The jobs' results, in order: on one CPU a job to a core, and elsewhere in batches of like jobs."""
     spread = devices.current_devices()
     if devices.on_cpu() and len(spread) == 1:
         together = len(jobs) > 1
@@ -80,9 +91,10 @@ def _run_jobs(jobs: list[Job], label: str | None) -> list[Any]:
         groups[job.kernel, job.keep, job.precision, structure, shapes].append((i, leaves))
     done: dict[int, Any] = {}
     for members in groups.values():
-        places, flattened = zip(*members, strict=True)
-        with devices.with_float64() if jobs[places[0]].precision == "float64" else nullcontext():
-            done.update(zip(places, _run_alike([jobs[i] for i in places], flattened), strict=True))
+        positions, flattened = zip(*members, strict=True)
+        alike = [jobs[i] for i in positions]
+        with devices.with_float64() if alike[0].precision == "float64" else nullcontext():
+            done.update(zip(positions, _run_alike(alike, flattened), strict=True))
     return [done[i] for i in range(len(jobs))]
 
 
@@ -93,7 +105,8 @@ class _OneBlasThread:
     """
 
     def __init__(self) -> None:
-        self._lock, self._users = threading.Lock(), 0
+        self._lock = threading.Lock()
+        self._users = 0
 
     @cached_property
     def _libraries(self) -> ThreadpoolController:
@@ -115,31 +128,44 @@ class _OneBlasThread:
 _ONE_BLAS_THREAD = _OneBlasThread()
 
 
-def _run_alone(job: Job, spread: tuple[Any, ...]) -> Any:
+def _run_alone(job: Job, spread: tuple[jax.Device, ...]) -> Any:
     with computing(job.precision):
         arguments = cast(job.arguments, job.precision)
         if job.blocks is not None and len(spread) > 1:
-            arguments = tuple(devices.place(a, spread, 1 if i == job.blocks else None) for i, a in enumerate(arguments))
+            axes = [1 if i == job.blocks else None for i in range(len(arguments))]
+            arguments = tuple(
+                devices.place(argument, spread, axis) for argument, axis in zip(arguments, axes, strict=True)
+            )
         result = compiled(job.kernel)(*arguments)
         return devices.fetch(result if job.keep is None else result[: job.keep])
 
 
 def _run_alike(jobs: list[Job], leaves: Sequence[list[Any]]) -> list[Any]:
     """Jobs with the same kernel and shapes, whose arguments flatten to `leaves`."""
-    first, spread = jobs[0], devices.current_devices()
+    first = jobs[0]
+    spread = devices.current_devices()
+    one_device = len(spread) == 1
     room = devices.tile_entries() // first.entries
-    if first.blocks is not None or len(jobs) < _WORTH_BATCHING or (room < _WORTH_BATCHING and len(spread) == 1):
-        threads = len(jobs) > 1 and (first.blocks is None or len(spread) == 1)
-        return list(devices.each(lambda job: _run_alone(job, spread), jobs, together=threads))
-    stacked = jax.tree.unflatten(jax.tree.structure(first.arguments), map(np.array, zip(*leaves, strict=True)))
-    tile = (
-        4
-        if devices.on_cpu()
-        else min(1 << max(room, 1).bit_length() - 1, 64 if len(jobs) <= 256 * len(spread) else 1024)
-    )
+    too_few = len(jobs) < _WORTH_BATCHING
+    too_large = room < _WORTH_BATCHING and one_device
+    if first.blocks is not None or too_few or too_large:
+        together = len(jobs) > 1 and (first.blocks is None or one_device)
+        return list(devices.each(lambda job: _run_alone(job, spread), jobs, together=together))
+
+    columns = [np.array(column) for column in zip(*leaves, strict=True)]
+    stacked = jax.tree.unflatten(jax.tree.structure(first.arguments), columns)
     kernel = _batched(first.kernel, first.keep, devices.on_cpu())
-    parts, structure = jax.tree.flatten(map_rows(kernel, (), stacked, precision=first.precision, tile=tile))
+    results = map_rows(kernel, (), stacked, precision=first.precision, tile=_batch_size(len(jobs), room))
+    parts, structure = jax.tree.flatten(results)
     return [jax.tree.unflatten(structure, [part[i, ...] for part in parts]) for i in range(len(jobs))]
+
+
+def _batch_size(jobs: int, room: int) -> int:
+    """How many of the `jobs` a device takes at once, when its memory has `room` for so many."""
+    if devices.on_cpu():
+        return 4
+    standard = 64 if jobs <= 256 * len(devices.current_devices()) else 1024
+    return min(power_of_two_below(max(room, 1)), standard)
 
 
 @cache

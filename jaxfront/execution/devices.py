@@ -14,17 +14,17 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jaxfront.execution.precision import to_host
+from jaxfront.execution.precision import Tree, to_host
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 AXIS = "rows"
-_chosen: ContextVar[tuple[Any, ...] | None] = ContextVar("devices", default=None)
+_chosen: ContextVar[tuple[jax.Device, ...] | None] = ContextVar("devices", default=None)
 
 
 @contextmanager
-def use_devices(devices: Sequence[Any]) -> Iterator[None]:
+def use_devices(devices: Sequence[jax.Device]) -> Iterator[None]:
     """Spread the work inside this block over `devices`. The default is all of this process's own.
 
     With `jax.devices()` under `jax.distributed`, every process must make the same calls on the same data, and
@@ -43,19 +43,25 @@ def use_devices(devices: Sequence[Any]) -> Iterator[None]:
         _chosen.reset(token)
 
 
-def current_devices() -> tuple[Any, ...]:
+def current_devices() -> tuple[jax.Device, ...]:
     """The devices in use."""
     return _chosen.get() or tuple(jax.local_devices())
 
 
 def with_float64() -> AbstractContextManager[None]:
     """A block for work that needs float64, which moves from TPUs to their host."""
-    return use_devices(jax.local_devices(backend="cpu")) if current_devices()[0].platform == "tpu" else nullcontext()
+    if current_devices()[0].platform == "tpu":
+        return use_devices(jax.local_devices(backend="cpu"))
+    return nullcontext()
 
 
-def own_device() -> Any:
+def own_device() -> jax.Device:
     """The device for work that is too small to spread."""
-    return next(device for device in current_devices() if device.process_index == jax.process_index())
+    return _own_devices()[0]
+
+
+def _own_devices() -> list[jax.Device]:
+    return [device for device in current_devices() if device.process_index == jax.process_index()]
 
 
 def on_cpu() -> bool:
@@ -71,34 +77,43 @@ def tile_entries() -> int:
 
 
 @cache
-def _memory(device: Any) -> int:
-    return int((device.memory_stats() or {}).get("bytes_limit", 2**32))
+def _memory(device: jax.Device) -> int:
+    statistics = device.memory_stats() or {}
+    return int(statistics.get("bytes_limit", 2**32))
 
 
 @cache
-def mesh_of(devices: tuple[Any, ...]) -> Mesh:
+def mesh_of(devices: tuple[jax.Device, ...]) -> Mesh:
     """A one-dimensional mesh."""
     return Mesh(np.array(devices), (AXIS,))
 
 
-def place(tree: Any, devices: tuple[Any, ...], axis: int | None = None) -> Any:
+def place(tree: Tree, devices: tuple[jax.Device, ...], axis: int | None = None) -> Tree:
     """`tree` on `devices`: whole on each, or with `axis` divided among them so that each holds only its share."""
     if len(devices) == 1:
         # Left uncommitted, the arrays run the same compiled program as NumPy's do.
         with jax.default_device(devices[0]):
             leaves, structure = jax.tree.flatten(tree)
-            moved = iter(jax.device_put([leaf for leaf in leaves if not isinstance(leaf, jax.Array)]))
-            return jax.tree.unflatten(structure, [a if isinstance(a, jax.Array) else next(moved) for a in leaves])
-    sharding = NamedSharding(mesh_of(devices), PartitionSpec(*([] if axis is None else [None] * axis + [AXIS])))
-    return jax.tree.map(lambda a: jax.make_array_from_callback(a.shape, sharding, np.asarray(a).__getitem__), tree)
+            on_host = [leaf for leaf in leaves if not isinstance(leaf, jax.Array)]
+            moved = iter(jax.device_put(on_host))
+            leaves = [leaf if isinstance(leaf, jax.Array) else next(moved) for leaf in leaves]
+            return jax.tree.unflatten(structure, leaves)
+    axes = [] if axis is None else [None] * axis + [AXIS]
+    sharding = NamedSharding(mesh_of(devices), PartitionSpec(*axes))
+
+    def shard(array: np.ndarray) -> jax.Array:
+        return jax.make_array_from_callback(array.shape, sharding, np.asarray(array).__getitem__)
+
+    return jax.tree.map(shard, tree)
 
 
 def fetch(tree: Any) -> Any:
     """`tree` as NumPy arrays, gathered from other processes where they hold a part."""
 
-    def gather(array: Any) -> np.ndarray:
-        local = not isinstance(array, jax.Array) or array.is_fully_addressable
-        return to_host(array if local else multihost_utils.process_allgather(array, tiled=True))
+    def gather(array: jax.Array | np.ndarray) -> np.ndarray:
+        if isinstance(array, jax.Array) and not array.is_fully_addressable:
+            array = multihost_utils.process_allgather(array, tiled=True)
+        return to_host(array)
 
     return jax.tree.map(gather, tree)
 
@@ -125,7 +140,9 @@ def each(work: Callable[[Item], Result], items: Iterable[Item], *, together: boo
         with jax.default_device(device):
             return work(item)
 
-    return _threads(os.getpid()).map(scoped, items) if together else map(scoped, items)
+    if together:
+        return _threads(os.getpid()).map(scoped, items)
+    return map(scoped, items)
 
 
 def each_on_one_device(calls: Sequence[Callable[[], Result]]) -> Iterator[Result]:
@@ -133,7 +150,7 @@ def each_on_one_device(calls: Sequence[Callable[[], Result]]) -> Iterator[Result
 
     No call spans processes, because threads would reach the exchanges between them in no fixed order.
     """
-    own = [device for device in current_devices() if device.process_index == jax.process_index()]
+    own = _own_devices()
 
     def on_one_device(call: Callable[[], Result], device: jax.Device) -> Result:
         with use_devices([device]):

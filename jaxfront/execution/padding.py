@@ -1,5 +1,7 @@
 """Round sizes up to a few buckets, so that a new size seldom compiles anything."""
 
+import math
+
 import numpy as np
 
 
@@ -12,8 +14,13 @@ def bucket(size: int) -> int:
     for small in (64, 128, 208, 256):
         if size <= small:
             return small
-    step = 1 << ((size - 1).bit_length() - 4)
-    return -(-size // step) * step
+    step = power_of_two_below(size - 1) // 8
+    return math.ceil(size / step) * step
+
+
+def power_of_two_below(size: int) -> int:
+    """The largest power of two that is at most the positive `size`."""
+    return 1 << (size.bit_length() - 1)
 
 
 def pad(array: np.ndarray, size: int, *, repeat: bool = False) -> np.ndarray:

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jax
 import numpy as np
+from jax.typing import ArrayLike
 
 Tree = TypeVar("Tree")
 
 
 def choose_precision(precision: str = "auto") -> str:
-    """ "float64" or "float32". "auto" is float64 except on a TPU, which has none."""
+    """The name of the float to use. "auto" is float64 except on a TPU, which has none."""
     if precision not in ("auto", "float64", "float32"):
         raise ValueError(f"precision is {precision!r}; expected 'auto', 'float64' or 'float32'.")
     if precision == "auto":
@@ -40,16 +41,16 @@ def cast(tree: Tree, precision: str) -> Tree:
     """
     targets = {"f": np.dtype(precision), "i": np.dtype(np.int32)}
 
-    def convert(leaf: Any) -> Any:
+    def convert(leaf: ArrayLike) -> jax.Array | np.ndarray:
         if isinstance(leaf, jax.Array):
             return leaf
-        leaf = np.asarray(leaf)
-        return leaf.astype(targets.get(leaf.dtype.kind, leaf.dtype), copy=False)
+        array = np.asarray(leaf)
+        return array.astype(targets.get(array.dtype.kind, array.dtype), copy=False)
 
     return jax.tree.map(convert, tree)
 
 
-def to_host(array: Any) -> np.ndarray:
+def to_host(array: ArrayLike) -> np.ndarray:
     """`array` in NumPy, with float64 floats."""
-    array = np.asarray(array)
-    return array.astype(np.float64) if array.dtype == np.float32 else array
+    host = np.asarray(array)
+    return host.astype(np.float64) if host.dtype == np.float32 else host

@@ -9,7 +9,9 @@ Item = TypeVar("Item")
 
 def progress(items: Iterable[Item], label: str | None, total: int | None = None) -> Iterable[Item]:
     """`items`, with a bar once they have taken two seconds. Silent outside a terminal or notebook, or unlabelled."""
-    if label is None or not ((sys.stderr and sys.stderr.isatty()) or "ipykernel" in sys.modules):
+    in_terminal = sys.stderr is not None and sys.stderr.isatty()
+    in_notebook = "ipykernel" in sys.modules
+    if label is None or not (in_terminal or in_notebook):
         return items
     from tqdm import tqdm
 

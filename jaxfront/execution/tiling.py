@@ -1,5 +1,6 @@
 """Run a kernel: once, or over any number of rows in bounded memory and a few fixed shapes."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any
@@ -9,21 +10,25 @@ import numpy as np
 from jax.sharding import PartitionSpec
 
 from jaxfront.execution import devices
-from jaxfront.execution.padding import bucket, pad
+from jaxfront.execution.padding import bucket, pad, power_of_two_below
 from jaxfront.execution.precision import Tree, cast, computing
 from jaxfront.execution.progress import progress
 
 _TILES = (16, 256, 2048, 16384, 131072)
+# XLA leaves half of an AVX-512 register unused by default, which costs a kernel sum nearly half of its speed.
+# Other processors ignore the option.
+_COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 
 
 @cache
-def compiled(kernel: Callable[..., Any], spread: tuple[Any, ...] = ()) -> Callable[..., Any]:
+def compiled(kernel: Callable[..., Any], spread: tuple[jax.Device, ...] = ()) -> Callable[..., Any]:
     """`kernel` under `jit`. With several devices in `spread`, each runs it on its share of the last argument."""
-    if len(spread) < 2:
-        return jax.jit(kernel)
-    specs = PartitionSpec(), PartitionSpec(devices.AXIS)
-    mesh = devices.mesh_of(spread)
-    return jax.jit(jax.shard_map(kernel, mesh=mesh, in_specs=specs, out_specs=specs[1], check_vma=False))
+    if len(spread) > 1:
+        whole = PartitionSpec()
+        divided = PartitionSpec(devices.AXIS)
+        mesh = devices.mesh_of(spread)
+        kernel = jax.shard_map(kernel, mesh=mesh, in_specs=(whole, divided), out_specs=divided, check_vma=False)
+    return jax.jit(kernel, compiler_options=_COMPILER_OPTIONS)
 
 
 def run(kernel: Callable[..., Any], *arguments: Any, precision: str) -> Any:
@@ -46,10 +51,11 @@ def resident(tree: Tree, precision: str) -> Tree:
 
 def tile_rows(count: int, entries: int) -> int:
     """The tile for `count` rows, when one row's largest intermediate holds `entries` floats."""
-    fitting = 1 << max(devices.tile_entries() // max(entries, 1), 16).bit_length() - 1
+    room = max(devices.tile_entries() // max(entries, 1), _TILES[0])
     # Padding a few rows costs less than a second call; padding many does not.
     longest = max(min(4 * count, 256), count, _TILES[0])
-    return min(fitting, max(tile for tile in _TILES if tile <= longest))
+    standard = max(tile for tile in _TILES if tile <= longest)
+    return min(power_of_two_below(room), standard)
 
 
 def map_rows(
@@ -67,30 +73,38 @@ def map_rows(
     `rows` and the result are pytrees whose arrays share a leading axis, and the kernel treats each row by itself.
     `entries` sizes the tiles (see `tile_rows`) unless `tile` is given. `label` names the progress bar.
     """
-    rows, shared = cast(jax.tree.map(np.asarray, rows), precision), cast(shared, precision)
+    rows = cast(jax.tree.map(np.asarray, rows), precision)
+    shared = cast(shared, precision)
     count = len(jax.tree.leaves(rows)[0])
     tile = tile or tile_rows(count, entries)
     spread = devices.current_devices() if count > tile else (devices.own_device(),)
+    sharded = len(spread) > 1
     size = tile * len(spread)
     starts = range(0, max(count, 1), size)
 
-    def part(start: int) -> Any:
-        return jax.tree.map(lambda a: pad(a[start : start + size], size, repeat=True), rows)
+    def rows_from(start: int) -> Any:
+        return jax.tree.map(lambda array: pad(array[start : start + size], size, repeat=True), rows)
 
-    if len(starts) == 1 and len(spread) == 1:
-        return jax.tree.map(lambda a: np.array(a[:count]), run(kernel, shared, part(0), precision=precision))
+    if len(starts) == 1 and not sharded:
+        result = run(kernel, shared, rows_from(0), precision=precision)
+        return jax.tree.map(lambda array: np.array(array[:count]), result)
 
-    program, threaded = compiled(kernel, spread if len(spread) > 1 else ()), len(spread) == 1 and devices.on_cpu()
+    program = compiled(kernel, spread) if sharded else compiled(kernel)
+    threaded = devices.on_cpu() and not sharded
 
     def one_tile(start: int) -> Any:
         with computing(precision):
-            result = program(placed, devices.place(part(start), spread, axis=0) if len(spread) > 1 else part(start))
+            part = rows_from(start)
+            if sharded:
+                part = devices.place(part, spread, axis=0)
+            result = program(placed, part)
             return jax.block_until_ready(result) if threaded else result
 
     with computing(precision):
         placed = devices.place(shared, spread)
         tiles = _one_behind(devices.each(one_tile, starts, together=threaded))
-        return _assembled(map(devices.fetch, progress(tiles, label, len(starts))), starts, count)
+        fetched = map(devices.fetch, progress(tiles, label, len(starts)))
+        return _assembled(fetched, starts, count)
 
 
 def _assembled(results: Iterable[Any], starts: range, count: int) -> Any:
@@ -98,13 +112,14 @@ def _assembled(results: Iterable[Any], starts: range, count: int) -> Any:
     whole: list[np.ndarray] = []
     for start, result in zip(starts, results, strict=True):
         parts, structure = jax.tree.flatten(result)
-        whole = whole or [np.empty((count, *part.shape[1:]), part.dtype) for part in parts]
+        if not whole:
+            whole = [np.empty((count, *part.shape[1:]), part.dtype) for part in parts]
         for array, part in zip(whole, parts, strict=True):
             array[start : start + starts.step] = part[: count - start]
     return jax.tree.unflatten(structure, whole)
 
 
-def _one_behind(results: Iterator[Any]) -> Iterator[Any]:
+def _one_behind(results: Iterator[Tree]) -> Iterator[Tree]:
     """Start each tile before handing over the last one, so that a device computes while the host copies."""
     waiting = next(results)
     for result in results:
@@ -113,12 +128,13 @@ def _one_behind(results: Iterator[Any]) -> Iterator[Any]:
     yield waiting
 
 
-def in_blocks(rows: Any, entries: int) -> Any:
+def in_blocks(rows: Tree, entries: int) -> Tree:
     """`rows`, a pytree with a leading axis, as zero-padded blocks (count, size, ...) for a kernel to sum over.
 
     One row's largest intermediate holds `entries` floats. The size divides evenly among the devices.
     """
-    total, spread = bucket(len(jax.tree.leaves(rows)[0])), len(devices.current_devices())
-    count = -(-total * entries // (devices.tile_entries() * spread))
-    size = -(-total // (count * spread)) * spread
-    return jax.tree.map(lambda a: pad(a, count * size).reshape(count, size, *a.shape[1:]), rows)
+    total = bucket(len(jax.tree.leaves(rows)[0]))
+    device_count = len(devices.current_devices())
+    count = math.ceil(total * entries / (devices.tile_entries() * device_count))
+    size = math.ceil(total / (count * device_count)) * device_count
+    return jax.tree.map(lambda array: pad(array, count * size).reshape(count, size, *array.shape[1:]), rows)

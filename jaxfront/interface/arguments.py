@@ -17,6 +17,7 @@ class Frame(Protocol):
 
 
 TableLike = ArrayLike | Frame | Mapping[str, ArrayLike]
+Amounts = ArrayLike | Mapping[str, float]  # one for all, one for each, or by name
 Directions = bool | str | Sequence[bool] | Sequence[str] | Mapping[str, bool] | np.ndarray
 
 
