@@ -3,6 +3,7 @@
 import multiprocessing
 import pickle
 import resource
+import statistics
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
@@ -23,6 +24,13 @@ class Work(NamedTuple):
 Contender = Callable[[], Work]
 
 
+class Group(NamedTuple):
+    """Jobs that are judged together, by the geometric mean of their ratios."""
+
+    name: str
+    target: float
+
+
 class Row(NamedTuple):
     """One job. Its ratio is the time of the fastest peer over jaxfront's."""
 
@@ -34,6 +42,7 @@ class Row(NamedTuple):
     megabytes: float | None = None  # the most that our process may hold
     gpu: bool = False  # run only with --gpu, where nothing else is
     allowance: float = 0.0  # seconds on top of the peer's time over `target`; with no `target`, all that we may take
+    group: Group | None = None
 
 
 class Timing(NamedTuple):
@@ -47,14 +56,27 @@ class Timing(NamedTuple):
 
 
 def _measure(contender: Contender) -> Timing:
-    work, times = contender(), []
-    while not times or (not work.once and (len(times) < 2 or (len(times) < 12 and sum(times[1:]) < 1.5))):
+    work = contender()
+    times: list[float] = []
+    while not _enough(times, work.once):
         start = time.perf_counter()
         result = work.call()
         times.append(time.perf_counter() - start)
-    warm = sorted(times[1:] or times)
-    peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)) / 1024
-    return Timing(warm[len(warm) // 2] * work.scale, times[0], peak, work.scale != 1, work.answer(result))
+    kilobytes = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return Timing(
+        seconds=statistics.median_high(times[1:] or times) * work.scale,
+        first=times[0],
+        megabytes=kilobytes / 1024,
+        scaled=work.scale != 1,
+        answer=work.answer(result),
+    )
+
+
+def _enough(times: list[float], once: bool) -> bool:
+    """Whether to stop: after the first call if `once`, else after 11 more calls or 1.5 seconds of them."""
+    if once:
+        return bool(times)
+    return len(times) >= 12 or sum(times[1:]) >= 1.5
 
 
 def measure(contender: Contender) -> Timing:
@@ -77,7 +99,12 @@ def compare(row: Row, *, peers: bool = True) -> dict[str, Any]:
     ratio = theirs[fastest].seconds / ours.seconds if fastest else None
     agree = all(bool(row.agree(ours.answer, timing.answer)) for timing in theirs.values())
     within_memory = row.megabytes is None or ours.megabytes <= row.megabytes
-    allowed = row.allowance + (theirs[fastest].seconds / row.target if fastest and row.target else 0)
+    allowed = row.allowance
+    if fastest and row.target:
+        allowed += theirs[fastest].seconds / row.target
+    met = None
+    if fastest and allowed:
+        met = agree and within_memory and ours.seconds <= allowed
     return {
         "job": row.name,
         "target": row.target,
@@ -85,8 +112,24 @@ def compare(row: Row, *, peers: bool = True) -> dict[str, Any]:
         "ratio": ratio,
         "fastest": fastest,
         "agree": agree,
-        "met": agree and within_memory and ours.seconds <= allowed if fastest and allowed else None,
+        "met": met,
         "timings": {name: _plain(timing) for name, timing in {"jaxfront": ours, **theirs}.items()},
+    }
+
+
+def summarise(group: Group, results: list[dict[str, Any]]) -> dict[str, Any]:
+    """The group's result as plain data, from those of all its rows."""
+    ratio = statistics.geometric_mean(result["ratio"] for result in results)
+    agree = all(result["agree"] for result in results)
+    return {
+        "job": f"{group.name}, geometric mean",
+        "target": group.target,
+        "allowance": 0.0,
+        "ratio": ratio,
+        "fastest": None,
+        "agree": agree,
+        "met": agree and ratio >= group.target,
+        "timings": {},
     }
 
 

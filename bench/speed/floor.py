@@ -8,7 +8,7 @@ from bench.harness import Row, Work
 from bench.speed.common import Case
 from bench.speed.robustness import POINTS, ours
 
-OBJECTIVES, SAMPLES, CENTRES, NODES = 2, 2000, 128, 48
+OBJECTIVES, SAMPLES, CENTRES, NODES = 2, 2000, 128, 32
 # For each point and objective: the mean at the nodes, its interpolation to every offset, and the variance.
 MULTIPLICATIONS = POINTS * OBJECTIVES * (CENTRES * NODES + NODES * SAMPLES + CENTRES**2)
 EXPONENTIALS = POINTS * OBJECTIVES * (SAMPLES + 2 * CENTRES + NODES)
