@@ -8,10 +8,10 @@ from .decide.robust_front import RobustFront, robust_front
 from .decide.robustness import Robustness, robustness
 from .decide.sensitivity import Sensitivity, sensitivity
 from .execution.devices import use_devices
+from .experiments.design import space_filling
 from .experiments.optimization import Optimization
 from .experiments.optimize import optimize
 from .experiments.suggest import suggest
-from .experiments.untried import space_filling
 from .fitting.fit import fit, fit_many
 from .front.dense import Front, dense_front, measured_front
 from .front.hypervolume import hypervolume, is_nondominated, reference_point

@@ -18,8 +18,8 @@ from jaxfront.fitting.synthetic import synthetic_model
 from jaxfront.front.hypervolume import is_nondominated
 from jaxfront.front.point_sets import point_sets as checked_sets
 from jaxfront.model.model import Model
-from jaxfront.space.domain import make_domain
 from jaxfront.space.parameters import Categorical, Integer, Levels, Parameter, Real
+from jaxfront.space.region import make_region
 from jaxfront.space.space import Space, default_names
 
 # A size is a number, or an inclusive (least, most).
@@ -44,10 +44,12 @@ _SEEDS = st.integers(0, 2**32 - 1)
 @st.composite
 def point_sets(draw: st.DrawFn, *, points: Size = (0, 30), objectives: Size = (1, 4)) -> np.ndarray:
     """Finite objectives (n, m) between −10 and 10, with many tied values and repeated rows."""
-    n, m = draw(_sizes(points)), draw(_sizes(objectives))
+    n = draw(_sizes(points))
+    m = draw(_sizes(objectives))
     values = st.integers(-3, 3).map(float) | st.integers(-10_240, 10_240).map(lambda k: k / 1024)
     y = draw(arrays(float, (n, m), elements=values, fill=st.nothing()))
-    for row in draw(st.lists(st.integers(1, n - 1), max_size=n // 3)) if n > 1 else ():
+    repeats = draw(st.lists(st.integers(1, n - 1), max_size=n // 3)) if n > 1 else []
+    for row in repeats:
         y[row] = y[draw(st.integers(0, row - 1))]
     return y
 
@@ -62,12 +64,17 @@ def fronts(draw: st.DrawFn, *, points: Size = (1, 30), objectives: Size = (2, 4)
 
 @st.composite
 def _parameters(draw: st.DrawFn, mixed: bool) -> Parameter:
-    low, width = draw(st.integers(-5, 5)), draw(st.integers(1, 9))
+    low = draw(st.integers(-5, 5))
+    width = draw(st.integers(1, 9))
     scale = draw(st.sampled_from([1.0, 1e-3, 1e3]))
     kinds: list[Parameter] = [Real(scale * low, scale * (low + width))]
     if mixed:
-        kinds += [Real(scale, scale * 10**width, log=True), Integer(low, low + width)]
-        kinds += [Levels([scale * (low + k * k) for k in range(width + 1)]), Categorical(list("abcd"[: 2 + width % 3]))]
+        kinds += [
+            Real(scale, scale * 10**width, log=True),
+            Integer(low, low + width),
+            Levels([scale * (low + k * k) for k in range(width + 1)]),
+            Categorical(list("abcd"[: 2 + width % 3])),
+        ]
     return draw(st.sampled_from(kinds))
 
 
@@ -75,7 +82,7 @@ def _parameters(draw: st.DrawFn, mixed: bool) -> Parameter:
 def spaces(draw: st.DrawFn, *, parameters: Size = (1, 4), mixed: bool = True) -> Space:
     """Spaces of reals and, if `mixed`, of log-scaled reals, integers, levels and categories."""
     d = draw(_sizes(parameters))
-    return Space(default_names("x", d), tuple(draw(_parameters(mixed)) for _ in range(d)))
+    return Space(names=default_names("x", d), kinds=tuple(draw(_parameters(mixed)) for _ in range(d)))
 
 
 @st.composite
@@ -89,14 +96,17 @@ def tables(
 ) -> Table:
     """Smooth objectives at settings of a `space`, at several scales and noise levels, with NaN if `blanks`."""
     made = draw(spaces() if space is None else space)
-    n, m, seed = draw(_sizes(rows)), draw(_sizes(objectives)), draw(_SEEDS)
-    domain, rng = make_domain(made), np.random.default_rng(seed)
-    features = domain.sample(n, seed)
+    n = draw(_sizes(rows))
+    m = draw(_sizes(objectives))
+    seed = draw(_SEEDS)
+    rng = np.random.default_rng(seed)
+    settings = make_region(made).sample(n, seed)
+    features = made.encode(settings)
     y = np.sin(features @ rng.normal(0, 2, (features.shape[1], m)) + rng.uniform(0, 6, m))
     y += draw(st.sampled_from([0, 0.01, 0.2])) * rng.standard_normal((n, m))
     if blanks and draw(st.booleans()):
         y[2:][rng.random(y[2:].shape) < 0.2] = np.nan
-    return Table(made, made.points(domain.settings(features)), y * draw(st.sampled_from([1, 1e-6, 1e6])))
+    return Table(space=made, x=made.points(settings), y=y * draw(st.sampled_from([1, 1e-6, 1e6])))
 
 
 @st.composite
@@ -109,7 +119,8 @@ def models(
     lengthscales: tuple[float, float] = (0.2, 1.0),
 ) -> Model:
     """Models of 20 rows with drawn hyperparameters, which need no fitting. `lengthscales` are shares of a range."""
-    made, m = draw(spaces() if space is None else space), draw(_sizes(objectives))
+    made = draw(spaces() if space is None else space)
+    m = draw(_sizes(objectives))
     return synthetic_model(
         made,
         kernels=[draw(st.sampled_from(kernels)) for _ in range(m)],

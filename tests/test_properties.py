@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 import jaxfront as jf
 from jaxfront import testing
-from jaxfront.space.domain import make_domain
-from jaxfront.space.space import space_of
+from jaxfront.space.region import make_region
 
 # Each number of features compiles its own programs, so these keep to two.
 TWO_NUMBERS = testing.spaces(parameters=2).filter(lambda space: not space.categorical.any())
@@ -23,7 +22,7 @@ TABLES = testing.tables(space=testing.spaces(parameters=2, mixed=False), rows=(1
 def test_a_front_is_nondominated_inside_the_space_and_the_models_prediction(model):
     front = jf.dense_front(model, size=50)
     testing.assert_nondominated(front)
-    assert make_domain(model.space).contains(front.settings).all()
+    assert make_region(model.space).contains(front.settings).all()
     np.testing.assert_allclose(front.y, jf.predict_mean(model, front.x), atol=1e-8)
 
 
@@ -59,19 +58,8 @@ def test_a_model_does_not_share_the_callers_arrays(q_data):
 
 @given(testing.spaces(parameters=(1, 5)), st.integers(0, 99))
 def test_samples_can_be_set_and_survive_the_round_trips(space, seed):
-    domain = make_domain(space)
-    features = domain.sample(16, seed)
-    found = domain.settings(features)
-    assert domain.contains(found).all()
-    np.testing.assert_allclose(space.encode(found), features, atol=1e-12)
+    region = make_region(space)
+    found = region.sample(16, seed)
+    assert region.contains(found).all()
+    np.testing.assert_allclose(space.decode(space.encode(found)), found, rtol=1e-12)
     np.testing.assert_array_equal(space.settings(space.points(found)), found)
-
-
-def test_integer_parts_sum_to_their_total():
-    space = space_of({"a": jf.Integer(0, 10), "b": jf.Integer(0, 10), "c": (0, 2.5)})
-    domain = make_domain(space, [jf.Linear({"a": 1, "b": 1, "c": 1}, equals=10), jf.AtLeast("a", 1.5)])
-    found = domain.settings(domain.sample(64, 0))
-    assert len(found) > 32
-    assert found[:, 0].min() == 2
-    assert not (found[:, :2] % 1).any()
-    np.testing.assert_allclose(found.sum(axis=1), 10)

@@ -33,7 +33,7 @@ def test_format_1_opens_whole(tmp_path):
     model = jf.load(FORMAT_1)
     assert model.parameters == ("temp", "dose", "passes", "level", "catalyst")
     assert model.space["catalyst"] == jf.Categorical(["None", "P1"])
-    assert [str(c) for c in model.constraints] == ["heat ≤ 9", "passes ≥ 2", "1·temp + 2·passes ≤ 110"]
+    assert [str(c) for c in model.constraints] == ["heat <= 9", "passes >= 2", "1·temp + 2·passes <= 110"]
     expected = np.array(json.loads(FORMAT_1.with_suffix(".json").read_text()))
     prediction = jf.predict(model, model.x[:3])
     np.testing.assert_allclose([prediction.mean, prediction.std, *prediction.interval(noise=True)], expected, rtol=1e-6)

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from jaxfront.cli.values import dataset_of, fixed_values, numbers_by_name
+from jaxfront.experiments.design import space_filling, starting_rows
 from jaxfront.experiments.suggest import suggest
-from jaxfront.experiments.untried import space_filling, starting_rows
 from jaxfront.interface.display import frame
 from jaxfront.space.names import resolve
 from jaxfront.space.space import Space

@@ -1,19 +1,22 @@
-"""What measuring a point is worth: expected hypervolume improvement, ParEGO and SMS-EGO.
+"""Acquisition functions: expected hypervolume improvement, ParEGO and SMS-EGO.
 
 Objectives are minimised and independent. Every acquisition is a logarithm that stays finite and keeps a
 useful gradient where the improvement itself underflows. Log probabilities of feasibility add to any of them.
+The logarithms follow Ament et al. (2023), "Unexpected Improvements to Expected Improvement".
 """
 
 import math
 from collections.abc import Callable
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.scipy.special import erfc, logsumexp
+
+from jaxfront.core.linalg import Field
 
 _TAIL = 5.0  # standard deviations
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(12)
@@ -26,9 +29,9 @@ class Boxes(NamedTuple):
     box has `lower` equal to `upper`.
     """
 
-    levels: Any  # (l, m) each objective's values on the front, and its reference
-    lower: Any  # (b, m) with −1 for −∞
-    upper: Any  # (b, m)
+    levels: Field  # (l, m) each objective's values on the front, and its reference
+    lower: Field  # (b, m) with −1 for −∞
+    upper: Field  # (b, m)
 
 
 def _log_h_and_slope(a: Array) -> tuple[Array, Array]:
@@ -85,9 +88,11 @@ def log_link_factor(
         root = jnp.abs(a) + jnp.sqrt(a**2 + 8)
         factor = secant(jnp.where(a > 0, root / 2, 4 / root))
     else:
-        above, below = jnp.maximum(a, 0), jnp.minimum(a, 0)
+        above = jnp.maximum(a, 0)
+        below = jnp.minimum(a, 0)
         nodes, weights = (jnp.asarray(v, a.dtype).reshape(-1, *[1] * a.ndim) for v in (_NODES, _WEIGHTS))
-        low, high = -jnp.minimum(above, _TAIL), _TAIL**2 / (jnp.sqrt(_TAIL**2 + below**2) - below)
+        low = -jnp.minimum(above, _TAIL)
+        high = _TAIL**2 / (jnp.sqrt(_TAIL**2 + below**2) - below)
         s = low + (high - low) * (nodes + 1) / 2  # u − above
         weights = weights * (above + s) * jnp.exp(s * (below - s / 2))
         factor = jnp.sum(weights * secant(above + s), axis=0) / jnp.sum(weights, axis=0)
@@ -95,12 +100,13 @@ def log_link_factor(
 
 
 def log_box_sum(log_psi: Array, boxes: Boxes) -> Array:
-    """log EHVI (q,) = log Σ_boxes Πⱼ [Ψⱼ(upperⱼ) − Ψⱼ(lowerⱼ)].
+    """log EHVI (q,) = log Σ_boxes Πⱼ [Ψⱼ(upperⱼ) − Ψⱼ(lowerⱼ)], after Yang et al. (2019).
 
     `log_psi` (m, l, q) is log Ψⱼ(t) = log E (t − Yⱼ)₊ at each of the boxes' levels t.
     """
     objectives = jnp.arange(len(log_psi))[:, None]
-    top, bottom = log_psi[objectives, boxes.upper.T], log_psi[objectives, boxes.lower.T]
+    top = log_psi[objectives, boxes.upper.T]
+    bottom = log_psi[objectives, boxes.lower.T]
     # The floor keeps a box that is thinner than rounding from taking the logarithm to −∞.
     share = -jnp.expm1(jnp.minimum(bottom - top, -jnp.finfo(top.dtype).eps))
     share = jnp.where(boxes.lower.T[..., None] < 0, 1, share)
@@ -125,8 +131,8 @@ def _log_positive_part(x: Array, softness: float) -> Array:
     return math.log(softness) + jnp.arcsinh(x / (2 * softness))
 
 
-def chebyshev(y: Any, weights: Any) -> Any:
-    """ParEGO's scalarisation (...) of y (..., m), scaled to about [0, 1]: maxⱼ wⱼyⱼ + 0.05 Σⱼ wⱼyⱼ."""
+def chebyshev(y: Field, weights: Field) -> Field:
+    """ParEGO's (Knowles, 2006) scalarisation (...) of y (..., m), scaled to about [0, 1]: maxⱼ wⱼyⱼ + 0.05 Σⱼ wⱼyⱼ."""
     weighted = y * weights
     return weighted.max(axis=-1) + 0.05 * weighted.sum(axis=-1)
 
@@ -144,11 +150,12 @@ def optimism(m: int) -> float:
 def log_sms_ego(optimistic: Array, boxes: Boxes) -> Array:
     """SMS-EGO's criterion (q,): the log hypervolume that each `optimistic` outcome (q, m) would add.
 
-    An outcome that adds none is ranked lower the further it is from the undominated region. Objectives should
-    be scaled to about [0, 1].
+    After Ponweiser et al. (2008). An outcome that adds none is ranked lower the further it is from the undominated
+    region. Objectives should be scaled to about [0, 1].
     """
     objectives = jnp.arange(optimistic.shape[1])[:, None]
-    levels, y = boxes.levels.T, optimistic.T[:, None]
+    levels = boxes.levels.T
+    y = optimistic.T[:, None]
     upper = levels[objectives, boxes.upper.T][..., None]
     lower = jnp.where(boxes.lower.T < 0, -jnp.inf, levels[objectives, boxes.lower.T])[..., None]
     gain = jnp.sum(math.prod(jnp.maximum(upper - jnp.maximum(lower, y), 0)), axis=0)

@@ -5,7 +5,11 @@ a number becomes one feature, on a linear or a log scale, and a category one fea
 These functions take NumPy or JAX arrays and return the same kind.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
 
 from jaxfront.core.linalg import Field, namespace
 
@@ -19,22 +23,45 @@ class Encoding(NamedTuple):
     low: Field  # (D,) the value at 0
     span: Field  # (D,) the change from 0 to 1; 0 for a constant
     first: Field  # (d,) each parameter's first feature
+    decimal_scale: Field  # (D,) the power of ten that turns the parameter's values into whole numbers
 
 
-def encode(encoding: Encoding, settings: Any) -> Any:
+def encode(encoding: Encoding, settings: Field) -> Field:
     """Features (..., D) of `settings` (..., d)."""
     xp = namespace(settings)
     value = settings[..., encoding.source]
     warped = xp.where(encoding.log, xp.log(xp.where(encoding.log, value, 1)), value)
-    unit = xp.where(encoding.span == 0, 0, (warped - encoding.low) / xp.where(encoding.span == 0, 1, encoding.span))
+    constant = encoding.span == 0
+    unit = xp.where(constant, 0, (warped - encoding.low) / xp.where(constant, 1, encoding.span))
     return xp.where(encoding.level < 0, unit, value == encoding.level)
 
 
-def decode(encoding: Encoding, features: Any) -> Any:
-    """Settings (..., d) of `features` (..., D)."""
+def decode(encoding: Encoding, features: Field) -> Field:
+    """Settings (..., d) of `features` (..., D).
+
+    A value such as 10 or 0.3 comes back exactly from its feature, since a formula may compare it with a threshold.
+    """
     xp = namespace(features)
     warped = encoding.low + encoding.span * features
     value = xp.where(encoding.log, xp.exp(xp.where(encoding.log, warped, 0)), warped)
+
+    size = xp.abs(encoding.low) + encoding.span
+    rounding = 2 * xp.finfo(value.dtype).eps * xp.where(encoding.log, (1 + size) * value, size)
+    decimal = xp.round(value * encoding.decimal_scale) / encoding.decimal_scale + 0.0
+    exact = xp.where(xp.abs(decimal - value) <= rounding, decimal, value)
+    value = _with_slope_of(value, exact) if xp is jnp else exact
+
     same_parameter = encoding.source == encoding.source[encoding.first][:, None]
     position = xp.sum(xp.where(same_parameter, (features * encoding.level)[..., None, :], 0), axis=-1)
     return xp.where(encoding.level[encoding.first] < 0, value[..., encoding.first], position)
+
+
+@jax.custom_jvp
+def _with_slope_of(smooth: Array, rounded: Array) -> Array:
+    """`rounded`, with the derivatives of `smooth`."""
+    return rounded
+
+
+@_with_slope_of.defjvp
+def _with_slope_of_jvp(primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> tuple[Array, Array]:
+    return _with_slope_of(*primals), tangents[0]

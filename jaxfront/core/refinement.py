@@ -19,7 +19,7 @@ _ADAM = optax.scale_by_adam(b1=0.6, b2=0.9, eps=1e-12)
 
 
 class Walls(NamedTuple):
-    """Linear limits on features, beside the box: matrix·x ≤ bound, with equality where `equal`."""
+    """Linear constraints on features, beside the box: matrix·x ≤ bound, with equality where `equal`."""
 
     matrix: Field  # (k, D) with rows of about unit length; k may be 0
     bound: Field  # (k,)
@@ -45,8 +45,15 @@ class Refined(NamedTuple):
     violation: Field  # (P,) the sum of its positive margins
 
 
+class _State(NamedTuple):
+    x: Array  # (P, D)
+    adam: optax.OptState
+    best: Refined
+    best_cost: Array  # (P,)
+
+
 def project(x: Array, lower: Array, upper: Array, walls: Walls, iterations: ArrayLike = 30) -> Array:
-    """The nearest points (P, D) inside the box and the linear limits, by ascent on the limits' multipliers."""
+    """The nearest points (P, D) inside the box and the walls, by dual ascent (Uzawa's method)."""
     if not len(walls.bound):
         return jnp.clip(x, lower, upper)
 
@@ -76,7 +83,8 @@ def refine(
 
     `problem` maps points (P, D), row by row, to objectives (P, m) to minimise and margins (P, c) to keep at or below
     zero. Pass it as a `jax.tree_util.Partial` under `jit`. `scale` (m,) is each objective's unit. A maximum, unlike a
-    weighted sum, reaches the concave parts of a front. Feasible points beat infeasible ones, whatever their value.
+    weighted sum, reaches the concave parts of a front: this is Wierzbicki's (1980) achievement scalarisation. Feasible
+    points beat infeasible ones, whatever their value.
     """
 
     def loss(x: Array, softness: Array) -> tuple[Array, tuple[Refined, Array]]:
@@ -84,12 +92,12 @@ def refine(
         gaps = (y - starts.anchor) / scale
         level = TRADE_OFF * jnp.sum(y / scale, axis=1)
         smooth = softness * jax.nn.logsumexp(gaps / softness, axis=1) + level
-        # The penalty starts just inside a limit, so that the steps settle on its feasible side.
+        # The penalty starts just inside a constraint, so that the steps settle on its feasible side.
         penalty = _PENALTY * jnp.sum(jnp.maximum(margins + softness / 2, 0), axis=1)
-        seen = Refined(x, y, jnp.sum(jnp.maximum(margins, 0), axis=1))
+        seen = Refined(x=x, y=y, violation=jnp.sum(jnp.maximum(margins, 0), axis=1))
         return jnp.sum(smooth + penalty), (seen, jnp.max(gaps, axis=1) + level)
 
-    def step(i: Array, state: tuple) -> tuple:
+    def step(i: Array, state: _State) -> _State:
         x, adam, best, best_cost = state
         decay = 0.02 ** (jnp.asarray(i, x.dtype) / jnp.asarray(steps, x.dtype))
         slope, (seen, cost) = jax.grad(loss, has_aux=True)(x, 0.05 * decay**1.5)
@@ -99,17 +107,19 @@ def refine(
         # An infinite slope, as of √x at 0, still says which way to go.
         slope = jnp.clip(jnp.nan_to_num(slope), -1e6, 1e6)
         x, adam = _move(x, slope, adam, starts._replace(rate=starts.rate * decay), walls)
-        return x, adam, best, jnp.where(better, cost, best_cost)
+        return _State(x=x, adam=adam, best=best, best_cost=jnp.where(better, cost, best_cost))
 
     worst = jnp.full(len(starts.x), jnp.inf, starts.x.dtype)
-    first = starts.x, _ADAM.init(starts.x), Refined(starts.x, starts.anchor + jnp.inf, worst), worst
-    return lax.fori_loop(0, steps, step, first)[2]
+    unseen = Refined(x=starts.x, y=starts.anchor + jnp.inf, violation=worst)
+    first = _State(x=starts.x, adam=_ADAM.init(starts.x), best=unseen, best_cost=worst)
+    return lax.fori_loop(0, steps, step, first).best
 
 
 def _move(x: Array, slope: Array, adam: optax.OptState, starts: Starts, walls: Walls) -> tuple[Array, optax.OptState]:
-    rate, free = starts.rate[:, None], starts.lower < starts.upper
+    rate = starts.rate[:, None]
     if walls.vertices is not None:
-        # Frank-Wolfe: a step towards a vertex never leaves the hull.
+        # Frank and Wolfe (1956): a step towards a vertex never leaves the hull.
+        free = starts.lower < starts.upper
         _, adam = _ADAM.update(jnp.where(free, slope, 0), adam)
         target = walls.vertices[jnp.argmin(dot(adam.mu, walls.vertices.T), axis=1)]
         return jnp.where(free, x + jnp.minimum(3 * rate, 1) * (target - x), x), adam

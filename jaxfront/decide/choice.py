@@ -51,16 +51,15 @@ class Choice(Displayed):
         """The parameters by name, as plain numbers and labels. Empty when nothing qualifies."""
         if self.index is None:
             return {}
-        columns = self.front.space.columns(self.front.settings[[self.index]])
-        return {name: column.tolist()[0] for name, column in columns.items()}
+        return self.front.space.as_records(self.front.settings[[self.index]])[0]
 
     @property
-    def y(self) -> Any:
+    def y(self) -> np.ndarray | None:
         """(m,) the objectives."""
         return None if self.index is None else self.front.y[self.index]
 
     @property
-    def std(self) -> Any:
+    def std(self) -> np.ndarray | None:
         """(m,) their standard deviations."""
         return None if self.index is None else self.front.std[self.index]
 
@@ -75,9 +74,8 @@ class Choice(Displayed):
         model = self.front.model
         if model is None:
             return frame()
-        measured = named(model.objectives, model.y[self.rows]) | {
-            output.name: output.values[self.rows] for output in model.outputs
-        }
+        measured = named(model.objectives, model.y[self.rows])
+        measured |= {output.name: output.values[self.rows] for output in model.outputs}
         distance = {} if self.distance is None else {"distance": self.distance}
         return frame(model.space.columns(model.settings[self.rows]) | measured, distance).set_axis(self.rows)
 
@@ -88,11 +86,12 @@ class Choice(Displayed):
         values = (f"{name} = {_text(value)}" for name, value in self.setting.items())
         lines = [f"Choice of {self.rule}: {', '.join(values)}"]
         for j, name in enumerate(self.front.objectives):
-            line = f"  {name} = {self.y[j]:.4g}"
+            line = f"  {name} = {self.front.y[self.index, j]:.4g}"
             if self.low is not None and self.high is not None and self.low[j] < self.high[j]:
                 line += f" (95%: {self.low[j]:.4g} to {self.high[j]:.4g})"
             if self.spread is not None:
-                line += f", ±{float(f'{self.spread[j]:.2g}'):g} from imprecise parameters"
+                spread = float(f"{self.spread[j]:.2g}")
+                line += f", ±{spread:g} from imprecise parameters"
             lines.append(line)
         if self.probability is not None:
             lines.append(f"It meets the limits with probability {self.probability:.3g}.")
@@ -104,9 +103,9 @@ class Choice(Displayed):
 
     def _shown(self) -> Displayed:
         if not len(self.rows):
-            return _Shown(self.summary(), self.to_frame())
+            return _Shown(text=self.summary(), table=self.to_frame())
         heading = "Nearest measured rows:" if self.found else "Best measured rows:"
-        return _Shown(f"{self.summary()}\n{heading}", self.nearest)
+        return _Shown(text=f"{self.summary()}\n{heading}", table=self.nearest)
 
     def __repr__(self) -> str:
         return repr(self._shown())
@@ -127,5 +126,5 @@ class _Shown(Displayed):
         return self.table
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     return f"{value:.5g}" if isinstance(value, float) else str(value)

@@ -8,9 +8,9 @@ import numpy as np
 
 from jaxfront.decide.choice import Choice
 from jaxfront.decide.evidence import bounds_touched, carrying_rows, row_distances
-from jaxfront.decide.robust_front import RobustFront
-from jaxfront.decide.robustness import Robustness, robustness
-from jaxfront.front.dense import Front
+from jaxfront.decide.robust_front import RobustFront, RobustnessOptions, options_of
+from jaxfront.decide.robustness import Robustness
+from jaxfront.front.dense import Front, feasible_rows
 from jaxfront.front.hypervolume import is_nondominated
 from jaxfront.interface.arguments import checked_level, count
 from jaxfront.interface.display import named
@@ -18,11 +18,10 @@ from jaxfront.interface.sizes import MAX_FRONT
 from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model
 from jaxfront.model.predict import predict_settings
-from jaxfront.model.specification import Specification, make_specification, view_of
+from jaxfront.model.specification import Specification, column_constraints, make_specification, view_of
 from jaxfront.model.support import reasons, survey
-from jaxfront.space.constraints import AtLeast, AtMost
-from jaxfront.space.domain import make_domain
 from jaxfront.space.names import amounts
+from jaxfront.space.region import Region
 
 _BULGE = 0.05  # of the front's extent: less than this is no knee
 
@@ -45,7 +44,7 @@ def choose(
 
     With each objective scaled from 0 at the front's best to 1 at its worst, the knee has the least sum. A front that
     does not bulge towards the ideal has none, and gives the point whose worst objective is least. If nothing
-    qualifies, the result is false, says why, and holds the best measured rows.
+    qualifies, the result is false, says why, and holds the best measured rows that the front's search allows.
 
     Args:
         weights: how much each objective matters; one left out does not. The choice has the least largest weighted
@@ -55,7 +54,7 @@ def choose(
         min_robustness: the least `robustness` score allowed, from 0 to 1.
         supported: whether to pick only where the model may be believed.
         nearest: how many measured rows to give.
-        perturbation, tolerance: as for `robustness`. A robust front keeps its own unless these are given.
+        perturbation, tolerance: as for `robustness`. Whichever is not given, a robust front keeps its own.
 
     >>> from jaxfront import dense_front, fit
     >>> x = np.linspace(-1, 2, 25)
@@ -65,54 +64,66 @@ def choose(
     """
     if not isinstance(front, Front):
         raise TypeError(f"Expected a Front, as dense_front returns, but got {type(front).__name__}.")
-    model, nearest = front.model, count(nearest, "nearest", MAX_FRONT)
-    limits = make_specification(front.space, front.objectives, model, at_least, at_most)
-    if level is not None and not limits.names:
+    model = front.model
+    nearest = count(nearest, "nearest", MAX_FRONT)
+    specification = make_specification(front.space, front.objectives, model, at_least, at_most)
+    if level is not None and not specification.names:
         raise ValueError(f"level is {level!r}, but no limit is stated. Give at_least or at_most too.")
-    own = isinstance(front, RobustFront) and perturbation is None and tolerance is None
-    steady = front.robustness if own and isinstance(front, RobustFront) else None
-    options = {"perturbation": perturbation, "tolerance": tolerance}
-
-    tests = {"is supported": front.supported} if supported else {}
-    rule, probability = "the knee" if weights is None else "the best by the weights", None
-    if limits.names:
-        met, probability = _meeting(front, limits)
-        wanted = str(limits) if level is None else f"{limits} at probability {checked_level(level):g}"
-        tests[f"has {wanted}"] = met if level is None else probability >= level
-        rule += f" with {wanted}"
-    if min_robustness is not None or (isinstance(front, RobustFront) and not own):
+    options = options_of(front).updated(perturbation=perturbation, tolerance=tolerance)
+    steady = None
+    if isinstance(front, RobustFront) and perturbation is None and tolerance is None:
+        steady = front.robustness
+    elif isinstance(front, RobustFront) or min_robustness is not None:
         if model is None:
             raise ValueError("min_robustness needs a front of a model, and this one is of a function.")
-        steady = steady or robustness(model, front.x, **options)
-        if min_robustness is not None:
-            tests[f"has a robustness of {_share(min_robustness):g} or more"] = steady.score >= min_robustness
-            rule += f" {'and' if limits.names else 'with'} robustness ≥ {min_robustness:g}"
+        steady = options.at(model, front.x)
 
-    names, y = front.objectives, np.where(front.maximize, -front.y, front.y)
+    tests = {"is supported": front.supported} if supported else {}
+    conditions = []
+    probability = None
+    if specification.names:
+        met, probability = _meeting(front, specification)
+        conditions.append(str(specification))
+        if level is not None:
+            conditions[-1] += f" at probability {checked_level(level):g}"
+            met = probability >= level
+        tests[f"has {conditions[-1]}"] = met
+    if min_robustness is not None and steady is not None:
+        least = _share(min_robustness)
+        tests[f"has a robustness of {least:g} or more"] = steady.score >= least
+        conditions.append(f"robustness >= {least:g}")
+    rule = "the knee" if weights is None else "the best by the weights"
+    if conditions:
+        rule += f" with {' and '.join(conditions)}"
+
+    names = front.objectives
+    y = np.where(front.maximize, -front.y, front.y)
     if isinstance(front, RobustFront) and steady is not None:
-        names, y = (*names, "robustness"), np.column_stack([y, -steady.score])
+        names = (*names, "robustness")
+        y = np.column_stack([y, -steady.score])
     importance = _importance(weights, names)
+    no_rows = np.zeros(0, int)
     allowed, failure = _passing(tests, len(front))
     if failure:
-        notes = (failure, *(front.notes if not front.supported.any() else ()))
-        if model is None:
-            return Choice(front, rule, notes, np.zeros(0, int))
-        return Choice(front, rule, notes, _best_rows(model, limits, importance)[:nearest])
+        notes = (failure,) if front.supported.any() else (failure, *front.notes)
+        rows = no_rows if model is None else _best_rows(model, front.allowed, specification, importance)
+        return Choice(front=front, rule=rule, notes=notes, rows=rows[:nearest])
     order = _ranked(y, front.supported | (not supported), importance)
     index = int(order[allowed[order]][0])
     chance = None if probability is None else float(probability[index])
-    bare = Choice(front, rule, (), np.zeros(0, int), index, probability=chance)
+    bare = Choice(front=front, rule=rule, notes=(), rows=no_rows, index=index, probability=chance)
     return _explained(bare, index, nearest, steady, options)
 
 
-def _meeting(front: Front, limits: Specification) -> tuple[np.ndarray, np.ndarray]:
-    """Whether each point's values meet `limits` (q,), and the probability that its true values do (q,)."""
+def _meeting(front: Front, specification: Specification) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each point's values meet `specification` (q,), and the probability that its true values do (q,)."""
     columns = named(front.parameters, front.settings) | named(front.objectives, front.y)
-    prediction = front.model and predict_settings(view_of(front.model, limits.names), front.settings)
-    if prediction:
-        columns = named(limits.names, prediction.mean) | columns
-    met = limits.excess(np.column_stack([columns[name] for name in limits.names])).sum(axis=1) == 0
-    return met, limits.probability(prediction) if prediction else met.astype(float)
+    if front.model is None:
+        met = specification.holds(columns, len(front))
+        return met, met.astype(float)
+    prediction = predict_settings(view_of(front.model, specification.names), front.settings)
+    columns = named(specification.names, prediction.mean) | columns
+    return specification.holds(columns, len(front)), specification.probability(prediction)
 
 
 def _share(min_robustness: Any) -> float:
@@ -133,7 +144,8 @@ def _importance(weights: Any, names: tuple[str, ...]) -> np.ndarray | None:
 
 def _passing(tests: dict[str, np.ndarray], size: int) -> tuple[np.ndarray, str | None]:
     """Which of `size` points pass all the tests, and if none does, the first test that leaves none."""
-    allowed, passed = np.ones(size, bool), ""
+    allowed = np.ones(size, bool)
+    passed = ""
     for test, passes in tests.items():
         allowed = allowed & passes
         if not allowed.any():
@@ -145,7 +157,9 @@ def _passing(tests: dict[str, np.ndarray], size: int) -> tuple[np.ndarray, str |
 def _ranked(y: np.ndarray, eligible: np.ndarray, importance: np.ndarray | None) -> np.ndarray:
     """The rows of minimised `y` (q, m) from best to worst, on the scale of the `eligible` ones."""
     extent = np.ptp(y[eligible], axis=0)
-    unit = (y - y[eligible].min(axis=0)) / np.where(extent > 0, extent, np.inf)
+    # An objective in which the eligible rows agree still orders the others.
+    scale = np.where(extent > 0, extent, np.ptp(y, axis=0))
+    unit = (y - y[eligible].min(axis=0)) / np.where(scale > 0, scale, np.inf)
     total = unit.sum(axis=1)
     if importance is not None:
         return np.lexsort([total, (unit * importance).max(axis=1)])
@@ -155,35 +169,46 @@ def _ranked(y: np.ndarray, eligible: np.ndarray, importance: np.ndarray | None) 
     return np.lexsort([total, unit.max(axis=1)])
 
 
-def _best_rows(model: Model, limits: Specification, importance: np.ndarray | None) -> np.ndarray:
-    """The complete rows, best first: nearest to the constraints, then to `limits`, then on their front, by rule."""
-    rows = np.flatnonzero(np.isfinite(model.y).all(axis=1))
+def _best_rows(model: Model, region: Region, specification: Specification, importance: np.ndarray | None) -> np.ndarray:
+    """The complete, feasible rows: first those that come nearest to `specification`, and among them by the rule.
+
+    If no row's measurements meet the constraints on columns, the rows that come nearest to them stand in.
+    """
+    complete = np.isfinite(model.y).all(axis=1)
+    rows = np.flatnonzero(complete & feasible_rows(model, region))
+    if not len(rows):
+        rows = np.flatnonzero(complete & region.admits(model.settings))
     if not len(rows):
         return rows
-    sides = [{c.column: c.value for c in model.constraints if isinstance(c, side)} for side in (AtLeast, AtMost)]
-    constraints = make_specification(model.space, model.objectives, model, *sides)
-    outside = ~make_domain(model.space, model.constraints).within_walls(model.settings[rows], 0.01)
-    misses = [_miss(model, limits)[rows], _miss(model, constraints)[rows], outside]
-    first = np.lexsort(misses)[0]
-    y, closest = model.y[rows] * model.sign, np.all([miss == miss[first] for miss in misses], axis=0)
+    constraints = column_constraints(model.space, model.constraints)
+    misses = np.array([_miss(model, specification), _miss(model, constraints)])[:, rows]
+    closest = (misses == misses[:, np.lexsort(misses)[:1]]).all(axis=0)
+    y = model.y[rows] * model.sign
     best = is_nondominated(np.where(closest[:, None], y, np.nan))
-    weights = None if importance is None or not importance[: y.shape[1]].any() else importance[: y.shape[1]]
-    return rows[np.lexsort([np.argsort(_ranked(y, best, weights)), ~best, *misses])]
+    if importance is not None and importance[: y.shape[1]].any():
+        ranks = [np.argsort(_ranked(y, best, importance[: y.shape[1]]))]
+    else:
+        ranks = [np.argsort(_ranked(y, best, None)), ~best]
+    return rows[np.lexsort([*ranks, *misses])]
 
 
-def _miss(model: Model, limits: Specification) -> np.ndarray:
-    """(n,) how far each row is from meeting `limits`, in standard deviations of their columns."""
-    if not limits.names:
+def _miss(model: Model, specification: Specification) -> np.ndarray:
+    """(n,) how far each row is from meeting `specification`, in standard deviations of its columns."""
+    if not specification.names:
         return np.zeros(len(model.y))
-    values = view_of(model, limits.names).y
+    values = view_of(model, specification.names).y
     scale = np.nanstd(values, axis=0)
-    return np.nan_to_num((limits.excess(values) / np.where(scale > 0, scale, 1)).sum(axis=1), nan=np.inf)
+    excess = specification.excess(values) / np.where(scale > 0, scale, 1)
+    return np.nan_to_num(excess.sum(axis=1), nan=np.inf)
 
 
-def _explained(choice: Choice, index: int, nearest: int, steady: Robustness | None, options: dict[str, Any]) -> Choice:
-    """`choice` with its intervals, robustness and evidence."""
-    front, setting = choice.front, choice.front.settings[index]
-    model, touched = front.model, bounds_touched(front.space, setting)
+def _explained(
+    choice: Choice, index: int, nearest: int, steady: Robustness | None, options: RobustnessOptions
+) -> Choice:
+    """`choice` with its intervals, robustness and evidence. `steady` is of the whole front, if that is known."""
+    model = choice.front.model
+    setting = choice.front.settings[index]
+    touched = bounds_touched(choice.front.space, setting)
     notes = []
     if touched:
         places = ", ".join(f"the {side} bound of {name!r}" for name, side in touched.items())
@@ -202,9 +227,11 @@ def _explained(choice: Choice, index: int, nearest: int, steady: Robustness | No
     ]
     distance = row_distances(model, setting)
     closest = np.argsort(distance, kind="stable")[: min(nearest, np.isfinite(distance).sum())].tolist()
-    rows = np.array([*dict.fromkeys([*closest, *(row for row, _ in carried.values())])])
+    rests_on = {name: row for name, (row, _) in carried.items()}
+    rows = np.array(list(dict.fromkeys([*closest, *rests_on.values()])))
     if steady is None:
-        steady, index = robustness(model, choice.x, **options), 0
+        steady = options.at(model, choice.x)
+        index = 0
     low, high = seen.prediction.interval()
     return replace(
         choice,
@@ -216,5 +243,5 @@ def _explained(choice: Choice, index: int, nearest: int, steady: Robustness | No
         spread=steady.spread[index],
         score=float(steady.score[index]),
         on_bounds=touched,
-        rests_on={name: row for name, (row, _) in carried.items()},
+        rests_on=rests_on,
     )

@@ -135,5 +135,5 @@ def _checked(offsets: Any, names: tuple[str, ...], log: np.ndarray) -> np.ndarra
         raise ValueError(f"offsets has shape {own.shape}; expected finite numbers, a column for each of {list(names)}.")
     within(len(own), MAX_SAMPLES, "offsets", "Use a sample of them.")
     if (own[:, log] <= -1).any():
-        raise ValueError("offsets of a log-scaled parameter are shares of its value, so they must be above −1.")
+        raise ValueError("offsets of a log-scaled parameter are shares of its value, so they must be above -1.")
     return np.where(log, np.log1p(np.where(log, own, 0)), own)

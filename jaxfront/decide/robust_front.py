@@ -1,23 +1,24 @@
 """The front with robustness as one more objective."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxfront.core.linalg import Field
 from jaxfront.core.neighbourhood import TOP_INDEX
 from jaxfront.core.surrogate import objective_stds
 from jaxfront.decide.neighbours import Around, plan_around
 from jaxfront.decide.offsets import Offsets, make_offsets
 from jaxfront.decide.robustness import Robustness, robustness
 from jaxfront.execution.tiling import map_rows
-from jaxfront.front.dense import Front
+from jaxfront.front.dense import Front, front_in, model_region, searched_region, starting_features
 from jaxfront.front.goal import Goal, make_goal
-from jaxfront.front.scope import Scope, make_scope
 from jaxfront.front.search import evaluate_problem, search_front
 from jaxfront.front.spacing import front_rows
 from jaxfront.interface.arguments import count
@@ -27,9 +28,34 @@ from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model, checked_model
 from jaxfront.model.support import reasons, survey
 from jaxfront.model.tolerance import tolerances
+from jaxfront.space.region import Region
 
 # The search steers by this many offsets, the first of the sequence. What it finds is scored with all of them.
 _STEERING_OFFSETS = 32
+_SCORED_WHOLE = 4096  # a list of up to this many settings is scored with all the offsets, so its front is exact
+
+
+class RobustnessOptions(NamedTuple):
+    """The options of `robustness`, so that a front and what is made of it score alike."""
+
+    perturbation: Any = None
+    tolerance: Any = None
+    samples: int = 2000
+    relative: Sequence[str] = ()
+    distribution: str = "normal"
+    offsets: Any = None
+    seed: int = 0
+
+    def updated(self, **given: object) -> "RobustnessOptions":
+        """These options, with those `given` that are not None. `perturbation` and `offsets` replace each other."""
+        changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+        if changes.keys() & {"perturbation", "offsets"}:
+            changes = {"perturbation": None, "offsets": None} | changes
+        return self._replace(**changes)
+
+    def at(self, model: Model, x: Any) -> Robustness:
+        """The robustness of `model` at the points `x`."""
+        return robustness(model, x, **self._asdict())
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -37,6 +63,7 @@ class RobustFront(Front):
     """q points that nothing beats in every objective and in robustness too."""
 
     robustness: Robustness = field(kw_only=True)  # of the q points
+    options: RobustnessOptions = field(kw_only=True)  # that gave it
 
     @property
     def score(self) -> np.ndarray:
@@ -54,14 +81,19 @@ class RobustFront(Front):
         return frame(dict(super().to_frame()), named(self.objectives, self.robustness.spread, " spread"), scores)
 
 
+def options_of(front: Front) -> RobustnessOptions:
+    """The options by which `front` was scored; the defaults if it was not."""
+    return front.options if isinstance(front, RobustFront) else RobustnessOptions()
+
+
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class _SteadyGoal:
+class _RobustGoal:
     """A goal with minus the score as its last objective."""
 
     goal: Goal
     around: Around
-    tolerance: Any  # (m,) positive
+    tolerance: Field  # (m,) positive
 
     def __call__(self, x: Array) -> tuple[Array, Array]:
         y, margins = self.goal(x)
@@ -95,47 +127,83 @@ def robust_front(
     >>> front.x[front.score.argmax()].round(1)
     array([0.5])
     """
-    size, tau = count(size, "size", MAX_FRONT), tolerances(checked_model(model), tolerance)
-    options = {"perturbation": perturbation, "relative": relative, "distribution": distribution, "offsets": offsets}
-    moves = make_offsets(model.space, samples=samples, seed=seed, **options)
-    scope = make_scope(model, region=region, candidates=candidates, fixed=fixed, seed=seed)
-    settings = _contenders(model, scope, _steering(moves, own=offsets is not None, seed=seed), tau, size, seed)
+    size = count(size, "size", MAX_FRONT)
+    options = RobustnessOptions(
+        perturbation=deepcopy(perturbation),
+        tolerance=deepcopy(tolerance),
+        samples=samples,
+        relative=deepcopy(relative),
+        distribution=distribution,
+        offsets=deepcopy(offsets),
+        seed=seed,
+    )
+    tau = tolerances(checked_model(model), tolerance)
+    steering = _steering_offsets(model, options)
+    allowed = model_region(model, region, candidates=candidates, fixed=fixed)
+    front = front_in(model, allowed, seed=seed)
+    searched = searched_region(model, allowed, front)
+    settings = _contenders(model, searched, front, steering, tau, size=size, seed=seed)
 
-    steady = robustness(model, model.space.points(settings), tolerance=tolerance, samples=samples, seed=seed, **options)
+    steady = options.at(model, model.space.points(settings))
     seen = survey(model, settings)
     y = np.column_stack([seen.prediction.mean * model.sign, -steady.score])
-    rows = front_rows(np.where((seen.supported | (not scope.supported))[:, None], y, np.nan), size)
+    if searched.supported_only:
+        y[~seen.supported] = np.nan
+    rows = front_rows(y, size)
     notes = reasons(model, seen.failures[rows])
-    if region == "supported" and not scope.supported:
+    if allowed.supported_only and not searched.supported_only:
         notes = ["No setting is supported, so these scores say nothing about robustness.", *notes]
     per_point = "index", "confidence", "score", "supported", "by_objective", "spread"
-    parts = settings[rows], seen.prediction.mean[rows], seen.prediction.std[rows], seen.supported[rows]
-    kept = replace(steady, **{name: getattr(steady, name)[rows] for name in per_point})
-    return RobustFront(model.space, model.objectives, model.maximize, *parts, tuple(notes), model, robustness=kept)
+    return RobustFront(
+        space=model.space,
+        objectives=model.objectives,
+        maximize=model.maximize,
+        settings=settings[rows],
+        y=seen.prediction.mean[rows],
+        std=seen.prediction.std[rows],
+        supported=seen.supported[rows],
+        notes=tuple(notes),
+        model=model,
+        region=allowed,
+        robustness=replace(steady, **{name: getattr(steady, name)[rows] for name in per_point}),
+        options=options,
+    )
 
 
-def _steering(moves: Offsets, *, own: bool, seed: int) -> Offsets:
-    """A few of the offsets. The start of a Sobol sequence is balanced; the user's `own` may come in any order."""
-    order = np.random.default_rng(seed).permutation(len(moves.shift)) if own else np.arange(len(moves.shift))
-    return moves.take(order[:_STEERING_OFFSETS])
+def _steering_offsets(model: Model, options: RobustnessOptions) -> Offsets:
+    """A few of the offsets. The start of a Sobol sequence is balanced; the user's own may come in any order."""
+    offsets = make_offsets(
+        model.space,
+        perturbation=options.perturbation,
+        relative=options.relative,
+        distribution=options.distribution,
+        offsets=options.offsets,
+        samples=options.samples,
+        seed=options.seed,
+    )
+    order = np.arange(len(offsets.shift))
+    if options.offsets is not None:
+        order = np.random.default_rng(options.seed).permutation(order)
+    return offsets.take(order[:_STEERING_OFFSETS])
 
 
-def _contenders(model: Model, scope: Scope, moves: Offsets, tau: np.ndarray, size: int, seed: int) -> np.ndarray:
-    """Feasible settings (q, d) that are worth scoring with all the offsets."""
+def _contenders(
+    model: Model, region: Region, front: Front, moves: Offsets, tau: np.ndarray, *, size: int, seed: int
+) -> np.ndarray:
+    """Feasible settings (q, d) to score with all the offsets, found from the dense `front`."""
     corners = np.stack([np.zeros(moves.shift.shape[1]), np.ones(moves.shift.shape[1])])
     around = plan_around(model, moves, corners)
+    goal = make_goal(model, supported=region.supported_only)
     # A constant objective has no change and no spread, so any tolerance but 0 gives it a finite slope.
-    problem = _SteadyGoal(make_goal(model, supported=scope.supported), around, np.where(tau > 0, tau, 1))
+    problem = _RobustGoal(goal=goal, around=around, tolerance=np.where(tau > 0, tau, 1))
     entries = max(model.entries, around.entries)
-    if scope.listed is None:
-        shared: dict[str, Any] = {"size": size, "seed": seed, "precision": model.precision, "entries": entries}
-        seeds = np.concatenate([model.space.encode(scope.front.settings), scope.rows])
-        found = scope.domain.settings(search_front(problem, scope.domain, seeds, **shared))
+    if region.listed is None:
+        starts = np.concatenate([model.space.encode(front.settings), starting_features(model)])
+        found = search_front(problem, region, starts, size=size, seed=seed, precision=model.precision, entries=entries)
     else:
-        rough = map_rows(
-            evaluate_problem, problem, model.space.encode(scope.listed), precision=model.precision, tile=256
-        )
-        found, y = scope.listed[rough.violation == 0], rough.y[rough.violation == 0]
-        # A short list is scored whole, so that its front is exact.
-        found = found if len(found) <= max(size, 4096) else found[front_rows(y, 4 * size)]
-    return np.unique(found, axis=0) if len(found) else scope.front.settings
+        x = model.space.encode(region.listed)
+        y, violation = map_rows(evaluate_problem, problem, x, precision=model.precision, tile=256)
+        found = region.listed[violation == 0]
+        if len(found) > max(size, _SCORED_WHOLE):
+            found = found[front_rows(y[violation == 0], 4 * size)]
+    return np.unique(found, axis=0) if len(found) else front.settings

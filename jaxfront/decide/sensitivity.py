@@ -16,9 +16,8 @@ from jaxfront.model.model import Model, checked_model
 from jaxfront.model.predict import predict_mean
 from jaxfront.model.support import reasons, survey
 from jaxfront.model.tolerance import tolerances
-from jaxfront.space.domain import make_domain
+from jaxfront.space.region import Region, make_region
 from jaxfront.space.sobol import sobol
-from jaxfront.space.uniform import tied_groups, uniform_settings
 
 _CHECKED = 1024  # settings whose support stands for that of the sample
 
@@ -41,7 +40,7 @@ class Sensitivity(Displayed):
 
     def summary(self) -> str:
         """Each objective's leading parameter, and what limits trust in the indices."""
-        lines = ["Sobol indices " + ("of the imprecision at one setting" if self.local else "over the space")]
+        lines = ["Sobol indices of the imprecision at one setting" if self.local else "Sobol indices over the space"]
         for j, name in enumerate(self.objectives):
             i = np.lexsort([self.first[j], self.total[j]])[-1]
             if not self.total[j, i]:
@@ -84,25 +83,30 @@ def sensitivity(
     >>> sensitivity(fit(x, x @ [1, 3], bounds=[(0, 1), (0, 1)])).first.round(2)
     array([[0.1, 0.9]])
     """
-    space, samples = checked_model(model).space, count(samples, "samples", MAX_SAMPLES, least=64)
+    space = checked_model(model).space
+    samples = count(samples, "samples", MAX_SAMPLES, least=64)
     tau = tolerances(model, tolerance)
     if x is None:
         if perturbation is not None or len(relative):
             raise ValueError("perturbation and relative apply around one setting. Give that setting as x.")
-        domain = make_domain(space, model.constraints, fixed)
-        sample, groups = uniform_settings(domain, samples, seed), tied_groups(domain)
+        region = make_region(space, model.constraints, fixed=fixed)
+        sample = region.sample(samples, seed)
+        groups = _independent_groups(region)
         checked = sample[:_CHECKED]
     else:
         checked = space.settings(x)
         if len(checked) != 1 or fixed is not None:
             raise ValueError(f"x has {len(checked)} points and fixed is {fixed!r}; expected one point, and no fixed.")
-        options: dict[str, Any] = {"perturbation": perturbation, "relative": relative, "distribution": distribution}
-        sample = moved_settings(space, make_offsets(space, samples=samples, seed=seed, **options), checked)
+        offsets = make_offsets(
+            space, perturbation=perturbation, relative=relative, distribution=distribution, samples=samples, seed=seed
+        )
+        sample = moved_settings(space, offsets, checked)
         groups = [np.array([i]) for i in range(len(space.names))]
 
-    first, total, variance = _indices(model, *_pair(sample, groups, samples, seed), groups)
-    effect, unit = np.sqrt(total * variance[:, None]), variance / np.where(tau > 0, tau, np.inf) ** 2
-    order = np.lexsort([-(unit * model.predictable) @ first, -(unit * model.predictable) @ total])
+    a, b = _pair(sample, groups, samples, seed)
+    first, total, variance = _indices(model, a, b, groups)
+    weights = model.predictable * variance / np.where(tau > 0, tau, np.inf) ** 2
+    order = np.lexsort([-weights @ first, -weights @ total])
     tied = tuple(tuple(space.names[i] for i in group) for group in groups if len(group) > 1)
     seen = survey(model, checked)
     share = float(seen.supported.mean())
@@ -113,9 +117,26 @@ def sensitivity(
     notes += model.warnings if x is None else reasons(model, seen.failures)
     if x is None and share < 0.5 and model.predictable.all():
         notes.append(f"Only {share:.0%} of the space is supported, so these indices rest mostly on extrapolation.")
-    ranking = tuple(space.names[i] for i in order)
-    parts = first, total, effect, ranking, tied, model.predictable, share, x is not None, tuple(notes)
-    return Sensitivity(model.objectives, space.names, *parts)
+    return Sensitivity(
+        objectives=model.objectives,
+        parameters=space.names,
+        first=first,
+        total=total,
+        effect=np.sqrt(total * variance[:, None]),
+        ranking=tuple(space.names[i] for i in order),
+        tied=tied,
+        predictable=model.predictable,
+        supported=share,
+        local=x is not None,
+        notes=tuple(notes),
+    )
+
+
+def _independent_groups(region: Region) -> list[np.ndarray]:
+    """The parameters' positions, in groups that vary independently of each other over `region`."""
+    tied = [] if region.ties is None else region.ties.groups()
+    alone = [np.array([j]) for j in range(len(region.space.names)) if not any(j in group for group in tied)]
+    return sorted(tied + alone, key=lambda group: group[0])
 
 
 def _pair(sample: np.ndarray, groups: list[np.ndarray], size: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -124,12 +145,15 @@ def _pair(sample: np.ndarray, groups: list[np.ndarray], size: int, seed: int) ->
     pair = np.empty((2, size, sample.shape[1]))
     for k, group in enumerate(groups):
         values = sample[np.argsort(sample[:, group[0]])][:, group]
-        pair[0][:, group], pair[1][:, group] = values[places[:, k]], values[places[:, len(groups) + k]]
+        pair[0][:, group] = values[places[:, k]]
+        pair[1][:, group] = values[places[:, len(groups) + k]]
     return pair[0], pair[1]
 
 
 def _indices(model: Model, a: np.ndarray, b: np.ndarray, groups: list[np.ndarray]) -> tuple[np.ndarray, ...]:
-    """First-order and total indices (m, d) and the variance (m,). With Aᵢ as A with group i taken from B,
+    """First-order and total indices (m, d) and the variance (m,), by the estimators in Saltelli et al. (2010).
+
+    With Aᵢ as A with group i taken from B,
 
     first = mean(f(B) · (f(Aᵢ) − f(A))) / variance,    total = mean((f(Aᵢ) − f(A))²) / (2 variance)
     """
@@ -140,7 +164,8 @@ def _indices(model: Model, a: np.ndarray, b: np.ndarray, groups: list[np.ndarray
         return np.where(np.isfinite(values), values, np.nan)
 
     both = np.stack([predicted(a), predicted(b)])
-    centre, std = np.nanmean(both, axis=(0, 1)), np.nanstd(both, axis=(0, 1))
+    centre = np.nanmean(both, axis=(0, 1))
+    std = np.nanstd(both, axis=(0, 1))
     std = np.where(std > 1e-12 * np.abs(centre), std, 0)
     scale = np.where(std > 0, std, np.inf)
     at_a, at_b = (both - centre) / scale
@@ -148,7 +173,9 @@ def _indices(model: Model, a: np.ndarray, b: np.ndarray, groups: list[np.ndarray
     for group in groups:
         if np.array_equal(a[:, group], b[:, group]):
             continue
-        change = (predicted(np.where(np.isin(np.arange(a.shape[1]), group), b, a)) - centre) / scale - at_a
+        crossed = a.copy()
+        crossed[:, group] = b[:, group]
+        change = (predicted(crossed) - centre) / scale - at_a
         total[:, group] = np.minimum(np.nanmean(change**2, axis=0) / 2, 1)[:, None]
         if len(group) == 1:
             first[:, group[0]] = np.nanmean(at_b * change, axis=0)
@@ -160,7 +187,8 @@ def _indices(model: Model, a: np.ndarray, b: np.ndarray, groups: list[np.ndarray
 
 def _explained(parameter: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The variance (m,) of the means of centred `y` (n, m) within narrow bins of `parameter` (n,)."""
-    edges = np.quantile(parameter, np.linspace(0, 1, round(len(parameter) ** (1 / 3)) + 1)[:-1], method="lower")
+    shares = np.linspace(0, 1, round(len(parameter) ** (1 / 3)), endpoint=False)
+    edges = np.quantile(parameter, shares, method="lower")
     bins = np.searchsorted(edges, parameter, side="right")
     sums = np.array([np.bincount(bins, column) for column in np.nan_to_num(y).T])
     return (sums**2 / np.maximum(np.bincount(bins), 1)).sum(axis=1) / len(y)

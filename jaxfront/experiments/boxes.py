@@ -13,8 +13,9 @@ def undominated_boxes(y: np.ndarray, ref: np.ndarray, *, limit: int) -> Boxes:
     Above `limit`, the boxes with the deepest upper corners are kept: time and memory stay O(n · limit · m²),
     and an improvement summed over them is a lower bound.
 
-    Each box hangs from one local upper bound u, a corner of the undominated region. Objective k of u comes
-    from a defining point zᵏ, and the box is the product over j of (max of zᵏⱼ over k < j, uⱼ].
+    After Lacour, Klamroth and Fonseca (2017), each box hangs from one local upper bound u, a corner of the undominated
+    region. Objective k of u comes from a defining point zᵏ, and the box is the product over j of
+    (max of zᵏⱼ over k < j, uⱼ].
     """
     front = contributing(y, ref)
     n, m = front.shape
@@ -22,7 +23,8 @@ def undominated_boxes(y: np.ndarray, ref: np.ndarray, *, limit: int) -> Boxes:
     order = np.argsort(front, axis=0, kind="stable")
     levels = np.vstack([np.take_along_axis(front, order, axis=0), ref])
     log_depth = np.log(levels - levels[0] + 0.1 * (ref - levels[0])) if n else np.zeros((1, m))
-    axes, diagonal = np.arange(m), np.eye(m, dtype=bool)
+    axes = np.arange(m)
+    diagonal = np.eye(m, dtype=bool)
 
     defining = np.where(diagonal, n, -1).astype(np.int32)[None]  # (corners, k, j): zᵏⱼ, with u on the diagonal
     for point in np.argsort(order, axis=0)[order[:, 0]]:
@@ -40,4 +42,4 @@ def undominated_boxes(y: np.ndarray, ref: np.ndarray, *, limit: int) -> Boxes:
     upper = defining[:, axes, axes]
     lower = np.where(axes[:, None] < axes, defining, -1).max(axis=1)
     has_volume = ((lower < 0) | (levels[lower, axes] < levels[upper, axes])).all(axis=1)
-    return Boxes(levels, lower[has_volume], upper[has_volume])
+    return Boxes(levels=levels, lower=lower[has_volume], upper=upper[has_volume])

@@ -12,8 +12,9 @@ from jaxfront.front.hypervolume import hypervolume, is_nondominated, reference_p
 from jaxfront.interface.arguments import is_frame, is_series, numbers
 from jaxfront.interface.display import Displayed, frame, named
 from jaxfront.model.model import Model
-from jaxfront.space.constraints import AtMost, Constraint, Linear
-from jaxfront.space.names import position
+from jaxfront.model.specification import column_constraints
+from jaxfront.space.constraints import Constraint
+from jaxfront.space.region import Region, make_region
 from jaxfront.space.space import Space, default_names
 
 
@@ -37,6 +38,11 @@ class Optimization(Displayed):
         return self.space.points(self.settings)
 
     @property
+    def region(self) -> Region:
+        """Where the run may evaluate."""
+        return make_region(self.space, self.constraints)
+
+    @property
     def y(self) -> np.ndarray:
         """(n, m) the objectives; NaN where an evaluation failed."""
         columns = [self.measured[name] for name in self.objectives]
@@ -45,8 +51,9 @@ class Optimization(Displayed):
     @property
     def failed(self) -> np.ndarray:
         """(n,) whether an evaluation raised, or left a value that is not finite."""
-        columns = [np.isfinite(column) for column in self.measured.values()]
-        return ~np.all(columns or [np.zeros(len(self.settings), bool)], axis=0)
+        if not self.measured:
+            return np.ones(len(self.settings), bool)
+        return ~np.all(np.isfinite(list(self.measured.values())), axis=0)
 
     @cached_property
     def model(self) -> Model:
@@ -69,7 +76,9 @@ class Optimization(Displayed):
     @property
     def ref(self) -> np.ndarray:
         """(m,) the reference point of `hypervolumes`: the stated one, or the default for the final front."""
-        return reference_point(self._counted, maximize=self.maximize) if self.stated_ref is None else self.stated_ref
+        if self.stated_ref is None:
+            return reference_point(self._counted, maximize=self.maximize)
+        return self.stated_ref
 
     @cached_property
     def hypervolumes(self) -> np.ndarray:
@@ -82,13 +91,11 @@ class Optimization(Displayed):
 
     @property
     def _counted(self) -> np.ndarray:
-        """`y` with NaN in the rows that failed or break a constraint on a measured value."""
-        counts, names = ~self.failed, [*self.space.names, *self.measured]
-        columns = [*self.settings.T, *self.measured.values()]
-        for c in self.constraints if self.measured else ():
-            if not isinstance(c, Linear):
-                column = columns[position(c.column, names, "A constraint")]
-                counts &= column <= c.value if isinstance(c, AtMost) else column >= c.value
+        """`y` with NaN in the rows that failed, lie outside the bounds or break a constraint."""
+        if not self.objectives:
+            return self.y
+        counts = ~self.failed & self.region.admits(self.settings)
+        counts &= column_constraints(self.space, self.constraints).holds(self.measured, len(counts))
         return np.where(counts[:, None], self.y, np.nan)
 
     def summary(self) -> str:
@@ -103,7 +110,8 @@ class Optimization(Displayed):
 
     def with_rows(self, settings: np.ndarray, values: Mapping[str, Any], notes: tuple[str, ...] = ()) -> "Optimization":
         """This run with more `settings` (p, d) and their `values` (p,) by name, or none if they failed."""
-        before, added = np.full(len(self.settings), np.nan), np.full(len(settings), np.nan)
+        before = np.full(len(self.settings), np.nan)
+        added = np.full(len(settings), np.nan)
         measured = {
             name: np.append(self.measured.get(name, before), values.get(name, added))
             for name in self.measured or values

@@ -8,14 +8,14 @@ from typing import Any, cast
 import numpy as np
 
 from jaxfront.execution.progress import progress
+from jaxfront.experiments.design import MAX_SEED, filling_settings, starting_rows
 from jaxfront.experiments.optimization import Optimization
 from jaxfront.experiments.suggest import METHODS, best_settings
-from jaxfront.experiments.untried import Untried, spread_settings, starting_rows
+from jaxfront.experiments.untried import Untried
 from jaxfront.fitting.options import FitOptions, with_defaults
 from jaxfront.interface import arguments
-from jaxfront.space.constraints import Constraint, Linear
-from jaxfront.space.domain import make_domain
-from jaxfront.space.names import checked_ref, maximize_flags, position
+from jaxfront.space.constraints import Constraint, checked_constraints
+from jaxfront.space.names import checked_ref, maximize_flags, resolve
 from jaxfront.space.space import space_of
 
 MAX_BUDGET = 100_000
@@ -62,44 +62,60 @@ def optimize(
     >>> result.y.shape, float(result.hypervolumes[-1].round(1))
     ((12, 2), 0.8)
     """
-    space, method = space_of(bounds), arguments.one_of(method, METHODS, "method")
-    budget, seed = arguments.count(budget, "budget", MAX_BUDGET), arguments.count(seed, "seed", 2**63 - 1, least=0)
-    default = min(starting_rows(space), max(budget // 2, 4))
-    initial = arguments.count(default if initial is None else initial, "initial", MAX_BUDGET, least=2)
-    constraints = (constraints,) if isinstance(constraints, Constraint) else tuple(constraints or ())
-    domain = make_domain(space, constraints)
+    space = space_of(bounds)
+    method = arguments.one_of(method, METHODS, "method")
+    budget = arguments.count(budget, "budget", MAX_BUDGET)
+    seed = arguments.count(seed, "seed", MAX_SEED, least=0)
+    if initial is None:
+        initial = min(starting_rows(space), max(budget // 2, 4))
+    initial = arguments.count(initial, "initial", MAX_BUDGET, least=2)
     with_defaults(cast(FitOptions, options), optimize)
     if not callable(f):
         raise ValueError(f"f is {type(f).__name__}; expected a function of one point. For a table, use suggest.")
+    by_name = isinstance(bounds, Mapping) or bounds is space
 
     def with_goals(run: Optimization) -> Optimization:
         """The first values tell how many objectives there are, so only then can the goals be checked."""
         if run.objectives or not run.measured:
             return run
-        given = [*run.measured]
-        wanted = [objectives] if isinstance(objectives, str) else objectives or given
-        names = tuple(given[position(name, given, "objectives")] for name in wanted)
-        for column in (c.column for c in constraints if not isinstance(c, Linear)):
-            position(column, [*space.names, *given], "A constraint")
-        flags, point = np.array(maximize_flags(maximize, names)), None if ref is None else checked_ref(ref, names)
-        return replace(run, objectives=names, maximize=flags, stated_ref=point)
+        returned = list(run.measured)
+        wanted = [objectives] if isinstance(objectives, str) else objectives or returned
+        names = tuple(resolve(name, returned, option="objectives") for name in wanted)
+        return replace(
+            run,
+            objectives=names,
+            maximize=np.array(maximize_flags(maximize, names)),
+            stated_ref=None if ref is None else checked_ref(ref, names),
+            constraints=checked_constraints(run.constraints, space, returned),
+        )
 
     nothing = np.empty((0, len(space.names)))
-    run = Optimization(space, nothing, {}, (), np.zeros(0, bool), None, constraints, options | {"seed": seed})
+    run = Optimization(
+        space=space,
+        settings=nothing,
+        measured={},
+        objectives=(),
+        maximize=np.zeros(0, bool),
+        stated_ref=None,
+        constraints=checked_constraints(constraints, space),
+        options=options | {"seed": seed},
+    )
+    region = run.region
     run = with_goals(_resumed(run, start))
-    earlier, model = len(run.settings), None
+    earlier = len(run.settings)
+    model = None
     try:
         for _ in progress(range(earlier, budget), "Optimising"):
-            untried = Untried(domain, run.settings, 1, failed=run.failed)
+            untried = Untried(region, run.settings, 1, failed=run.failed)
             if np.count_nonzero(~run.failed) < initial:
-                chosen = spread_settings(untried, 1, seed)
+                chosen = filling_settings(untried, 1, seed)
             else:
                 # Suggestions do not use the calibration, which would take half of the time.
                 model = run.fitted(~run.failed, start=model, calibrate=False)
-                chosen = best_settings(model, untried, 1, method, run.stated_ref, nothing, seed)
+                chosen = best_settings(model, untried, 1, method=method, ref=run.stated_ref, pending=nothing, seed=seed)
             if not len(chosen):
                 return _ended(run, "The space is used up")
-            run, error = _evaluated(run, f, chosen, by_name=isinstance(bounds, Mapping) or bounds is space)
+            run, error = _evaluated(run, f, chosen, by_name=by_name)
             run = with_goals(run)
             if callback is not None:
                 callback(run)
@@ -134,27 +150,25 @@ def _evaluated(
     run: Optimization, f: Callable[[Any], Any], chosen: np.ndarray, *, by_name: bool
 ) -> tuple[Optimization, Exception | None]:
     """`run` with one more evaluation, and what that raised."""
-    values = {name: column.tolist()[0] for name, column in run.space.columns(chosen).items()}
-    row = np.array([*values.values()], object if run.space.categorical.any() else float)
+    (values,) = run.space.as_records(chosen)
+    row = np.array(list(values.values()), object if run.space.categorical.any() else float)
+    measured = {}
+    error = None
     try:
         returned = f(dict(values) if by_name else row)
+        if returned is None:
+            raise ValueError("f returned None; expected its objectives. Is a return statement missing?")
         # One bare NaN stands for a failure of every objective.
-        failed = isinstance(returned, float) and np.isnan(returned)
-        measured, error = {} if failed else run.named_values(_present(returned), 1, "What f returned"), None
+        if not (isinstance(returned, float) and np.isnan(returned)):
+            measured = run.named_values(returned, 1, "What f returned")
     except Exception as raised:
-        measured, error = {}, raised
+        error = raised
     if measured and all(np.isfinite(value).all() for value in measured.values()):
         return run.with_rows(chosen, measured), None
     cause = "a value is not finite" if error is None else f"{type(error).__name__}: {error}"
     note = f"Evaluation {len(run.settings) + 1} at {values} failed ({cause})."
     _log.warning(note)
     return run.with_rows(chosen, measured, (note,)), error
-
-
-def _present(returned: Any) -> Any:
-    if returned is None:
-        raise ValueError("f returned None; expected its objectives. Is a return statement missing?")
-    return returned
 
 
 def _ended(run: Optimization, reason: str) -> Optimization:

@@ -7,13 +7,14 @@ import numpy as np
 
 from jaxfront.execution.progress import progress
 from jaxfront.experiments.ascent import best_setting
-from jaxfront.experiments.belief import Belief
+from jaxfront.experiments.believer import KrigingBeliever
+from jaxfront.experiments.design import MAX_SEED
 from jaxfront.experiments.untried import MAX_COUNT, Untried, as_points, pending_settings
 from jaxfront.interface import arguments
 from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model, checked_model
-from jaxfront.space.domain import make_domain
 from jaxfront.space.names import checked_ref
+from jaxfront.space.region import make_region
 
 METHODS = ("ehvi", "parego", "sms-ego")
 
@@ -32,12 +33,12 @@ def suggest(
     fixed: Mapping[str, Any] | None = None,
     seed: int = 0,
 ) -> Any:
-    """The `count` settings (count, d) most worth measuring next; a DataFrame if there are categories.
+    """The `count` settings (count, d) to measure next; a DataFrame if there are categories.
 
-    Improvement is measured against the model's predictions at its rows, so a lucky measurement sets no bar. It
-    is weighted by the probability of meeting the model's constraints. Each point of a batch assumes that the
-    earlier ones come out as predicted. No measured or pending setting is suggested again: when too few others
-    are left, those come with a warning.
+    Improvement is measured against the model's predictions at its rows, so a lucky measurement sets no bar. Nor does a
+    row that the bounds, the constraints or `fixed` rule out. Improvement is weighted by the probability of meeting the
+    constraints on measured columns. Each point of a batch assumes that the earlier ones come out as predicted. No
+    measured or pending setting is suggested again: when too few others are left, those come with a warning.
 
     Args:
         method: "ehvi" maximises the expected hypervolume improvement, "parego" the expected improvement of a
@@ -53,31 +54,34 @@ def suggest(
     >>> suggest(fit(x, np.column_stack([x**2, (x - 1) ** 2]))).round(1)
     array([[0.5]])
     """
-    space, method = checked_model(model).space, arguments.one_of(method, METHODS, "method")
-    count, seed = arguments.count(count, "count", MAX_COUNT), arguments.count(seed, "seed", 2**63 - 1, least=0)
+    space = checked_model(model).space
+    method = arguments.one_of(method, METHODS, "method")
+    count = arguments.count(count, "count", MAX_COUNT)
+    seed = arguments.count(seed, "seed", MAX_SEED, least=0)
+    ref = None if ref is None else checked_ref(ref, model.objectives)
     waiting = pending_settings(space, pending)
     arguments.count(len(waiting), "The number of pending points", MAX_COUNT, least=0)
-    domain = make_domain(space, model.constraints, fixed)
-    untried = Untried(domain, np.vstack([model.settings, waiting]), count, candidates=candidates, fixed=fixed)
-    ref = None if ref is None else checked_ref(ref, model.objectives)
-    return as_points(space, best_settings(model, untried, count, method, ref, waiting, seed), count)
+    region = make_region(space, model.constraints, fixed=fixed, candidates=candidates)
+    untried = Untried(region, np.vstack([model.settings, waiting]), count)
+    settings = best_settings(model, untried, count, method=method, ref=ref, pending=waiting, seed=seed)
+    return as_points(space, settings, count)
 
 
 def best_settings(
-    model: Model, untried: Untried, count: int, method: str, ref: np.ndarray | None, pending: np.ndarray, seed: int
+    model: Model, untried: Untried, count: int, *, method: str, ref: np.ndarray | None, pending: np.ndarray, seed: int
 ) -> np.ndarray:
     """Up to `count` settings (count, d), chosen one after another."""
     pending = np.vstack([model.settings[~model.measured][-_BLANK_ROWS:], pending])
-    belief = Belief(model, ref, room=len(pending) + count - 1)
-    for setting in pending:
-        belief.add(setting)
+    believer = KrigingBeliever(model, untried.region, ref, room=len(pending) + count - 1)
+    for waiting in pending:
+        believer.add(waiting)
     chosen: list[np.ndarray] = []
     for _ in progress(range(count), "Suggesting"):
         if chosen:
-            belief.add(chosen[-1])
+            believer.add(chosen[-1])
         # A longer table draws afresh, so that a loop with one seed does not repeat ParEGO's weights.
         rng = np.random.default_rng([seed, len(untried.tried)])
-        setting = best_setting(belief, belief.criterion(method, rng), untried, rng)
+        setting = best_setting(believer, believer.criterion(method, rng), untried, rng)
         if setting is None:
             break
         untried.take(setting)

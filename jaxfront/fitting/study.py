@@ -18,7 +18,8 @@ from jaxfront.interface.arguments import count, one_of
 from jaxfront.interface.sizes import MAX_OUTPUTS, within
 from jaxfront.model.model import KERNELS, Model, Output, checked_model
 from jaxfront.model.predict import exact_values
-from jaxfront.space.constraints import Constraint, Linear, checked_constraints
+from jaxfront.model.specification import column_constraints
+from jaxfront.space.constraints import Constraint, checked_constraints
 from jaxfront.space.names import per_name, position
 from jaxfront.space.parameters import Categorical
 from jaxfront.space.space import Space
@@ -58,7 +59,7 @@ def plan_study(
         name = objectives[position(name, objectives, "known")]
         formulas[name] = trace_formula(name, function, space)
     constraints = checked_constraints(constraints, space, [*objectives, *columns])
-    constrained = [c.column for c in constraints if not isinstance(c, Linear) and c.column not in space.names]
+    constrained = column_constraints(space, constraints).names
     names = [*dict.fromkeys([*objectives, *constrained])]
     within(
         len(names),

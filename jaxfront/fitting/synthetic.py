@@ -17,7 +17,7 @@ from jaxfront.fitting.column import Column, Fit
 from jaxfront.fitting.outputs import make_output
 from jaxfront.fitting.priors import make_prior
 from jaxfront.model.model import KERNELS, Model
-from jaxfront.space.domain import make_domain
+from jaxfront.space.region import make_region
 from jaxfront.space.space import Space, default_names
 
 _ROWS = 20
@@ -27,8 +27,9 @@ def synthetic_model(
     space: Space, *, kernels: Sequence[str], maximize: Sequence[bool], lengthscales: tuple[float, float], seed: int
 ) -> Model:
     """A model with an objective for each of `kernels`, drawn from its own prior. It counts as predictable."""
-    domain, rng, names = make_domain(space), np.random.default_rng(seed), default_names("y", len(kernels))
-    x, (shortest, longest) = domain.sample(_ROWS, seed), np.log(lengthscales)
+    settings = make_region(space).sample(_ROWS, seed)
+    rng, names = np.random.default_rng(seed), default_names("y", len(kernels))
+    x, (shortest, longest) = space.encode(settings), np.log(lengthscales)
     prior, outputs = make_prior(space.encoding, x, learn_noise=True, precision="float64"), []
     for name, kernel in zip(names, map(KERNELS.index, kernels), strict=True):
         theta = np.array([*rng.uniform(shortest, longest, len(space.names)), 0, rng.uniform(-14, -4), 0])
@@ -43,7 +44,7 @@ def synthetic_model(
         objectives=names,
         maximize=np.array(maximize),
         row_labels=np.arange(_ROWS),
-        settings=domain.settings(x),
+        settings=settings,
         y=np.column_stack([output.values for output in outputs]),
         outputs=tuple(outputs),
         sources=tuple(range(len(outputs))),

@@ -27,7 +27,8 @@ class Attainment(NamedTuple):
 
     def surface(self, probability: float) -> np.ndarray:
         """The best points (k, m) that at least this share of the fronts reach, sorted by objectives."""
-        heights = self.heights[max(math.ceil(probability * len(self.heights) - 1e-9), 1) - 1]
+        needed = max(math.ceil(probability * len(self.heights) - 1e-9), 1)
+        heights = self.heights[needed - 1]
         points = np.column_stack([self.corners, heights])[np.isfinite(heights)]
         return points[is_nondominated(points)]
 
@@ -44,7 +45,8 @@ class Attainment(NamedTuple):
 
 def make_attainment(fronts: Sequence[np.ndarray], ref: np.ndarray) -> Attainment:
     """The attainment of `fronts`, each (k, m) with m ≤ 3. It is exact while an objective takes few distinct values."""
-    pooled, axes = np.concatenate(fronts), len(ref) - 1
+    pooled = np.concatenate(fronts)
+    axes = len(ref) - 1
     cells = min(_CELLS[len(ref)], int((_MOST_HEIGHTS / len(fronts)) ** (1 / max(axes, 1))))
     knots = [_knots(column, end, cells) for column, end in zip(pooled.T[:axes], ref, strict=False)]
     shape = tuple(map(len, knots))
@@ -52,13 +54,15 @@ def make_attainment(fronts: Sequence[np.ndarray], ref: np.ndarray) -> Attainment
     # A point counts from the knot nearest to it, so that the grid biases no volume.
     places = [np.searchsorted((k[1:] + k[:-1]) / 2, column) for k, column in zip(knots, pooled.T, strict=False)]
     heights = np.full((len(fronts), *shape), np.inf)
-    np.minimum.at(heights, (np.repeat(np.arange(len(fronts)), [*map(len, fronts)]), *places), pooled[:, -1])
+    draw = np.repeat(np.arange(len(fronts)), [len(front) for front in fronts])
+    np.minimum.at(heights, (draw, *places), pooled[:, -1])
     areas = np.ones(())
     for axis, (k, end) in enumerate(zip(knots, ref, strict=False)):
         np.minimum.accumulate(heights, axis=axis + 1, out=heights)
         areas = np.multiply.outer(areas, np.diff(np.minimum(k, end), append=end))
     corners = np.array(np.meshgrid(*knots, indexing="ij")).reshape(axes, areas.size).T
-    return Attainment(corners, areas.ravel(), np.sort(heights.reshape(len(fronts), -1), axis=0), float(ref[-1]))
+    heights = np.sort(heights.reshape(len(fronts), -1), axis=0)
+    return Attainment(corners=corners, areas=areas.ravel(), heights=heights, top=float(ref[-1]))
 
 
 def _knots(values: np.ndarray, end: float, cells: int) -> np.ndarray:

@@ -1,26 +1,27 @@
 """The Pareto front of a model, and of its measurements."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from jaxfront.core.link import to_user
 from jaxfront.front.goal import make_goal
-from jaxfront.front.region import Region, make_region, promising_rows
 from jaxfront.front.search import search_front
 from jaxfront.front.spacing import front_rows
-from jaxfront.interface.arguments import count
+from jaxfront.interface.arguments import count, one_of
 from jaxfront.interface.display import Displayed, frame, named
 from jaxfront.interface.sizes import MAX_FRONT
 from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model, checked_model
+from jaxfront.model.specification import column_constraints, columns_of
 from jaxfront.model.support import reasons, survey
 from jaxfront.model.validation import held_out_prediction
-from jaxfront.space.constraints import AtMost, Linear
-from jaxfront.space.domain import make_domain
+from jaxfront.space.region import Region, make_region
 from jaxfront.space.space import Space
+
+_STARTING_ROWS = 1024
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -36,11 +37,17 @@ class Front(Displayed):
     supported: np.ndarray  # (q,) whether the model may be believed there
     notes: tuple[str, ...] = ()  # why points are not supported
     model: Model | None = None
+    region: Region | None = None  # where it was searched for
 
     @property
     def parameters(self) -> tuple[str, ...]:
         """(d,) the parameters' names."""
         return self.space.names
+
+    @property
+    def allowed(self) -> Region:
+        """`region`, or for a front that was put together by hand, its model's."""
+        return self.region or make_region(self.space, () if self.model is None else self.model.constraints)
 
     @property
     def x(self) -> Any:
@@ -58,8 +65,12 @@ class Front(Displayed):
         """Parameters, objectives, their stds and support. An objective that is a parameter stands once."""
         own = [name not in self.parameters for name in self.objectives]
         names = tuple(name for name in self.objectives if name not in self.parameters)
-        columns = named(names, self.y[:, own]), named(names, self.std[:, own], " std")
-        return frame(self.space.columns(self.settings), *columns, {"supported": self.supported})
+        return frame(
+            self.space.columns(self.settings),
+            named(names, self.y[:, own]),
+            named(names, self.std[:, own], " std"),
+            {"supported": self.supported},
+        )
 
 
 @over_studies
@@ -87,69 +98,127 @@ def dense_front(
     >>> len(front), abs(front.x[[0, -1], 0].round(1))
     (1000, array([0., 1.]))
     """
-    size, where = count(size, "size", MAX_FRONT), make_region(checked_model(model), region, candidates, fixed)
-    if where.supported and not all(output.predictable for output in model.outputs):
-        found = model.settings[:0]
+    size = count(size, "size", MAX_FRONT)
+    return front_in(model, model_region(model, region, candidates=candidates, fixed=fixed), size=size, seed=seed)
+
+
+def model_region(
+    model: Model, region: str = "bounds", *, candidates: Any = None, fixed: Mapping[str, Any] | None = None
+) -> Region:
+    """The region of `model` that `dense_front`'s options of these names state."""
+    checked_model(model)
+    one_of(region, ("supported", "bounds", "hull"), "region")
+    allowed = make_region(model.space, model.constraints, fixed=fixed, candidates=candidates)
+    if region == "hull":
+        return allowed.within_hull_of(model.settings)
+    return replace(allowed, supported_only=region == "supported")
+
+
+def front_in(model: Model, region: Region, *, size: int = 1000, seed: int = 0) -> Front:
+    """`dense_front` within a `region`."""
+    if region.supported_only and not all(output.predictable for output in model.outputs):
+        settings = model.settings[:0]
+    elif region.listed is None:
+        settings = _searched(model, region, size, seed)
     else:
-        found = _searched(model, where, size, seed) if where.listed is None else where.listed
-    front = front_among(model, found, size, supported=where.supported)
-    if where.supported and not len(front):
-        source = "measured settings" if candidates is None else "candidates"
+        settings = region.listed
+    front = _front_among(model, settings, size, supported_only=region.supported_only)
+    if region.supported_only and not len(front):
+        front = _front_among(model, region.nearest(model.settings[model.measured]), size, supported_only=False)
+        source = "measured settings" if region.candidates is None else "candidates"
         note = f"No setting is supported, so this is the front of the {source}, denoised."
-        front = front_among(model, where.fallback, size, supported=False, note=note)
+        front = replace(front, notes=(note, *front.notes))
     if not len(front):
-        advice = "Try region='bounds', or relax them." if where.supported else "Relax them."
-        raise ValueError(f"No setting was found that meets {', '.join(map(str, model.constraints))}. {advice}")
-    return front
+        wanted = " and ".join(map(str, model.constraints)) or "a formula's domain"
+        advice = "Try region='bounds', or relax them." if region.supported_only else "Relax them."
+        raise ValueError(f"No setting was found that meets {wanted}. {advice}")
+    return replace(front, region=region)
 
 
-def _searched(model: Model, where: Region, size: int, seed: int) -> np.ndarray:
-    goal = make_goal(model, supported=where.supported, stretched=True)
-    # Twice the typical std at a held-out row is the difference that the model can just tell.
-    held_out = held_out_prediction(model)
-    resolution = 2 * np.nanmedian(held_out.std + goal.stretch * held_out.latent_std, axis=0)
-    features = search_front(
+def searched_region(model: Model, region: Region, front: Front) -> Region:
+    """The settings that `front_in` chose its `front` from: `region`, or where none of it is supported, the rows."""
+    if region.supported_only and not front.supported.any():
+        return replace(region, candidates=region.nearest(model.settings[model.measured]), supported_only=False)
+    return region
+
+
+def starting_features(model: Model) -> np.ndarray:
+    """(n, D) where searches start: at the rows, or for a large table an even sample of them and the measured front."""
+    if len(model.y) <= _STARTING_ROWS:
+        return model.space.encode(np.unique(model.settings, axis=0))
+    stride = -(-len(model.y) // _STARTING_ROWS)
+    best = front_rows(model.y[:20_000] * model.sign, 256)
+    return model.space.encode(np.concatenate([model.settings[::stride], model.settings[best]]))
+
+
+def _searched(model: Model, region: Region, size: int, seed: int) -> np.ndarray:
+    goal = make_goal(model, supported=region.supported_only, stretched=True)
+    resolution = np.zeros(len(model.objectives))
+    if region.supported_only:
+        # Twice the typical std at a held-out row is the difference that the model can just tell.
+        held_out = held_out_prediction(model)
+        resolution = 2 * np.nanmedian(held_out.std + goal.stretch * held_out.latent_std, axis=0)
+    return search_front(
         goal,
-        where.domain,
-        model.space.encode(promising_rows(model)),
+        region,
+        starting_features(model),
         size=size,
         seed=seed,
         precision=model.precision,
         entries=model.entries,
-        resolution=resolution * where.supported,
+        resolution=resolution,
     )
-    return where.domain.settings(features)
 
 
-def front_among(model: Model, settings: np.ndarray, size: int, *, supported: bool, note: str | None = None) -> Front:
-    """The front of those `settings` (q, d) that meet the constraints on columns and, if asked, are `supported`."""
+def _front_among(model: Model, settings: np.ndarray, size: int, *, supported_only: bool) -> Front:
+    """The front of those `settings` (q, d) whose predictions meet the constraints on columns."""
     seen = survey(model, settings)
-    columns = {o.name: to_user(o.link, mean) for o, mean in zip(model.outputs, seen.latent_mean.T, strict=True)}
     y = seen.prediction.mean
-    allowed = meets_limits(model, columns | named(model.objectives, y), len(y)) & (seen.supported | (not supported))
+    columns = {output.name: to_user(output.link, seen.latent_mean[:, k]) for k, output in enumerate(model.outputs)}
+    columns |= named(model.objectives, y)
+    allowed = column_constraints(model.space, model.constraints).holds(columns, len(y))
+    if supported_only:
+        allowed &= seen.supported
     rows = front_rows(np.where(allowed[:, None], y * model.sign, np.nan), size)
-    notes = ([note] if note else []) + reasons(model, seen.failures[rows])
-    parts = settings[rows], y[rows], seen.prediction.std[rows], seen.supported[rows]
-    return Front(model.space, model.objectives, model.maximize, *parts, tuple(notes), model)
+    return Front(
+        space=model.space,
+        objectives=model.objectives,
+        maximize=model.maximize,
+        settings=settings[rows],
+        y=y[rows],
+        std=seen.prediction.std[rows],
+        supported=seen.supported[rows],
+        notes=tuple(reasons(model, seen.failures[rows])),
+        model=model,
+    )
 
 
 @over_studies
 def measured_front(model: Model) -> Front:
-    """The non-dominated rows themselves, noise and all, among those that are complete and meet the constraints."""
-    columns = {output.name: output.values for output in checked_model(model).outputs} | named(model.objectives, model.y)
-    domain = make_domain(model.space, model.constraints)
-    allowed = meets_limits(model, columns, len(model.y), parameters=True) & domain.within_walls(model.settings, 0.01)
-    rows = front_rows(np.where(allowed[:, None], model.y * model.sign, np.nan), len(model.y))
-    std, seen = np.tile(model.noise_std, (len(rows), 1)), survey(model, model.settings[rows])
-    parts = model.settings[rows], model.y[rows], std, seen.supported
-    return Front(model.space, model.objectives, model.maximize, *parts, tuple(reasons(model, seen.failures)), model)
+    """The non-dominated rows themselves, noise and all, among those within the bounds that meet the constraints."""
+    return measured_front_in(model, model_region(model))
 
 
-def meets_limits(model: Model, columns: dict[str, np.ndarray], rows: int, *, parameters: bool = False) -> np.ndarray:
-    if parameters:
-        columns = columns | named(model.parameters, model.settings)
-    meets = np.ones(rows, bool)
-    for c in model.constraints:
-        if not isinstance(c, Linear) and c.column in columns:
-            meets &= columns[c.column] <= c.value if isinstance(c, AtMost) else columns[c.column] >= c.value
-    return meets
+def measured_front_in(model: Model, region: Region) -> Front:
+    """`measured_front` of the rows that `region` admits."""
+    rows = front_rows(np.where(feasible_rows(model, region)[:, None], model.y * model.sign, np.nan), len(model.y))
+    seen = survey(model, model.settings[rows])
+    return Front(
+        space=model.space,
+        objectives=model.objectives,
+        maximize=model.maximize,
+        settings=model.settings[rows],
+        y=model.y[rows],
+        std=np.tile(model.noise_std, (len(rows), 1)),
+        supported=seen.supported,
+        notes=tuple(reasons(model, seen.failures)),
+        model=model,
+        region=region,
+    )
+
+
+def feasible_rows(model: Model, region: Region) -> np.ndarray:
+    """(n,) whether `region` admits each row, and its measurements meet the constraints on columns."""
+    measured = {name: column.values for name, column in columns_of(model).items()}
+    specification = column_constraints(model.space, model.constraints)
+    return region.admits(model.settings) & specification.holds(measured, len(model.y))

@@ -1,6 +1,6 @@
 """Functions drawn from a model, in batches that share their waves."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 from scipy.special import ndtri
 
+from jaxfront.core.linalg import Field
 from jaxfront.core.paths import Paths, conditioning, draw_paths, queried_paths, spectrum
 from jaxfront.core.posterior import Posterior, query
 from jaxfront.core.refinement import Starts, Walls, refine
@@ -16,7 +17,7 @@ from jaxfront.core.surrogate import Extrapolation, extrapolation_std, objective_
 from jaxfront.execution import devices
 from jaxfront.execution.tiling import map_rows, resident, run
 from jaxfront.front.goal import Goal, make_goal
-from jaxfront.front.search import Points
+from jaxfront.front.search import Points, evaluate_problem
 from jaxfront.model.model import Model
 from jaxfront.space.sobol import sobol
 
@@ -37,7 +38,8 @@ class DrawnGoal:
 
     def __call__(self, x: Array) -> tuple[Array, Array]:
         """Objectives (q, m) to minimise at features `x` (q, D), and margins (q, ·) to keep at or below 0."""
-        goal, surrogate = self.goal, self.goal.surrogate
+        goal = self.goal
+        surrogate = goal.surrogate
 
         def drawn(posterior: Posterior, paths: Paths, extrapolation: Extrapolation, beyond: Array) -> Array:
             at = query(posterior, x)
@@ -50,9 +52,9 @@ class DrawnGoal:
 class Draws(NamedTuple):
     """What differs between the draws of a batch, each array with a leading axis of `BATCH`."""
 
-    amplitudes: tuple[Any, ...]  # (k,) as in `Paths`
-    weights: tuple[Any, ...]  # (k,)
-    beyond: Any  # (BATCH, k)
+    amplitudes: tuple[Field, ...]  # (k,) as in `Paths`
+    weights: tuple[Field, ...]  # (k,)
+    beyond: Field  # (BATCH, k)
 
 
 class DrawBatch(NamedTuple):
@@ -67,62 +69,79 @@ class DrawBatch(NamedTuple):
     def at_common(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Objectives (S, q, m) to minimise and violations (S, q) at features `x` (q, D) that all draws share."""
         shared = self.goal, self.frequencies, self.draws
-        y, violation = map_rows(_at_common, shared, x, precision=self.precision, tile=256 if devices.on_cpu() else 4096)
+        tile = 256 if devices.on_cpu() else 4096
+        y, violation = map_rows(_at_common, shared, x, precision=self.precision, tile=tile)
         return y.swapaxes(0, 1)[: self.size], violation.T[: self.size]
 
     def at_own(self, x: np.ndarray) -> Points:
         """Each draw at features `x` (S, P, D) of its own."""
-        return Points(x, *self._each(_at_own, (), x))
+        y, violation = self._for_each_draw(_at_own, (self.goal, self.frequencies), x)
+        return Points(x=x, y=y, violation=violation)
 
     def refined(self, starts: Starts, scale: np.ndarray, walls: Walls, steps: int) -> np.ndarray:
         """Where `refine` takes `starts` (S, P, ·), with each draw's `scale` (S, m): features (S, P, D)."""
-        return self._each(_refine, (walls, steps), (starts, scale))
+        return self._for_each_draw(_refine, (self.goal, self.frequencies, walls, steps), starts, scale)
 
-    def _each(self, kernel: Any, extra: Any, rows: Any) -> Any:
+    def _for_each_draw(self, kernel: Callable[..., Any], shared: tuple[object, ...], *rows: object) -> Any:
         draws = jax.tree.map(lambda part: part[: self.size], self.draws)
-        shared = self.goal, self.frequencies, extra
-        return map_rows(kernel, shared, (draws, rows), precision=self.precision, tile=4 if devices.on_cpu() else BATCH)
+        tile = 4 if devices.on_cpu() else BATCH
+        return map_rows(kernel, shared, (draws, *rows), precision=self.precision, tile=tile)
 
 
 def draw_batches(model: Model, draws: int, seed: int) -> Iterator[DrawBatch]:
-    """`draws` draws of `model`. More draws with the same seed begin with the same ones."""
-    goal, posteriors = resident(make_goal(model, supported=False), model.precision), model.surrogate.posteriors
+    """`draws` draws of `model`, by pathwise conditioning (Wilson et al., 2020).
+
+    More draws with the same seed begin with the same ones.
+    """
+    goal = resident(make_goal(model, supported=False), model.precision)
+    posteriors = model.surrogate.posteriors
     common = [run(conditioning, posterior, precision=model.precision) for posterior in posteriors]
     for start in range(0, draws, BATCH):
-        rng, paths = np.random.default_rng([seed, start]), []
+        rng = np.random.default_rng([seed, start])
+        paths = []
         for posterior, (slack, residue) in zip(posteriors, common, strict=True):
             centres, features = posterior.centres.shape
             unit = sobol(_WAVES, 1 + features, int(rng.integers(2**62)))
             waves = spectrum(posterior.kernel, residue, unit[:, 0], ndtri(unit[:, 1:]))
-            noises = rng.standard_normal((BATCH, 2, _WAVES)), rng.standard_normal((BATCH, centres))
-            paths.append(run(draw_paths, posterior, slack, waves, *noises, precision=model.precision))
-        frequencies, amplitudes, weights = (tuple(path[i] for path in paths) for i in range(3))
-        own = Draws(amplitudes, weights, rng.standard_normal((BATCH, len(paths))))
-        yield DrawBatch(goal, frequencies, own, min(BATCH, draws - start), model.precision)
+            wave_noise = rng.standard_normal((BATCH, 2, _WAVES))
+            centre_noise = rng.standard_normal((BATCH, centres))
+            paths.append(run(draw_paths, posterior, slack, waves, wave_noise, centre_noise, precision=model.precision))
+        own = Draws(
+            amplitudes=tuple(path.amplitudes for path in paths),
+            weights=tuple(path.weights for path in paths),
+            beyond=rng.standard_normal((BATCH, len(paths))),
+        )
+        yield DrawBatch(
+            goal=goal,
+            frequencies=tuple(path.frequencies for path in paths),
+            draws=own,
+            size=min(BATCH, draws - start),
+            precision=model.precision,
+        )
 
 
-def _drawn(goal: Goal, frequencies: tuple[Array, ...], draw: Draws) -> DrawnGoal:
-    return DrawnGoal(goal, tuple(map(Paths, frequencies, draw.amplitudes, draw.weights)), draw.beyond)
+_Frequencies = tuple[Array, ...]
 
 
-def _judged(problem: DrawnGoal, x: Array) -> tuple[Array, Array]:
-    y, margins = problem(x)
-    return y, margins.clip(0).sum(axis=1)
+def _drawn(goal: Goal, frequencies: _Frequencies, draw: Draws) -> DrawnGoal:
+    paths = tuple(map(Paths, frequencies, draw.amplitudes, draw.weights))
+    return DrawnGoal(goal=goal, paths=paths, beyond=draw.beyond)
 
 
-def _at_common(shared: tuple[Any, ...], x: Array) -> tuple[Array, Array]:
+def _at_common(shared: tuple[Goal, _Frequencies, Draws], x: Array) -> tuple[Array, Array]:
     goal, frequencies, draws = shared
-    return jax.vmap(lambda draw: _judged(_drawn(goal, frequencies, draw), x), out_axes=1)(draws)
+    return jax.vmap(lambda draw: evaluate_problem(_drawn(goal, frequencies, draw), x), out_axes=1)(draws)
 
 
-def _at_own(shared: tuple[Any, ...], rows: tuple[Any, Array]) -> tuple[Array, Array]:
-    goal, frequencies, _ = shared
-    return jax.vmap(lambda draw, x: _judged(_drawn(goal, frequencies, draw), x))(*rows)
+def _at_own(shared: tuple[Goal, _Frequencies], rows: tuple[Draws, Array]) -> tuple[Array, Array]:
+    goal, frequencies = shared
+    return jax.vmap(lambda draw, x: evaluate_problem(_drawn(goal, frequencies, draw), x))(*rows)
 
 
-def _refine(shared: tuple[Any, ...], rows: tuple[Any, tuple[Starts, Array]]) -> Array:
-    goal, frequencies, (walls, steps) = shared
-    draws, (starts, scale) = rows
-    return jax.vmap(lambda draw, s, unit: refine(_drawn(goal, frequencies, draw), s, walls, unit, steps).x)(
-        draws, starts, scale
-    )
+def _refine(shared: tuple[Goal, _Frequencies, Walls, Array], rows: tuple[Draws, Starts, Array]) -> Array:
+    goal, frequencies, walls, steps = shared
+
+    def refined(draw: Draws, starts: Starts, scale: Array) -> Array:
+        return refine(_drawn(goal, frequencies, draw), starts, walls, scale, steps).x
+
+    return jax.vmap(refined)(*rows)

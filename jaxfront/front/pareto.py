@@ -12,13 +12,12 @@ from jaxfront.core.encoding import Encoding, decode
 from jaxfront.execution.precision import choose_precision, computing
 from jaxfront.execution.tiling import map_rows
 from jaxfront.front.dense import Front
-from jaxfront.front.region import ENUMERATED
 from jaxfront.front.search import search_front
 from jaxfront.front.spacing import front_rows
 from jaxfront.interface.arguments import count
 from jaxfront.interface.sizes import MAX_FRONT
-from jaxfront.space.domain import make_domain
 from jaxfront.space.names import maximize_flags
+from jaxfront.space.region import make_region
 from jaxfront.space.space import default_names, space_of
 
 
@@ -34,7 +33,9 @@ def pareto_front(
     >>> abs(front.x[:, 0].round(1))
     array([0. , 0.2, 0.5, 0.8, 1. ])
     """
-    space, size, precision = space_of(bounds), count(size, "size", MAX_FRONT), choose_precision()
+    space = space_of(bounds)
+    size = count(size, "size", MAX_FRONT)
+    precision = choose_precision()
 
     def objectives(point: Array) -> Array:
         return jnp.atleast_1d(jnp.asarray(f(point), point.dtype))
@@ -49,24 +50,32 @@ def pareto_front(
     if len(shape) != 1:
         raise ValueError(f"f returns shape {shape} for one point; expected (m,), one value for each objective.")
     names = default_names("y", shape[0])
-    up = np.array(maximize_flags(maximize, [*names]))
-    sign = np.where(up, -1, 1).astype(precision)
+    maximized = np.array(maximize_flags(maximize, [*names]))
+    sign = np.where(maximized, -1, 1).astype(precision)
 
     def problem(encoding: Encoding, x: Array) -> tuple[Array, Array]:
         return sign * jax.vmap(objectives)(decode(encoding, x)), x[:, :0]
 
-    domain, traced = make_domain(space), jax.tree_util.Partial(problem, space.encoding)
-    settings = domain.every_setting(ENUMERATED)
+    region = make_region(space)
+    settings = region.listed
     if settings is None:
-        none = np.empty((0, len(space.encoding.source)))
-        settings = domain.settings(
-            search_front(traced, domain, none, size=size, seed=seed, precision=precision, entries=1)
-        )
+        traced = jax.tree_util.Partial(problem, space.encoding)
+        no_starts = np.empty((0, len(space.encoding.source)))
+        settings = search_front(traced, region, no_starts, size=size, seed=seed, precision=precision, entries=1)
     y = map_rows(_apply, jax.tree_util.Partial(jax.vmap(objectives)), settings, precision=precision)
     rows = front_rows(np.where(np.isfinite(y), sign * y, np.nan), size)
     if not len(rows):
         raise ValueError("f is not finite at any of the points tried inside bounds.")
-    return Front(space, names, up, settings[rows], y[rows], np.zeros_like(y[rows]), np.ones(len(rows), bool))
+    return Front(
+        space=space,
+        objectives=names,
+        maximize=maximized,
+        settings=settings[rows],
+        y=y[rows],
+        std=np.zeros_like(y[rows]),
+        supported=np.ones(len(rows), bool),
+        region=region,
+    )
 
 
 def _apply(function: Callable[[Array], Array], x: Array) -> Array:

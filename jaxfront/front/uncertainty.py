@@ -10,18 +10,17 @@ import numpy as np
 
 from jaxfront.execution.progress import progress
 from jaxfront.front.attainment import MAX_OBJECTIVES, Attainment, make_attainment
-from jaxfront.front.dense import Front
+from jaxfront.front.dense import Front, front_in, model_region, searched_region
 from jaxfront.front.draw_fronts import DrawSearch
 from jaxfront.front.draws import DrawBatch, draw_batches
 from jaxfront.front.hypervolume import contributing, hypervolume, reference_point
-from jaxfront.front.scope import make_scope
 from jaxfront.interface.arguments import checked_level, count, numbers
 from jaxfront.interface.display import Displayed, frame
 from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model, checked_model
 from jaxfront.model.tolerance import tolerances
-from jaxfront.space.domain import make_domain
 from jaxfront.space.names import amounts, per_name
+from jaxfront.space.region import Region
 
 MAX_DRAWS = 10_000
 _EXACT_OBJECTIVES = 4
@@ -36,6 +35,7 @@ class FrontUncertainty(Displayed):
     """
 
     model: Model
+    region: Region
     front: Front  # of the predictions
     fronts: tuple[np.ndarray, ...]  # (S,) each draw's (k, m); empty if it meets the constraints nowhere
     hypervolumes: np.ndarray  # (S,) estimated above four objectives
@@ -81,7 +81,9 @@ class FrontUncertainty(Displayed):
     @cached_property
     def _attainment(self) -> Attainment | None:
         sign = self.model.sign
-        return None if len(sign) > MAX_OBJECTIVES else make_attainment([y * sign for y in self.fronts], self.ref * sign)
+        if len(sign) > MAX_OBJECTIVES:
+            return None
+        return make_attainment([y * sign for y in self.fronts], self.ref * sign)
 
     @cached_property
     def _vorobev(self) -> tuple[float | None, float | None]:
@@ -97,17 +99,21 @@ class FrontUncertainty(Displayed):
 
         To beat it, a setting must be no worse in any objective and better in one by more than its `tolerance`. Among
         listed settings that defaults to 0. In a continuous space, where no one point is exactly optimal, it defaults
-        to the tolerance of `robustness`.
+        to the tolerance of `robustness`. A point that the search rules out, by the space, the constraints, `fixed` or
+        `candidates`, has probability 0.
         """
         model = self.model
-        settings, margin = model.space.settings(x), amounts(tolerance, model.objectives, "tolerance", self.tolerance)
+        settings = model.space.settings(x)
+        margin = amounts(tolerance, model.objectives, "tolerance", self.tolerance)
         # A point must not beat itself by the rounding of a second evaluation.
         margin = margin + np.sqrt(np.finfo(model.precision).eps) * np.nanstd(model.y, axis=0)
-        features, fronts, wins = model.space.encode(settings), iter(self.fronts), np.zeros(len(settings))
+        features = model.space.encode(settings)
+        fronts = iter(self.fronts)
+        wins = np.zeros(len(settings))
         for batch in self.batches:
             for y, violation, front in zip(*batch.at_common(features), fronts, strict=False):
                 wins += (violation == 0) & ~_beaten(y, front * model.sign, margin)
-        return wins / len(self.fronts) * make_domain(model.space, model.constraints).within_walls(settings, 0.01)
+        return np.where(self.region.contains(settings), wins / len(self.fronts), 0)
 
     @cached_property
     def probability(self) -> np.ndarray:
@@ -116,7 +122,8 @@ class FrontUncertainty(Displayed):
 
     def summary(self) -> str:
         """The hypervolume's interval and the Vorob'ev deviation."""
-        (low, high), ref = self.interval(), ", ".join(f"{value:.4g}" for value in self.ref)
+        low, high = self.interval()
+        ref = ", ".join(f"{value:.4g}" for value in self.ref)
         lines = [
             f"Fronts of {len(self.fronts):,} draws",
             f"Hypervolume at ({ref}): {np.median(self.hypervolumes):.4g} (95%: {low:.4g} to {high:.4g})",
@@ -154,26 +161,44 @@ def front_uncertainty(
     >>> np.round(front_uncertainty(model, draws=10, ref=[1, 1]).interval(), 2)
     array([0.83, 0.83])
     """
-    draws, stated = count(draws, "draws", MAX_DRAWS), _stated_ref(checked_model(model), ref)
-    scope = make_scope(model, region=region, candidates=candidates, fixed=fixed, seed=seed, front=front)
-    ref = np.where(np.isnan(stated), _default_ref(model, scope.front), stated)
-    search, batches = DrawSearch(model, scope, seed), tuple(draw_batches(model, draws, seed))
-    found = [front.y for batch in progress(batches, "Drawing fronts") for front in search.fronts(batch)]
+    draws = count(draws, "draws", MAX_DRAWS)
+    stated = _stated_ref(checked_model(model), ref)
+    allowed = model_region(model, region, candidates=candidates, fixed=fixed)
+    if front is None:
+        front = front_in(model, allowed, seed=seed)
+    elif not _belongs(front, model, allowed):
+        raise ValueError("front must be the dense_front of this model, with the same region, candidates and fixed.")
+    ref = np.where(np.isnan(stated), _default_ref(model, front), stated)
+
+    searched = searched_region(model, allowed, front)
+    search = DrawSearch(model, searched, front, seed)
+    batches = tuple(draw_batches(model, draws, seed))
+    found = [points.y for batch in progress(batches, "Drawing fronts") for points in search.fronts(batch)]
     fronts = [y[np.lexsort(y.T[::-1])] for y in found]
 
-    notes = list(scope.front.notes)
-    if empty := sum(not len(front) for front in fronts):
+    notes = list(front.notes)
+    if empty := sum(not len(y) for y in fronts):
         notes.append(f"In {empty:,} of {draws:,} draws no setting meets the constraints.")
     return FrontUncertainty(
         model=model,
-        front=scope.front,
-        fronts=tuple(front * model.sign for front in fronts),
-        hypervolumes=np.array([_volume(front, ref * model.sign) for front in fronts]),
+        region=allowed,
+        front=front,
+        fronts=tuple(y * model.sign for y in fronts),
+        hypervolumes=np.array([_volume(y, ref * model.sign) for y in fronts]),
         ref=ref,
-        tolerance=tolerances(model) * (scope.listed is None),
+        tolerance=tolerances(model) if searched.listed is None else np.zeros(len(ref)),
         notes=tuple(notes),
         batches=batches,
     )
+
+
+def _belongs(front: Front, model: Model, region: Region) -> bool:
+    """Whether `front` could be the dense front of `model` in `region`."""
+    if not isinstance(front, Front) or front.model is not model:
+        return False
+    if region.supported_only and front.supported.any() and not front.supported.all():
+        return False
+    return bool(region.contains(front.settings).all())
 
 
 def _stated_ref(model: Model, ref: Any) -> np.ndarray:
@@ -204,6 +229,7 @@ def _beaten(y: np.ndarray, front: np.ndarray, margin: np.ndarray) -> np.ndarray:
     columns = np.ascontiguousarray(front.T)
     for start in range(0, len(y), 256):
         part = y[start : start + 256].T[..., None]
-        covered, clear = (columns[:, None] <= part).all(axis=0), columns[:, None] < part - margin[:, None, None]
-        beaten[start : start + 256] |= (covered & clear.any(axis=0)).any(axis=1)
+        no_worse = (columns[:, None] <= part).all(axis=0)
+        clearly_better = (columns[:, None] < part - margin[:, None, None]).any(axis=0)
+        beaten[start : start + 256] |= (no_worse & clearly_better).any(axis=1)
     return beaten

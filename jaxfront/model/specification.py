@@ -1,6 +1,6 @@
-"""Limits that a user states on columns, and the probability that a setting meets them."""
+"""Specifications: the ranges in which a user wants columns, as a model's constraints or as a call's options."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,50 +13,77 @@ from jaxfront.interface.arguments import numbers
 from jaxfront.model.model import Model
 from jaxfront.model.predict import Prediction
 from jaxfront.model.tails import error_quantile
+from jaxfront.space.constraints import AtMost, Constraint, is_on_column
 from jaxfront.space.names import per_name
 from jaxfront.space.space import Space
 
 
+class Side(NamedTuple):
+    """One end of a column's range: sign·(value − threshold) ≤ 0."""
+
+    name: str
+    sign: float  # 1 for an upper end, −1 for a lower one
+    threshold: float
+
+
+class Column(NamedTuple):
+    """One of a model's columns."""
+
+    source: int | Formula  # its position in the model's outputs, or its exact formula
+    values: np.ndarray  # (n,) in the model's rows
+
+
 class Specification(NamedTuple):
-    """Limits on c columns, infinite where none is stated."""
+    """A range for each of c columns, infinite at an end that is not stated."""
 
     names: tuple[str, ...]  # (c,)
     low: np.ndarray  # (c,)
     high: np.ndarray  # (c,)
 
     def __str__(self) -> str:
-        return " and ".join(
-            f"{name} {sign} {value:g}"
+        return " and ".join(f"{name} {'<=' if sign > 0 else '>='} {value:g}" for name, sign, value in self.sides())
+
+    def sides(self) -> list[Side]:
+        """Each end that is stated."""
+        return [
+            Side(name=name, sign=sign, threshold=threshold)
             for name, low, high in zip(self.names, self.low, self.high, strict=True)
-            for sign, value in (("≥", low), ("≤", high))
-            if np.isfinite(value)
-        )
+            for sign, threshold in ((-1.0, low), (1.0, high))
+            if np.isfinite(threshold)
+        ]
 
     def over(self, names: tuple[str, ...]) -> "Specification":
-        """The same limits, on `names` that include their columns."""
-        low, high = np.tile([[-np.inf], [np.inf]], len(names))
+        """The same ranges, on `names` that include their columns."""
         places = [names.index(name) for name in self.names]
-        low[places], high[places] = self.low, self.high
-        return Specification(names, low, high)
+        low = np.full(len(names), -np.inf)
+        high = np.full(len(names), np.inf)
+        low[places] = self.low
+        high[places] = self.high
+        return Specification(names=names, low=low, high=high)
 
     def excess(self, values: np.ndarray) -> np.ndarray:
-        """How far `values` (q, c) lie past their limits: 0 inside, NaN where a value is."""
+        """How far `values` (q, c) lie outside their ranges: 0 inside, NaN where a value is."""
         return np.maximum(np.maximum(self.low - values, values - self.high), 0)
 
+    def holds(self, columns: Mapping[str, np.ndarray], count: int) -> np.ndarray:
+        """(count,) whether all of `columns`, each (count,) by name, lie inside their ranges. NaN does not."""
+        values = np.reshape([columns[name] for name in self.names], (len(self.names), count))
+        return np.all((self.low <= values.T) & (self.high >= values.T), axis=1)
+
     def probability(self, prediction: Prediction, noise: bool = False) -> np.ndarray:
-        """(q,) that all the limits hold, given a `prediction` of their columns. Columns are independent."""
+        """(q,) that all columns lie inside their ranges, given their `prediction`. Columns are independent."""
         free = np.isinf(self.low) & np.isinf(self.high) & (self.low < self.high)
         chances = ((self.excess(prediction.mean) == 0) | free).astype(float)
         stds = np.hypot(prediction.latent_std, noise * prediction.latent_noise_std)
         for j, link in enumerate(prediction.links):
             if free[j] or link.scale == 0 or not stds[:, j].any():
                 continue
-            # A limit on or past what is physically possible is met always or never.
+            # An end on or past what is physically possible is met always or never.
             floor, ceiling = sorted((link.origin, link.end)) if link.width else (-np.inf, np.inf)
-            limits = np.array([self.low[j], self.high[j]])
-            inside = (floor < limits) & (limits < ceiling)
-            latent = to_latent(link, np.where(inside, limits, to_user(link, np.zeros(1))))
-            latent = np.where(inside, latent, np.where(limits <= floor, -np.inf, np.inf))
+            ends = np.array([self.low[j], self.high[j]])
+            inside = (floor < ends) & (ends < ceiling)
+            latent = to_latent(link, np.where(inside, ends, to_user(link, np.zeros(1))))
+            latent = np.where(inside, latent, np.where(ends <= floor, -np.inf, np.inf))
             scores = (latent - prediction.latent_mean[:, j, None]) / stds[:, j, None]
             below = _error_probability(scores, prediction.tails[j] if noise else np.inf)
             chances[:, j] = below[:, 1] - below[:, 0]
@@ -70,36 +97,72 @@ def _error_probability(scores: np.ndarray, tails: float) -> np.ndarray:
     return stdtr(tails, scores * stdtrit(tails, 0.9) / error_quantile(0.9, tails))
 
 
+def column_constraints(space: Space, constraints: Iterable[Constraint]) -> Specification:
+    """Those of the checked `constraints` that are on measured columns or formulas. A `Region` holds the others."""
+    low: dict[str, float] = {}
+    high: dict[str, float] = {}
+    for constraint in constraints:
+        if not is_on_column(constraint, space):
+            continue
+        name = constraint.column
+        low.setdefault(name, -np.inf)
+        high.setdefault(name, np.inf)
+        if isinstance(constraint, AtMost):
+            high[name] = min(high[name], constraint.value)
+        else:
+            low[name] = max(low[name], constraint.value)
+    return Specification(names=tuple(low), low=np.array([*low.values()]), high=np.array([*high.values()]))
+
+
 def make_specification(
     space: Space, objectives: tuple[str, ...], model: Model | None, at_least: Any, at_most: Any
 ) -> Specification:
-    """Limits from one value per objective, or by name on any objective, modelled column or numeric parameter."""
+    """Ranges from one value per objective, or by name on any objective, modelled column or numeric parameter."""
+    modelled = [] if model is None else [output.name for output in model.outputs]
     numeric = [name for name, category in zip(space.names, space.categorical, strict=True) if not category]
-    known = [*dict.fromkeys([*objectives, *(o.name for o in (model.outputs if model else ())), *numeric])]
-    ends = np.tile([[-np.inf], [np.inf]], len(known))
-    for end, what, given in zip(ends, ("at_least", "at_most"), (at_least, at_most), strict=True):
-        names = known if isinstance(given, Mapping) else objectives
-        for name, entry in zip(names, per_name(given, names, what), strict=True):
-            if entry is not None:
-                value = numbers(entry, what)
-                if value.ndim or np.isnan(value):
-                    raise ValueError(f"{what} is {entry!r} for {name!r}; expected a number.")
-                end[known.index(name)] = value
-    for name, low, high in zip(known, *ends, strict=True):
-        if low > high:
-            raise ValueError(f"{name!r} cannot be at least {low:g} and at most {high:g}. Are they swapped?")
-    stated = np.flatnonzero((ends[0] > -np.inf) | (ends[1] < np.inf))
-    return Specification(tuple(known[j] for j in stated), *ends[:, stated])
+    known = list(dict.fromkeys([*objectives, *modelled, *numeric]))
+    low = _ends(at_least, "at_least", known, objectives, default=-np.inf)
+    high = _ends(at_most, "at_most", known, objectives, default=np.inf)
+    for name, least, most in zip(known, low, high, strict=True):
+        if least > most:
+            raise ValueError(f"{name!r} cannot be at least {least:g} and at most {most:g}. Are they swapped?")
+    stated = np.flatnonzero((low > -np.inf) | (high < np.inf))
+    return Specification(names=tuple(known[j] for j in stated), low=low[stated], high=high[stated])
+
+
+def _ends(given: Any, option: str, known: list[str], objectives: tuple[str, ...], default: float) -> np.ndarray:
+    """The end that `option` gives each of the `known` columns."""
+    ends = np.full(len(known), default)
+    names = known if isinstance(given, Mapping) else objectives
+    for name, entry in zip(names, per_name(given, names, option), strict=True):
+        if entry is None:
+            continue
+        value = numbers(entry, option)
+        if value.ndim or np.isnan(value):
+            raise ValueError(f"{option} is {entry!r} for {name!r}; expected a number.")
+        ends[known.index(name)] = value
+    return ends
+
+
+def columns_of(model: Model) -> dict[str, Column]:
+    """The parameters, modelled columns and objectives of `model`, by name."""
+    columns = {}
+    for j, name in enumerate(model.parameters):
+        columns[name] = Column(source=Formula((("parameter", j),)), values=model.settings[:, j])
+    for k, output in enumerate(model.outputs):
+        columns[output.name] = Column(source=k, values=output.values)
+    for name, source, values in zip(model.objectives, model.sources, model.y.T, strict=True):
+        columns[name] = Column(source=source, values=values)
+    return columns
 
 
 def view_of(model: Model, names: tuple[str, ...]) -> Model:
     """`model` with the columns `names` as its objectives, to predict them and to read their measurements."""
-    columns: dict[str, tuple[int | Formula, np.ndarray]] = {
-        name: (Formula((("parameter", j),)), model.settings[:, j]) for j, name in enumerate(model.parameters)
-    }
-    columns |= {output.name: (k, output.values) for k, output in enumerate(model.outputs)}
-    columns |= dict(zip(model.objectives, zip(model.sources, model.y.T, strict=True), strict=True))
-    sources, values = zip(*(columns[name] for name in names), strict=True)
+    columns = columns_of(model)
     return replace(
-        model, objectives=names, sources=sources, y=np.column_stack(values), maximize=np.zeros(len(names), bool)
+        model,
+        objectives=names,
+        sources=tuple(columns[name].source for name in names),
+        y=np.column_stack([columns[name].values for name in names]),
+        maximize=np.zeros(len(names), bool),
     )

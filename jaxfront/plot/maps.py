@@ -19,9 +19,9 @@ from jaxfront.plot.columns import Column, parameter_columns, picked, table_of, v
 from jaxfront.plot.fronts import objective_pair
 from jaxfront.plot.style import BLUE, DARK, GREY, PLAIN, SCORE, VERMILION, dots
 from jaxfront.plot.text import digits_for, number
-from jaxfront.space.domain import make_domain
 from jaxfront.space.names import position
 from jaxfront.space.parameters import Categorical, Parameter, choices, every_value, nearest_value
+from jaxfront.space.region import make_region
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -50,8 +50,8 @@ def objective_space(
     if model is None:
         raise ValueError("Robustness needs a front of a model, and this one is of a function.")
     if x is None:
-        domain, rows = make_domain(model.space, model.constraints), model.settings[:: -(-len(model.y) // 512)]
-        x = model.space.points(np.unique(np.concatenate([domain.settings(domain.sample(_OFF_FRONT, 0)), rows]), axis=0))
+        domain, rows = make_region(model.space, model.constraints), model.settings[:: -(-len(model.y) // 512)]
+        x = model.space.points(np.unique(np.concatenate([domain.sample(_OFF_FRONT, 0), rows]), axis=0))
     around, off = robustness(model, x, **options), np.hstack([model.space.settings(x), predict_mean(model, x)])
     own = front.robustness if isinstance(front, RobustFront) and not options else robustness(model, front.x, **options)
 

@@ -111,7 +111,7 @@ class Analysis(Displayed):
         lines += [f"  {name} = {self.text(name, value)}" for name, value in choice.setting.items()]
         lines.append("What to expect:")
         for j, name in enumerate(self.model.objectives):
-            value, low, high = (self.text(name, y[j]) for y in (choice.y, choice.low, choice.high))
+            value, low, high = (self.text(name, y[j]) for y in (self.front.y[i], choice.low, choice.high))
             line = f"  {name} = {value}, ±{number(steady.spread[i, j], 2)} from imprecise parameters"
             lines.append(line + f"; 95% interval {low} to {high}" * (low != high))
         lines.append(f"  Robustness score {steady.score[i]:.2f} of 1, with confidence {steady.confidence[i]:.2f}")

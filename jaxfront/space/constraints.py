@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
-from typing import Any
+from typing import Any, TypeGuard
 
 from jaxfront.space.names import by_name, matches, resolve
 from jaxfront.space.parameters import Categorical
@@ -22,7 +22,7 @@ class AtMost:
         object.__setattr__(self, "value", _finite(self.value, self))
 
     def __str__(self) -> str:
-        return f"{self.column} ≤ {self.value:g}"
+        return f"{self.column} <= {self.value:g}"
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,12 @@ class AtLeast:
         object.__setattr__(self, "value", _finite(self.value, self))
 
     def __str__(self) -> str:
-        return f"{self.column} ≥ {self.value:g}"
+        return f"{self.column} >= {self.value:g}"
 
 
 @dataclass(frozen=True)
 class Linear:
-    """A weighted sum of parameters, in their own units, equals a value or stays within limits.
+    """A weighted sum of parameters, in their own units, equals a value or stays within a range.
 
     >>> print(Linear({"a": 1, "b": 2}, equals=1))
     1·a + 2·b = 1
@@ -58,14 +58,15 @@ class Linear:
             raise ValueError(f"{self!r} needs a mapping from parameters to coefficients, not all zero.")
         if (self.equals is None) == (self.at_most is None and self.at_least is None):
             raise ValueError(f"{self!r} needs either equals, or one or both of at_most and at_least.")
-        object.__setattr__(self, "coefficients", {k: _finite(v, self) for k, v in self.coefficients.items()})
+        coefficients = {name: _finite(weight, self) for name, weight in self.coefficients.items()}
+        object.__setattr__(self, "coefficients", coefficients)
         for side in ("equals", "at_most", "at_least"):
             if (value := getattr(self, side)) is not None:
                 object.__setattr__(self, side, _finite(value, self))
 
     def __str__(self) -> str:
         total = " + ".join(f"{weight:g}·{name}" for name, weight in self.coefficients.items())
-        sides = {"=": self.equals, "≥": self.at_least, "≤": self.at_most}
+        sides = {"=": self.equals, ">=": self.at_least, "<=": self.at_most}
         return " and ".join(f"{total} {sign} {value:g}" for sign, value in sides.items() if value is not None)
 
 
@@ -96,6 +97,11 @@ def checked_constraints(
         for constraint in spelled:
             _check_kinds(constraint, parameters)
     return spelled
+
+
+def is_on_column(constraint: Constraint, space: Space) -> TypeGuard[AtMost | AtLeast]:
+    """Whether a checked `constraint` is on a measured column or a formula, rather than on parameters."""
+    return not isinstance(constraint, Linear) and constraint.column not in space.names
 
 
 def _spelled(constraint: Constraint, parameters: Sequence[str], columns: Sequence[str] | None) -> Constraint:

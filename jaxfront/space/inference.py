@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxfront.interface.arguments import numbers
 from jaxfront.interface.sizes import MAX_VALUE
-from jaxfront.space.names import per_name, position
+from jaxfront.space.names import expand, per_name
 from jaxfront.space.parameters import (
     Categorical,
     Levels,
@@ -29,11 +29,13 @@ def make_space(
     """
     names = list(columns)
     if isinstance(bounds, Space):
-        space, bounds = space or bounds, None
+        space = space or bounds
+        bounds = None
     if isinstance(space, Space):
         space = dict(zip(space.names, space.kinds, strict=True))
-    entries, ranges = per_name(space, names, "space"), _ranges(bounds, columns)
-    linear = {position(name, names, "A linear constraint") for name in summed}
+    entries = per_name(space, names, "space")
+    ranges = _ranges(bounds, columns)
+    linear = expand(summed, names, option="A linear constraint")
     kinds = []
     for j, (name, column) in enumerate(columns.items()):
         kind = ranges[j] if entries[j] is None else stated_parameter(name, entries[j])
@@ -42,11 +44,11 @@ def make_space(
         if kind is not None:
             _check_stated(name, kind, entries[j], column)
         elif infer or column.dtype == object:
-            kind = inferred_parameter(column, allow_log=j not in linear)
+            kind = inferred_parameter(column, allow_log=name not in linear)
         else:
             kind = Real(column.min(), column.max())
         kinds.append(kind)
-    return Space(tuple(names), tuple(kinds))
+    return Space(names=tuple(names), kinds=tuple(kinds))
 
 
 def _finite(name: str, column: np.ndarray) -> np.ndarray:
@@ -74,7 +76,8 @@ def _ranges(bounds: Any, columns: Mapping[str, np.ndarray]) -> list[Parameter | 
         raise ValueError(f"bounds has {len(kinds)} entries for the {len(names)} parameters {names}. {LAYOUT}")
     if len(names) == 2 and not any(isinstance(entry, Parameter) for entry in bounds):
         # Only with two parameters do both layouts have the same shape; the data tell them apart.
-        x, box = np.column_stack([_finite(*item) for item in columns.items()]), np.asarray(bounds, float)
+        x = np.column_stack([_finite(name, column) for name, column in columns.items()])
+        box = np.asarray(bounds, float)
         as_given, transposed = (((x >= low) & (x <= high)).all(axis=1).mean() for low, high in (box.T, box))
         if as_given < 0.5 and transposed > 0.9:
             raise ValueError(f"Most rows lie outside bounds={box.tolist()}, but inside its transpose. {LAYOUT}")

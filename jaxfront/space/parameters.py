@@ -11,6 +11,7 @@ import numpy as np
 from jaxfront.interface.arguments import numbers
 from jaxfront.interface.sizes import MAX_LABELS, within
 
+_MAX_DECIMALS = 22  # float64 holds no higher power of ten exactly
 _MAX_STEPS = 2**50  # beyond this, float64 cannot tell neighbouring values apart
 
 
@@ -173,11 +174,34 @@ def value_at(kind: Parameter, index: Any) -> np.ndarray:
             return np.asarray(index, float)
         case Integer():
             return kind.low + kind.step * np.asarray(index, float)
-    step = kind.step or 0.0
-    decimals = max(-int(Decimal(repr(number)).as_tuple().exponent) for number in (kind.low, step))
-    values = kind.low + step * np.asarray(index, float)
-    # Rounding scales by a power of ten, and those are exact only this far.
-    return np.round(values, decimals) + 0.0 if step and decimals <= 22 else values
+    values = kind.low + (kind.step or 0.0) * np.asarray(index, float)
+    if kind.step is None or decimals(kind) == _MAX_DECIMALS:
+        return values
+    return np.round(values, decimals(kind)) + 0.0
+
+
+def decimals(kind: Parameter) -> int:
+    """How many decimal places the parameter's values have. For a range of reals, more than anybody types."""
+    if isinstance(kind, Categorical | Integer):
+        return 0
+    if isinstance(kind, Levels):
+        places = max(map(_decimal_places, kind.values))
+    elif kind.step is not None:
+        places = max(_decimal_places(kind.low), _decimal_places(kind.step))
+    else:
+        places = 10 - Decimal(max(-kind.low, kind.high)).adjusted()
+    return min(max(places, 0), _MAX_DECIMALS)
+
+
+def _decimal_places(number: float) -> int:
+    return -int(Decimal(repr(number)).as_tuple().exponent)
+
+
+def value_range(kind: Parameter) -> tuple[float, float]:
+    """The lowest and the highest value; for a category, the positions of its first and last label."""
+    if isinstance(kind, Categorical):
+        return 0.0, len(kind.labels) - 1.0
+    return float(kind.low), float(kind.high)
 
 
 def nearest_index(kind: Parameter, values: np.ndarray) -> np.ndarray:
@@ -236,8 +260,10 @@ def inferred_parameter(column: np.ndarray, *, allow_log: bool = True) -> Paramet
     values = np.unique(column)
     low = values[0]
     high = values[-1]
+    if len(values) == 2 and len(column) > 3:
+        return Levels(values.tolist())
     if len(values) < 3:
-        return Levels(values.tolist()) if len(values) == 2 and len(column) > 3 else Real(low, high)
+        return Real(low, high)
     log = bool(allow_log and 0 < 100 * low <= high and np.median(values) - low <= 0.105 * (high - low))
     whole = not (values % 1).any() and max(-low, high) < 2**53
     return Integer(low, high, log) if whole else Real(low, high, log)

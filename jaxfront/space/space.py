@@ -19,9 +19,13 @@ from jaxfront.space.parameters import (
     Parameter,
     Real,
     choices,
+    decimals,
     nearest_value,
     stated_parameter,
+    value_range,
 )
+
+_TYPED = 1e-6  # a value that was typed, or went through a file or float32, may be off by this share
 
 
 @dataclass(frozen=True)
@@ -50,15 +54,33 @@ class Space:
     @cached_property
     def encoding(self) -> Encoding:
         """How settings become features."""
-        features: list[tuple[int, int, bool, float, float]] = []
-        for j, kind in enumerate(self.kinds):
-            if isinstance(kind, Categorical):
-                features += [(j, level, False, 0.0, 1.0) for level in range(len(kind.labels))]
-            else:
-                low, high = (math.log(end) if kind.log else float(end) for end in (kind.low, kind.high))
-                features.append((j, -1, kind.log, low, high - low))
-        source, *rest = map(np.array, zip(*features, strict=True))
-        return Encoding._make([source, *rest, np.searchsorted(source, np.arange(len(self.kinds)))])
+        widths = [len(kind.labels) if isinstance(kind, Categorical) else 1 for kind in self.kinds]
+        source = np.repeat(np.arange(len(self.kinds)), widths)
+        first = np.cumsum(widths) - widths
+        is_label = np.array([isinstance(kind, Categorical) for kind in self.kinds])[source]
+        log = np.array([not isinstance(kind, Categorical) and kind.log for kind in self.kinds])
+        ends = self.ranges.copy()
+        ends[:, log] = np.log(ends[:, log])
+        low, high = ends[:, source]
+        return Encoding(
+            source=source,
+            level=np.where(is_label, np.arange(len(source)) - first[source], -1),
+            log=log[source],
+            low=low,
+            span=np.where(is_label, 1.0, high - low),
+            first=first,
+            decimal_scale=np.array([float(10 ** decimals(kind)) for kind in self.kinds])[source],
+        )
+
+    @cached_property
+    def ranges(self) -> np.ndarray:
+        """(2, d) each parameter's lowest and highest setting."""
+        return np.array([value_range(kind) for kind in self.kinds]).T
+
+    @cached_property
+    def magnitudes(self) -> np.ndarray:
+        """(d,) the size that sets each parameter's rounding errors; 0 on a log scale, where each value does."""
+        return np.where(self.encoding.log[self.encoding.first], 0, np.abs(self.ranges).max(axis=0))
 
     @cached_property
     def categorical(self) -> np.ndarray:
@@ -67,8 +89,37 @@ class Space:
 
     @cached_property
     def continuous(self) -> np.ndarray:
-        """(d,) whether each parameter is a range of reals."""
+        """(d,) whether each parameter is a range of reals without a step."""
         return np.array([choices(kind) == math.inf for kind in self.kinds])
+
+    @cached_property
+    def real(self) -> np.ndarray:
+        """(d,) whether each parameter is a range of reals, with or without a step."""
+        return np.array([isinstance(kind, Real) and kind.low < kind.high for kind in self.kinds])
+
+    def snap(self, j: int, values: np.ndarray) -> np.ndarray:
+        """`values` (q,) of parameter `j`, where each that is a value of its own but for rounding becomes that value."""
+        kind = self.kinds[j]
+        nearest = nearest_value(kind, values)
+        # A narrow range far from 0 would vanish within a share of the value.
+        size = np.minimum(np.abs(nearest), np.ptp(self.ranges[:, j]))
+        rounding = _TYPED * size + 1e-12 * self.magnitudes[j]
+        return np.where(np.abs(values - nearest) <= rounding, nearest, values)
+
+    def snapped(self, settings: np.ndarray) -> np.ndarray:
+        """`snap` for every parameter of `settings` (q, d)."""
+        return side_by_side([self.snap(j, column) for j, column in enumerate(settings.T)])
+
+    def can_set(self, j: int, values: np.ndarray) -> np.ndarray:
+        """(q,) whether parameter `j` can be set to `values` (q,), but for rounding."""
+        return self.snap(j, values) == nearest_value(self.kinds[j], values)
+
+    def identities(self, settings: np.ndarray) -> list[bytes]:
+        """A hashable key for each of `settings` (q, d), which is the same for settings that differ only by rounding."""
+        keys = np.rint(self.encode(settings)[:, self.encoding.first] / _TYPED)
+        for j in np.flatnonzero(~self.continuous).tolist():
+            keys[:, j] = self.snap(j, settings[:, j])
+        return [row.tobytes() for row in keys + 0.0]
 
     def encode(self, settings: np.ndarray) -> np.ndarray:
         """Features (q, D) of settings (q, d)."""
@@ -103,7 +154,7 @@ class Space:
         if is_series(x) and all(isinstance(key, str) for key in x.index):
             x = x.to_dict()
         if is_frame(x) or isinstance(x, Mapping):
-            return [_cells(x[key]) for key in self._keys(x.columns if is_frame(x) else x, what)]
+            return [_cells(x[key]) for key in self._column_keys(x.columns if is_frame(x) else x, what)]
         table = np.asarray(x, dtype=object) if self.categorical.any() else numbers(x, what)
         if table.ndim < 2:
             table = table.reshape((-1, 1) if len(self.names) == 1 else (1, -1))
@@ -111,7 +162,7 @@ class Space:
             raise ValueError(f"{what} has shape {np.shape(x)}; expected a column for each of {list(self.names)}.")
         return list(table.T)
 
-    def _keys(self, given: Iterable[Any], what: str) -> list[Any]:
+    def _column_keys(self, given: Iterable[Any], what: str) -> list[Any]:
         """The key of each parameter. Parameters without names take, in order, any keys that spell none of theirs."""
         keys = {str(key): key for key in given}
         texts = list(keys)
@@ -147,8 +198,10 @@ class Space:
         for name, kind, values in zip(self.names, self.kinds, settings.T, strict=True):
             if isinstance(kind, Categorical):
                 named[name] = np.array(kind.labels, dtype=object)[values.astype(int)]
+            elif isinstance(kind, Integer) and not (values % 1).any():
+                named[name] = values.astype(int)
             else:
-                named[name] = values.astype(int) if isinstance(kind, Integer) and not (values % 1).any() else values
+                named[name] = values
         return named
 
     def points(self, settings: np.ndarray) -> Any:
@@ -163,7 +216,11 @@ class Space:
         >>> space_of({"n": Integer(1, 9), "solvent": ["water", None]}).records([[3, None]])
         [{'n': 3, 'solvent': None}]
         """
-        columns = [column.tolist() for column in self.columns(self.settings(points, "points")).values()]
+        return self.as_records(self.settings(points, "points"))
+
+    def as_records(self, settings: np.ndarray) -> list[dict[str, Any]]:
+        """`records` of checked settings (q, d)."""
+        columns = [column.tolist() for column in self.columns(settings).values()]
         return [dict(zip(self.names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
@@ -194,9 +251,10 @@ def space_of(bounds: Any) -> Space:
     if isinstance(bounds, Space):
         return bounds
     if isinstance(bounds, Mapping):
-        return Space(tuple(map(str, bounds)), tuple(stated_parameter(*item) for item in bounds.items()))
+        kinds = [stated_parameter(name, entry) for name, entry in bounds.items()]
+        return Space(names=tuple(map(str, bounds)), kinds=tuple(kinds))
     kinds = stated_bounds(bounds)
-    return Space(default_names("x", len(kinds)), tuple(kinds))
+    return Space(names=default_names("x", len(kinds)), kinds=tuple(kinds))
 
 
 LAYOUT = "bounds takes one (low, high) per parameter, as in [(-2, 2), (0, 1)], not all lows and then all highs."

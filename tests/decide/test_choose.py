@@ -99,7 +99,7 @@ def test_when_nothing_qualifies_it_says_so_and_offers_the_rows_that_come_closest
     choice = jf.choose(q_front, at_most={"y1": 0.1, "y2": 0.1})
     assert not choice
     assert choice.x is choice.y is choice.index is None
-    assert "y1 ≤ 0.1 and y2 ≤ 0.1" in choice.notes[0]
+    assert "y1 <= 0.1 and y2 <= 0.1" in choice.notes[0]
     assert q_model.x[choice.rows[0]] == 0.5
     assert "Best measured rows" in repr(choice)
     assert choice.to_frame().empty

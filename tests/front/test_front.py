@@ -49,7 +49,7 @@ def test_constraints_on_a_column_an_objective_and_a_parameter(q_data):
 
     np.testing.assert_allclose(ends(jf.AtMost("heat", 6), jf.AtLeast("x", 0.2)), [0.2, 0.6], atol=2e-3)
     np.testing.assert_allclose(ends(jf.AtMost("g", 0.16)), [0.6, 1], atol=5e-3)
-    with pytest.raises(ValueError, match="No setting was found that meets g ≤ -5"):
+    with pytest.raises(ValueError, match="No setting was found that meets g <= -5"):
         ends(jf.AtMost("g", -5))
 
 
