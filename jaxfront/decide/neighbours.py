@@ -32,8 +32,8 @@ ACCURACY = 1e-3  # of the index's range, at every point
 _SPREAD_ACCURACY = 0.02  # of the spread itself
 _NEGLIGIBLE_SPREAD = 1e-4  # of σ
 
-# Finding a skeleton and compiling its loop take about as long as this many terms of a CPU's direct sum.
-SKELETON_PAYS = 3e8
+# Fewer terms than this take a CPU less time to sum directly than to compile a skeleton's loop for.
+SKELETON_PAYS = 5e8
 _PRODUCT_SPEEDUP = 20
 _ACCELERATOR_SPEEDUP = 1000
 _MOST_STAGES = 10
