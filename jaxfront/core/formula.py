@@ -28,7 +28,7 @@ _AS_IN_NUMPY = (
     *("equal", "not_equal", "less", "less_equal", "greater", "greater_equal", "isfinite"),
     *("logical_and", "logical_or", "logical_xor", "logical_not", "where"),
 )
-_AS_IN_SCIPY = ("expit", "erf", "erfc", "erfinv", "gammaln", "digamma", "i0e", "i1e")
+_AS_IN_SCIPY = ("expit", "erf", "erfc", "erfinv", "ndtr", "log_ndtr", "gammaln", "digamma", "i0e", "i1e")
 
 # Saved models hold these names. One may be added, but none may change its meaning. True is 1, and false is 0.
 OPERATIONS: dict[str, Callable[..., Array]] = {

@@ -40,7 +40,7 @@ _RENAMED = {
     "bessel_i1e": "i1e",
 }
 # JAX builds these functions from bits or series, so a call of one is taken whole.
-_WHOLE_CALLS = ("signbit", "copysign", "sinc")
+_WHOLE_CALLS = ("signbit", "copysign", "sinc", "ndtr", "log_ndtr")
 _ADVICE = "Write it with others, or give its values as a column. The manual's page on tables lists what works."
 
 
@@ -100,6 +100,14 @@ def _add_equation(equation: JaxprEqn, arguments: list[int], add: AddStep) -> lis
         case "clamp":
             low, value, high = arguments
             return [add("minimum", add("maximum", value, low), high)]
+        case "polynomial":
+            x, *coefficients, total = arguments
+            for coefficient in reversed(coefficients):
+                total = add("add", add("multiply", total, x), coefficient)
+            return [total]
+        case "fma" | "fmuladd":
+            first, second, summand = arguments
+            return [add("add", add("multiply", first, second), summand)]
         case "integer_pow":
             return [add("integer_power", *arguments, options["y"])]
         case "select_n" if len(arguments) == 3:
