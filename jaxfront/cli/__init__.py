@@ -3,18 +3,26 @@
 import importlib
 import io
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from typing import NoReturn
 
-from jaxfront.cli.parser import make_parser
+_INTERRUPTED = 128 + signal.SIGINT
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status. A user's mistake is one line on standard error."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Redirected output would otherwise take the locale's encoding, which may lack a user's labels.
-        sys.stdout.reconfigure(encoding="utf-8")
+    # A shell starts a background job with the signal ignored, and it stays so.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Redirected output would otherwise take the locale's encoding, which may lack a user's labels.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    from jaxfront.cli.parser import make_parser
+
     arguments = make_parser().parse_args(argv)
     try:
         with warnings.catch_warnings(action="default", category=UserWarning):
@@ -30,10 +38,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ValueError, OSError) as error:
         _say("error", error)
         return 1
-    except KeyboardInterrupt:
-        _say("interrupted", "earlier results are as they were.")
-        return 130
     return 0
+
+
+def _interrupt(_number: int, _frame: object) -> NoReturn:
+    """End at once. A `KeyboardInterrupt` can be swallowed by a library's callback, or crash its import."""
+    try:
+        # Only a module that is fully imported can have begun a write.
+        if abandon_writes := getattr(sys.modules.get("jaxfront.files"), "abandon_writes", None):
+            abandon_writes()
+        os.write(2, b"jaxfront: interrupted\n")
+    finally:
+        os._exit(_INTERRUPTED)
 
 
 def _say(kind: str, message: object) -> None:

@@ -3,7 +3,7 @@
 import argparse
 from importlib.metadata import distributions
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 _EXAMPLE = """example:
   jaxfront {} runs.csv --parameters temp dose catalyst --maximize yield --minimize cost
@@ -22,7 +22,7 @@ class _Help(argparse.RawDescriptionHelpFormatter):
 
 
 class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
         installed = next(iter(distributions(name="jaxfront")), None)
         print(f"jaxfront {installed.version if installed else '(not installed)'}")
         parser.exit()
@@ -52,16 +52,17 @@ def make_parser() -> argparse.ArgumentParser:
     _add_analyze(table_command("analyze", "find the front, recommend a setting and write a report"))
     _add_suggest(table_command("suggest", "print the settings to measure next, as CSV"))
     purpose = "reproduce the paper's tables and figures"
-    _add_output(commands.add_parser("demo", help=purpose, description=f"{purpose.capitalize()}."), "jaxfront-demo")
+    demo = commands.add_parser("demo", help=purpose, description=f"{purpose.capitalize()}.")
+    _add_output(demo, "jaxfront-demo")
     return parser
 
 
-def _many(group: Any, *flags: str, metavar: str, help: str) -> None:
+def _many(group: argparse._ActionsContainer, *flags: str, metavar: str, help: str) -> None:
     """A flag that takes several entries and may be repeated."""
     group.add_argument(*flags, nargs="+", action="extend", default=[], metavar=metavar, help=help)
 
 
-def _add_output(group: Any, default: str) -> None:
+def _add_output(group: argparse._ActionsContainer, default: str) -> None:
     group.add_argument(
         "-o", "--output", type=Path, default=Path(default), metavar="DIR", help=f"where to write (default: {default})"
     )
@@ -81,8 +82,8 @@ def _add_table(command: argparse.ArgumentParser) -> None:
 
 def _add_model(command: argparse.ArgumentParser) -> None:
     group = command.add_argument_group("the space (what you leave out is inferred from the table, and printed)")
-    _many(group, "--real", "--bounds", metavar="NAME[=LOW:HIGH]", help="any number in a range")
-    _many(group, "--integer", metavar="NAME[=LOW:HIGH]", help="a whole number in a range")
+    _many(group, "--real", "--bounds", metavar="NAME[=LOW:HIGH[:STEP]]", help="any number in a range")
+    _many(group, "--integer", metavar="NAME[=LOW:HIGH[:STEP]]", help="a whole number in a range")
     _many(group, "--levels", metavar="NAME[=1,2,5]", help="one of a few numbers")
     _many(group, "--categorical", metavar="NAME[=A,B]", help="one of some labels, even if written as numbers")
     _many(group, "--log", metavar="NAME", help="on a log scale")

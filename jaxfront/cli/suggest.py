@@ -3,7 +3,9 @@
 import sys
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
+from textwrap import indent
+
+import numpy as np
 
 from jaxfront.cli.values import dataset_of, fixed_values, numbers_by_name
 from jaxfront.experiments.design import space_filling, starting_rows
@@ -19,26 +21,46 @@ from jaxfront.tables.write import csv_text
 
 def run(arguments: Namespace) -> None:
     """Print the settings to measure next as CSV. All else goes to standard error."""
-    a = arguments
-    dataset = dataset_of(a)
-    space, ref = dataset.space, numbers_by_name(a.ref, dataset.objectives, "objectives")
-    options = {"fixed": fixed_values(a.fixed, space), "candidates": _candidates(a.candidates, space), "seed": a.seed}
-    if (measured := dataset.measured.min()) >= (needed := starting_rows(space)):
+    dataset = dataset_of(arguments)
+    space = dataset.space
+    ref = numbers_by_name(arguments.ref, dataset.objectives, "objectives")
+    fixed = fixed_values(arguments.fixed, space)
+    candidates = _candidates(arguments.candidates, space)
+    measured = dataset.measured.min()
+    needed = starting_rows(space)
+    if measured >= needed:
         model = dataset.fit()
-        print(model.summary(), file=sys.stderr)
-        points = suggest(model, a.count, method=a.method, ref=ref, **options)
+        _tell(model.summary())
+        points = suggest(
+            model,
+            arguments.count,
+            method=arguments.method,
+            ref=ref,
+            fixed=fixed,
+            candidates=candidates,
+            seed=arguments.seed,
+        )
     else:
         dataset.require_ranges()
-        reason = f"A model needs {needed} measured rows and has {measured}, so these settings spread over the space:"
-        print(
-            reason, *(f"  {line}" for line in str(space).splitlines()), *dataset.table.notes, sep="\n", file=sys.stderr
+        _tell(f"A model needs {needed} measured rows and has {measured}, so these settings spread over the space:")
+        _tell(indent(str(space), "  "), *dataset.table.notes)
+        points = space_filling(
+            space,
+            arguments.count,
+            pending={name: dataset.table[name] for name in space.names},
+            constraints=dataset.constraints,
+            fixed=fixed,
+            candidates=candidates,
+            seed=arguments.seed,
         )
-        pending = {name: dataset.table[name] for name in space.names}
-        points = space_filling(space, a.count, pending=pending, constraints=dataset.constraints, **options)
     sys.stdout.write(csv_text(frame(space.columns(space.settings(points)))))
 
 
-def _candidates(path: Path | None, space: Space) -> dict[str, Any] | None:
+def _tell(*lines: str) -> None:
+    print(*lines, sep="\n", file=sys.stderr)
+
+
+def _candidates(path: Path | None, space: Space) -> dict[str, np.ndarray] | None:
     if path is None:
         return None
     try:
@@ -49,5 +71,5 @@ def _candidates(path: Path | None, space: Space) -> dict[str, Any] | None:
     except ValueError as error:
         raise ValueError(f"In the candidates: {error}") from None
     for note in table.notes:
-        print(f"In the candidates: {note}", file=sys.stderr)
+        _tell(f"In the candidates: {note}")
     return dict(zip(space.names, table.columns, strict=True))

@@ -4,11 +4,13 @@ import csv
 import re
 from argparse import Namespace
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import TypeVar
 
+from jaxfront.fitting.options import Kind
 from jaxfront.space.constraints import AtLeast, AtMost, Constraint, Linear
 from jaxfront.space.names import by_name, listing, matches, resolve
-from jaxfront.space.parameters import Categorical, Integer, Levels, Real
+from jaxfront.space.parameters import Categorical, Integer, Levels, Parameter, Real
 from jaxfront.space.space import Space
 from jaxfront.tables.dataset import Dataset, make_dataset
 from jaxfront.tables.labels import spelled
@@ -16,52 +18,52 @@ from jaxfront.tables.numbers import readings
 from jaxfront.tables.read import read_table
 from jaxfront.tables.where import split_condition, typed_number
 
-_FACTOR = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
+Value = TypeVar("Value")
+
+_FACTOR = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*\*?\s*", re.IGNORECASE)
 
 
 def dataset_of(arguments: Namespace) -> Dataset:
     """The table, read and selected as the flags that `analyze` and `suggest` share say."""
-    a = arguments
-    wanted = [*a.parameters, *a.minimize, *a.maximize]
-    table = read_table(a.table, wanted, sheet=a.sheet, encoding=a.encoding, decimal=a.decimal)
-    names, space = table.names, dict[str, Any]()
-    for kind, entries in {Real: a.real, Integer: a.integer, Levels: a.levels, Categorical: a.categorical}.items():
-        for name, stated in (_kind(kind, entry, names) for entry in entries):
-            if space.setdefault(name, stated) != stated:
-                raise ValueError(f"{name!r} is given two kinds or ranges. State each parameter once.")
+    table = read_table(
+        arguments.table,
+        [*arguments.parameters, *arguments.minimize, *arguments.maximize],
+        sheet=arguments.sheet,
+        encoding=arguments.encoding,
+        decimal=arguments.decimal,
+    )
     return make_dataset(
         table,
-        parameters=a.parameters,
-        minimize=a.minimize,
-        maximize=a.maximize,
-        space=space,
-        log=a.log,
-        constraints=[constraint(text, names) for text in a.constraint],
-        where=a.where,
-        limits=assignments(a.limits, names, _open_range),
-        noise_std=assignments(
-            a.noise, names, lambda text, entry: typed_number(text, entry) if readings(text) else text
-        ),
-        seed=a.seed,
+        parameters=arguments.parameters,
+        minimize=arguments.minimize,
+        maximize=arguments.maximize,
+        space=_space(arguments, table.names),
+        log=arguments.log,
+        constraints=[constraint(text, table.names) for text in arguments.constraint],
+        where=arguments.where,
+        limits=assignments(arguments.limits, table.names, _open_range),
+        noise_std=assignments(arguments.noise, table.names, _number_or_column),
+        seed=arguments.seed,
     )
 
 
-def assignments(
-    entries: Sequence[str], names: Sequence[str], read: Callable[[str, str], Any] = typed_number
-) -> dict[str, Any] | None:
-    """Entries `NAME=VALUE` by name, or None without any. `read` takes the value and, for its errors, the entry."""
-    pairs = ((*_split(entry, names), entry) for entry in entries)
-    return {name: read(text, entry) for name, text, entry in pairs} or None
+def assignments(entries: Sequence[str], names: Sequence[str], read: Callable[[str, str], Value]) -> dict[str, Value]:
+    """Entries `NAME=VALUE` by name. `read` takes the value and, for its errors, the entry."""
+    values = {}
+    for entry in entries:
+        name, text = _split(entry, names)
+        values[name] = read(text, entry)
+    return values
 
 
 def numbers_by_name(entries: Sequence[str], names: Sequence[str], among: str) -> dict[str, float] | None:
     """`assignments` of numbers, under the `names` themselves."""
-    return by_name(assignments(entries, names) or {}, names, among) or None
+    return by_name(assignments(entries, names, typed_number), names, among) or None
 
 
-def fixed_values(entries: Sequence[str], space: Space) -> dict[str, Any] | None:
+def fixed_values(entries: Sequence[str], space: Space) -> dict[str, object] | None:
     """`--fixed` as numbers and labels of `space`."""
-    fixed = by_name(assignments(entries, space.names, lambda text, _: text) or {}, space.names, "parameters")
+    fixed = by_name(assignments(entries, space.names, lambda text, _: text), space.names, "parameters")
     for name, text in fixed.items():
         kind = space[name]
         fixed[name] = spelled(text, kind.labels) if isinstance(kind, Categorical) else typed_number(text, name)
@@ -83,43 +85,89 @@ def constraint(text: str, names: Sequence[str]) -> Constraint:
         return Linear(_weights(left, names), **{side: value})
     if sign[0] == "=":
         raise ValueError(f"{text!r}: a single column takes <= or >=. To hold a parameter, use --fixed.")
-    return (AtMost if sign[0] == "<" else AtLeast)(resolve(left, names), value)
+    column = resolve(left, names)
+    return AtMost(column, value) if sign[0] == "<" else AtLeast(column, value)
 
 
 def _weights(total: str, names: Sequence[str]) -> dict[str, float]:
-    # Names may hold signs themselves, so they are matched as they stand, the longest first.
-    spellings = "|".join(re.escape(name) for name in sorted(filter(None, names), key=len, reverse=True))
-    term = re.compile(rf"\s*([-+]?)\s*(?:({_FACTOR})\s*\*?\s*)??({spellings})\s*(?=[-+]|$)", re.IGNORECASE)
+    """The weight of each column in a sum such as `a - 2*b`."""
     weights: dict[str, float] = {}
-    at = 0
-    while at < len(total) or not weights:
-        if not (found := term.match(total, at)):
+    rest = total.strip()
+    while rest or not weights:
+        # Names may hold signs themselves, so the longest term that spells one is taken.
+        ends = [len(rest), *(sign.start() for sign in reversed(list(re.finditer(r"[-+]", rest))))]
+        for end in ends:
+            if term := _term(rest[:end], names):
+                break
+        else:
             raise ValueError(
                 f"{total!r} is neither a column nor a sum of them such as a+2*b. The columns are {listing(names)}."
             )
-        name, at = resolve(found[3], names), found.end()
-        weights[name] = weights.get(name, 0) + float(found[1] + (found[2] or "1"))
+        name, weight = term
+        weights[name] = weights.get(name, 0) + weight
+        rest = rest[end:]
     return weights
 
 
+def _term(text: str, names: Sequence[str]) -> tuple[str, float] | None:
+    """The column and weight in a term such as `- 2*b`, if it is one."""
+    sign = -1.0 if text.startswith("-") else 1.0
+    unsigned = re.sub(r"^[-+]", "", text).strip()
+    splits = [(text.strip(), 1.0), (unsigned, sign)]
+    if factor := _FACTOR.match(unsigned):
+        splits.append((unsigned[factor.end() :], sign * float(factor[1])))
+    for name, weight in splits:
+        if matches(name, names, patterns=False):
+            return resolve(name, names), weight
+    return None
+
+
 def _split(entry: str, names: Sequence[str]) -> tuple[str, str]:
-    name, sign, value = split_condition(entry, names) if "=" in entry else (entry, "", "")
-    if sign not in ("=", "==") or not value:
-        raise ValueError(f"{entry!r} is not of the form NAME=VALUE. Put it in quotes if it has spaces.")
-    return name, value
+    if "=" in entry:
+        name, sign, value = split_condition(entry, names)
+        if sign in ("=", "==") and value:
+            return name, value
+    raise ValueError(f"{entry!r} is not of the form NAME=VALUE. Put it in quotes if it has spaces.")
 
 
-def _kind(kind: Any, entry: str, names: Sequence[str]) -> tuple[str, Any]:
+def _space(arguments: Namespace, names: Sequence[str]) -> dict[str, Kind]:
+    flags: dict[type[Parameter], list[str]] = {
+        Real: arguments.real,
+        Integer: arguments.integer,
+        Levels: arguments.levels,
+        Categorical: arguments.categorical,
+    }
+    space: dict[str, Kind] = {}
+    for kind, entries in flags.items():
+        for entry in entries:
+            name, stated = _kind(kind, entry, names)
+            if space.setdefault(name, stated) != stated:
+                raise ValueError(f"{name!r} is given two kinds or ranges. State each parameter once.")
+    return space
+
+
+def _kind(kind: type[Parameter], entry: str, names: Sequence[str]) -> tuple[str, Kind]:
     if "=" not in entry or matches(entry, names, patterns=False):
         return entry, kind
     name, text = _split(entry, names)
-    if kind is Categorical or kind is Levels:
-        listed = [part.strip() for part in next(csv.reader([text], skipinitialspace=True))]
-        return name, Categorical(listed) if kind is Categorical else Levels([typed_number(v, entry) for v in listed])
-    ends = _open_range(text, entry)
-    if None in ends:
+    if kind is Categorical:
+        return name, Categorical(_listed(text))
+    if kind is Levels:
+        return name, Levels([typed_number(value, entry) for value in _listed(text)])
+    ends, step = text.rsplit(":", 1) if text.count(":") == 2 else (text, "")
+    low, high = _open_range(ends, entry)
+    if low is None or high is None:
         raise ValueError(f"{entry!r}: a parameter's range needs both ends, as in 30:110.")
-    return name, kind(*ends)
+    stated = kind(low, high)  # type: ignore[call-arg, arg-type]
+    return name, replace(stated, step=typed_number(step, entry)) if step else stated  # type: ignore[arg-type]
+
+
+def _listed(text: str) -> list[str]:
+    return [part.strip() for part in next(csv.reader([text], skipinitialspace=True))]
+
+
+def _number_or_column(text: str, entry: str) -> float | str:
+    return typed_number(text, entry) if readings(text) else text
 
 
 def _open_range(text: str, entry: str) -> tuple[float | None, ...]:

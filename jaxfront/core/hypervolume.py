@@ -14,14 +14,17 @@ def hypervolume(y: Array, ref: Array) -> Array:
     >>> float(hypervolume(jnp.array([[1, 3], [2, 2]]), jnp.array([4.5, 4.5])))
     7.75
     """
-    y, ref = jnp.asarray(y), jnp.asarray(ref)
+    y = jnp.asarray(y)
+    ref = jnp.asarray(ref)
     if y.ndim != 2 or y.shape[1] not in (2, 3) or ref.shape != y.shape[1:]:
         raise ValueError(
             f"y has shape {y.shape} and ref {ref.shape}; expected (n, m) and (m,) with m = 2 or 3. "
             "Use jax.vmap for batches, and jaxfront.hypervolume for more objectives."
         )
     # Measured from ref, so that a row that does not count is exactly zero.
-    y = jnp.where((y < ref).all(axis=1, keepdims=True), y.astype(jnp.result_type(y, ref, float)) - ref, 0)
+    counts = (y < ref).all(axis=1, keepdims=True)
+    dtype = jnp.result_type(y, ref, float)
+    y = jnp.where(counts, y.astype(dtype) - ref, 0)
     # Lexical order puts a row before those it dominates, which then get no share of the gradient.
     columns = lax.sort(tuple(y.T), num_keys=y.shape[1])
     return _area(*columns) if len(columns) == 2 else _volume(*columns)
@@ -32,7 +35,9 @@ def _gaps(ascending: Array) -> Array:
 
 
 def _area(first: Array, second: Array) -> Array:
+    """The area of the staircase: each gap in the first objective, times the lowest second objective so far."""
     lowest_before = jnp.pad(lax.cummin(lax.stop_gradient(second)), (1, 0))[:-1]
+    # `cummin` would share the gradient among ties, so the lowest value is looked up by its position.
     position = jnp.where(second < lowest_before, jnp.arange(len(second)), 0)
     return -jnp.sum(_gaps(first) * second[lax.cummax(position)])
 
@@ -43,10 +48,12 @@ def _volume(first: Array, second: Array, third: Array) -> Array:
     slices = jnp.arange(len(third))
 
     def step(state: tuple[Array, Array], row: tuple[Array, Array, Array]) -> tuple[tuple[Array, Array], None]:
-        (lowest, areas), (width, value, first_slice) = state, row
+        lowest, areas = state
+        width, value, first_slice = row
         lowest = jnp.where((first_slice <= slices) & (value < lowest), value, lowest)
         return (lowest, areas - width * lowest), None
 
     zeros = jnp.zeros_like(third)
-    (_, areas), _ = lax.scan(step, (zeros, zeros), (_gaps(first), second, jnp.argsort(order)), unroll=4)
+    rows = (_gaps(first), second, jnp.argsort(order))
+    (_, areas), _ = lax.scan(step, (zeros, zeros), rows, unroll=4)
     return jnp.sum(areas * _gaps(third[order]))

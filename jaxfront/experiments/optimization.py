@@ -11,6 +11,7 @@ from jaxfront.fitting.fit import fit_columns
 from jaxfront.front.hypervolume import hypervolume, is_nondominated, reference_point
 from jaxfront.interface.arguments import is_frame, is_series, numbers
 from jaxfront.interface.display import Displayed, frame, named
+from jaxfront.interface.frames import as_pandas
 from jaxfront.model.model import Model
 from jaxfront.model.specification import column_constraints
 from jaxfront.space.constraints import Constraint
@@ -121,6 +122,7 @@ class Optimization(Displayed):
 
     def named_values(self, y: Any, rows: int, what: str) -> dict[str, np.ndarray]:
         """`y`, an array or values by name, as columns (rows,) under this run's names."""
+        y = as_pandas(y)
         if is_series(y) and all(isinstance(key, str) for key in y.index):
             y = y.to_dict()
         if is_frame(y) or isinstance(y, Mapping):

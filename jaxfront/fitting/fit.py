@@ -6,15 +6,16 @@ from typing import Unpack
 import numpy as np
 
 from jaxfront.fitting.inputs import named_columns
-from jaxfront.fitting.options import FitOptions, constraints_in, shows_options, with_defaults
+from jaxfront.fitting.options import FitOptions, constraints_in, shows_options, stated_kinds, with_defaults
 from jaxfront.fitting.study import Study, fit_studies, plan_study
 from jaxfront.interface.arguments import Directions, TableLike
+from jaxfront.interface.frames import as_pandas
 from jaxfront.interface.sizes import MAX_OUTPUTS, MAX_PARAMETERS, MAX_ROWS, within
 from jaxfront.model.batch import Batch, attempt, gathered
 from jaxfront.model.model import Model
 from jaxfront.space.constraints import Linear
 from jaxfront.space.inference import make_space
-from jaxfront.space.names import maximize_flags
+from jaxfront.space.names import matches, maximize_flags
 from jaxfront.space.space import Space
 
 
@@ -74,6 +75,7 @@ def fit_many(
     2
     """
     options = with_defaults(options, fit_many)
+    xs = as_pandas(xs)
     if 0 < getattr(xs, "ndim", 0) < 3 and getattr(xs, "dtype", None) != np.dtype(object):
         raise ValueError(
             "xs is one table; expected a list with a table for each study, or an array (studies, rows, parameters). "
@@ -124,8 +126,8 @@ def space_for(inputs: Mapping[str, np.ndarray], options: FitOptions, *, infer: b
 
 
 def _array_study(x: TableLike, y: TableLike, maximize: Directions, start: Model | None, options: FitOptions) -> Study:
-    inputs = named_columns(x, "x", MAX_PARAMETERS)
-    outputs = named_columns(y, "y", MAX_OUTPUTS)
+    inputs, input_notes = named_columns(x, "x", MAX_PARAMETERS)
+    outputs, output_notes = named_columns(y, "y", MAX_OUTPUTS)
     if _rows(inputs) != _rows(outputs):
         raise ValueError(
             f"x has {_rows(inputs)} rows but y has {_rows(outputs)}; expected the same number, one per evaluation."
@@ -134,11 +136,26 @@ def _array_study(x: TableLike, y: TableLike, maximize: Directions, start: Model 
         if not np.array_equal(inputs[name], outputs[name]):
             raise ValueError(f"x and y both have a column {name!r}, with different values. Rename one.")
     _check_rows(inputs)
+    _refuse_blank_labels(inputs, options)
 
-    objectives = list(dict.fromkeys([*outputs, *(options["known"] or ())]))
+    formulas = [name for name in options["known"] or () if not matches(name, list(outputs), patterns=False)]
+    objectives = [*outputs, *formulas]
     flags = maximize_flags(maximize, objectives)
     space = space_for(inputs, options, infer=False)
-    return plan_study(space, space.settings(inputs), inputs | outputs, objectives, flags, options, start=start)
+    settings = space.settings(inputs)
+    notes = input_notes + output_notes
+    return plan_study(space, settings, inputs | outputs, objectives, flags, options, start=start, notes=notes)
+
+
+def _refuse_blank_labels(inputs: Mapping[str, np.ndarray], options: FitOptions) -> None:
+    """A blank is the label None only where the labels are stated."""
+    stated = stated_kinds(options["space"], list(inputs))
+    for name, column in inputs.items():
+        if column.dtype == object and name not in stated and None in (labels := column.tolist()):
+            raise ValueError(
+                f"x has a blank for {name!r} in row {labels.index(None)}. "
+                "If it stands for the label None, state the labels with space=."
+            )
 
 
 def _rows(columns: Mapping[str, np.ndarray]) -> int:

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypedDict, TypeVar
 from numpy.typing import ArrayLike
 
 from jaxfront.space.constraints import Constraint
+from jaxfront.space.names import by_name, per_name
 from jaxfront.space.parameters import Parameter
 from jaxfront.space.space import Space
 
@@ -64,6 +65,16 @@ def constraints_in(options: FitOptions) -> tuple[Constraint, ...]:
     """The constraints, whether none, one or several were given."""
     given = options.get("constraints")
     return (given,) if isinstance(given, Constraint) else tuple(given or ())
+
+
+def stated_kinds(space: Kinds | None, parameters: Sequence[str]) -> dict[str, Kind]:
+    """The entries of the option `space`, under the spelling of `parameters`."""
+    if isinstance(space, Space):
+        space = dict(zip(space.names, space.kinds, strict=True))
+    if isinstance(space, Mapping):
+        return by_name(space, parameters, "parameters")
+    entries = per_name(space, parameters, "space")
+    return {name: entry for name, entry in zip(parameters, entries, strict=True) if entry is not None}
 
 
 def shows_options(function: Function) -> Function:

@@ -1,7 +1,7 @@
 """Hypervolume and dominance of any number of objectives. Only a large batch on a GPU compiles anything."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import Any
 
@@ -9,19 +9,24 @@ import jax
 import moocore
 import numpy as np
 from jax import Array
+from numpy.typing import ArrayLike
 
 from jaxfront.core.hypervolume import hypervolume as traced_hypervolume
 from jaxfront.execution.devices import current_devices
 from jaxfront.execution.tiling import map_rows
-from jaxfront.front.point_sets import point_sets
+from jaxfront.front.point_sets import Points, point_sets
+from jaxfront.front.volume_estimate import estimated_volume
+from jaxfront.interface.arguments import Directions
 from jaxfront.space.names import checked_ref
 
 MAX_OBJECTIVES = 31  # moocore's limit for a hypervolume
 MAX_STEPS = 5e10  # of the exact algorithm: several minutes on one core
-_DEVICE_SETS, _DEVICE_POINTS = 2000, 1024  # a GPU takes batches of at least this many sets, of at most this size
+_QUICK_STEPS = 5e6  # up to here the exact algorithm is as fast as an estimate
+_DEVICE_SETS = 2000  # a GPU takes batches of at least this many sets,
+_DEVICE_POINTS = 1024  # each of at most this many points
 
 
-def is_nondominated(y: Any, *, maximize: Any = False) -> np.ndarray:
+def is_nondominated(y: Points, *, maximize: Directions = False) -> np.ndarray:
     """Mask (..., n) of the rows of y (..., n, m) that no other row of their set dominates.
 
     Tied rows are all kept. A row with NaN is never kept and dominates nothing. `maximize` is a bool, one per
@@ -33,7 +38,7 @@ def is_nondominated(y: Any, *, maximize: Any = False) -> np.ndarray:
     return _front_masks(point_sets(y, maximize).values)
 
 
-def reference_point(y: Any, *, maximize: Any = False) -> np.ndarray:
+def reference_point(y: Points, *, maximize: Directions = False) -> np.ndarray:
     """The default ref (m,) for y (..., n, m): the front's worst finite value plus 10% of its range.
 
     Where the front has no range, the data's stands in, and failing that 1. A batch gets one point, behind the
@@ -52,7 +57,13 @@ def reference_point(y: Any, *, maximize: Any = False) -> np.ndarray:
     return sign * ref
 
 
-def hypervolume(y: Any, ref: Any = None, *, maximize: Any = False, approximate: bool = False) -> Any:
+def hypervolume(
+    y: Points,
+    ref: ArrayLike | Mapping[str, float] | None = None,
+    *,
+    maximize: Directions = False,
+    approximate: bool = False,
+) -> Any:
     """The volume between the rows of y (..., n, m) and ref (m,): a float, or an array (...) for a batch.
 
     Rows may be dominated or repeated. A row that holds NaN or is not better than `ref` in every objective
@@ -61,47 +72,54 @@ def hypervolume(y: Any, ref: Any = None, *, maximize: Any = False, approximate: 
     `y` may also be a `Front`, which knows its directions, or a sequence of fronts or of sets of any sizes.
 
     The exact volume takes O(n log n) time up to three objectives and O(nᵐ⁻²) above. Work of more than several
-    minutes is refused; `approximate=True` gives a repeatable quasi-Monte Carlo estimate in O(n m).
+    minutes is refused; `approximate=True` allows a repeatable Monte Carlo estimate that is within 1% at three
+    standard errors.
 
     >>> hypervolume([[1, 3], [2, 2]], ref=[4.5, 4.5])
     7.75
     """
     if isinstance(y, Sequence) and any(item is None for item in y):
         # A study that failed has no volume.
-        known, present = np.full(len(y), np.nan), [item is not None for item in y]
+        present = [item is not None for item in y]
+        known = np.full(len(y), np.nan)
         known[present] = hypervolume([*compress(y, present)], ref, maximize=maximize, approximate=approximate)
         return known
-    values, sign, names = point_sets(y, maximize, columns_if_empty=np.size(ref))
+    values, sign, names = point_sets(y, maximize, columns_if_empty=np.asarray(ref).size)
     *batch, n, m = values.shape
     if m > MAX_OBJECTIVES:
         raise ValueError(
             f"y has {m} columns, and a hypervolume takes at most {MAX_OBJECTIVES} objectives. "
             "Each row is one point: is y transposed?"
         )
-    ref = _behind_front(values) if ref is None else sign * checked_ref(ref, names)
-    if not approximate and math.prod(batch) >= _DEVICE_SETS and m in (2, 3) and 0 < n <= _DEVICE_POINTS and _has_gpu():
-        on_device = map_rows(_volumes, ref, values.reshape(-1, n, m), precision="float64", entries=n * m)
-        if np.isfinite(on_device).all():
-            return on_device.reshape(batch)
-    sets = list(values.reshape(math.prod(batch), n, m))
-    if approximate or not np.isfinite(values).all() or len(sets) * _steps(n, m) > MAX_STEPS:
-        sets = [contributing(points, ref) for points in sets]
-        if not approximate and sum(_steps(len(points), m) for points in sets) > MAX_STEPS:
-            raise ValueError(
-                f"The exact hypervolume of {max(map(len, sets)):,} non-dominated points with {m} objectives "
-                "could run for hours. Pass approximate=True for a quasi-Monte Carlo estimate."
-            )
-        volumes = [_volume(points, ref, approximate) for points in sets]
-    else:
-        volumes = [moocore.hypervolume(points, ref) if n else 0.0 for points in sets]
+    point = _behind_front(values) if ref is None else sign * checked_ref(ref, names)
+    volumes = _volumes(values.reshape(math.prod(batch), n, m), point, approximate)
     return np.reshape(volumes, batch) if batch else float(volumes[0])
+
+
+def _volumes(sets: np.ndarray, ref: np.ndarray, approximate: bool) -> np.ndarray:
+    """(b,) the volumes of minimised `sets` (b, n, m)."""
+    count, n, m = sets.shape
+    if count >= _DEVICE_SETS and m in (2, 3) and 0 < n <= _DEVICE_POINTS and _has_gpu():
+        on_device = map_rows(_traced_volumes, ref, sets, precision="float64", entries=n * m)
+        if np.isfinite(on_device).all():
+            return on_device
+    if n and not approximate and np.isfinite(sets).all() and count * _steps(n, m) <= MAX_STEPS:
+        return np.array([moocore.hypervolume(points, ref) for points in sets])
+
+    fronts = [contributing(points, ref) for points in sets]
+    if not approximate and sum(_steps(len(front), m) for front in fronts) > MAX_STEPS:
+        raise ValueError(
+            f"The exact hypervolume of {max(map(len, fronts)):,} non-dominated points with {m} objectives "
+            "could run for hours. Pass approximate=True for an estimate within 1%."
+        )
+    return np.array([_volume(front, ref, approximate) for front in fronts])
 
 
 def _has_gpu() -> bool:
     return current_devices()[0].platform == "gpu"
 
 
-def _volumes(ref: Array, sets: Array) -> Array:
+def _traced_volumes(ref: Array, sets: Array) -> Array:
     return jax.vmap(traced_hypervolume, (0, None))(sets, ref)
 
 
@@ -110,18 +128,18 @@ def _volume(points: np.ndarray, ref: np.ndarray, approximate: bool) -> float:
         return 0.0
     if np.isneginf(points).any():
         return math.inf
-    if not approximate:
-        return moocore.hypervolume(points, ref)
-    # The estimate averages over directions, which cover the front evenly only if objectives share a scale.
-    extent = ref - points.min(axis=0)
-    return moocore.hv_approx((points - ref) / extent, np.zeros(len(ref))) * extent.prod()
+    if approximate and _steps(*points.shape) > _QUICK_STEPS:
+        return estimated_volume(points, ref)
+    return moocore.hypervolume(points, ref)
 
 
 def _steps(n: int, m: int) -> float:
     """The work of moocore's exact algorithm on n non-dominated points, in steps of about 10 ns."""
     if m <= 3 or n <= 12:
         return 0
-    return n * n / 16 if m == 4 else math.comb(n + m - 3, m - 3)
+    if m == 4:
+        return n * n / 16
+    return math.comb(n + m - 3, m - 3)
 
 
 def contributing(points: np.ndarray, ref: np.ndarray) -> np.ndarray:
@@ -150,9 +168,9 @@ def _front_masks(values: np.ndarray) -> np.ndarray:
 def _behind_front(values: np.ndarray) -> np.ndarray:
     """The default ref of minimised values, NaN in a column where the front has no finite value."""
     finite = np.where(np.isfinite(values), values, np.nan)
-    front, rows = finite[_front_masks(values)], finite[~np.isnan(values).any(axis=-1)]
-    worst, extent = _top_and_range(front)
+    worst, extent = _top_and_range(finite[_front_masks(values)])
     if not (extent > 0).all():
+        rows = finite[~np.isnan(values).any(axis=-1)]
         extent = np.where(extent > 0, extent, _top_and_range(rows)[1])
     return worst + 0.1 * np.where(extent > 0, extent, 1)
 

@@ -1,33 +1,52 @@
-"""Sets of objective values as users give them: arrays, DataFrames, fronts, or sequences of these."""
+"""Sets of objective values as users give them: arrays, data frames, fronts, or sequences of these."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from jaxfront.interface.arguments import has_settings, is_frame, is_table, numbers
+from jaxfront.interface.arguments import Directions, TableLike, has_settings, is_table, numbers
+from jaxfront.interface.frames import as_pandas, is_frame
 from jaxfront.space.names import maximize_flags
 from jaxfront.space.space import default_names
+
+_SNIFFED = 8  # items of a sequence that tell a list of sets from a list of points
+
+
+class HasObjectives(Protocol):
+    """A front or a model."""
+
+    @property
+    def y(self) -> np.ndarray:
+        """(n, m) its objectives' values."""
+
+
+Points = TableLike | HasObjectives | Sequence[TableLike | HasObjectives | None]
 
 
 class PointSets(NamedTuple):
     """Sets of n points with m objectives, all to be minimised."""
 
     values: np.ndarray  # (..., n, m) with maximised columns negated, and NaN as padding
-    sign: Any  # (m,) or 1: `values * sign` is in the user's signs
+    sign: np.ndarray  # (m,) `values * sign` is in the user's signs
     names: tuple[str, ...]  # (m,)
 
 
-def point_sets(y: Any, maximize: Any, columns_if_empty: int = 1) -> PointSets:
+def point_sets(y: Points | None, maximize: Directions, columns_if_empty: int = 1) -> PointSets:
     """`y` checked. A front knows its directions, which count unless `maximize` states others."""
-    if isinstance(y, Sequence) and any(has_settings(item) or is_table(item) for item in y[:8]):
+    if isinstance(y, Sequence) and any(has_settings(item) or is_table(item) for item in y[:_SNIFFED]):
         return _batch([point_sets(item, maximize) for item in y])
+    given = as_pandas(y)
     names = None
-    if has_settings(y):
-        y, names, maximize = y.y, y.objectives, y.maximize if maximize is False else maximize
-    elif is_frame(y):
-        names = tuple(map(str, y.columns))
-    values = numbers(y, "y")
+    if has_settings(given):
+        names = given.objectives
+        if maximize is False:
+            maximize = given.maximize
+        given = given.y
+    elif is_frame(given):
+        names = tuple(map(str, given.columns))
+
+    values = numbers(given, "y")
     if values.shape == (0,):
         values = values.reshape(0, columns_if_empty)
     if values.ndim < 2 or not values.shape[-1]:
@@ -37,18 +56,19 @@ def point_sets(y: Any, maximize: Any, columns_if_empty: int = 1) -> PointSets:
         )
     names = names or default_names("y", values.shape[-1])
     if maximize is False:
-        return PointSets(values, 1.0, names)
+        return PointSets(values=values, sign=np.ones(len(names)), names=names)
     sign = np.where(maximize_flags(maximize, names), -1.0, 1.0)
-    return PointSets(values * sign, sign, names)
+    return PointSets(values=values * sign, sign=sign, names=names)
 
 
 def _batch(sets: list[PointSets]) -> PointSets:
-    """Sets of any sizes as one batch."""
-    _, sign, names = first = max(sets, key=lambda one: len(one.values))
-    sets = [one if one.values.size else first._replace(values=first.values[:0]) for one in sets]
-    if any(one.names != names or np.any(one.sign != sign) for one in sets):
-        raise ValueError("The sets in y differ in their objectives or directions, so they cannot share a ref.")
-    padded = np.full((len(sets), *first.values.shape), np.nan)
+    """Sets of any sizes as one batch. An empty set goes with any objectives."""
+    largest = max(sets, key=lambda one: len(one.values))
+    padded = np.full((len(sets), *largest.values.shape), np.nan)
     for room, one in zip(padded, sets, strict=True):
+        if not one.values.size:
+            continue
+        if one.names != largest.names or (one.sign != largest.sign).any():
+            raise ValueError("The sets in y differ in their objectives or directions, so they cannot share a ref.")
         room[: len(one.values)] = one.values
-    return PointSets(padded, sign, names)
+    return largest._replace(values=padded)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import moocore
 import numpy as np
 
 from jaxfront.execution.progress import progress
@@ -13,7 +12,7 @@ from jaxfront.front.attainment import MAX_OBJECTIVES, Attainment, make_attainmen
 from jaxfront.front.dense import Front, front_in, model_region, searched_region
 from jaxfront.front.draw_fronts import DrawSearch
 from jaxfront.front.draws import DrawBatch, draw_batches
-from jaxfront.front.hypervolume import contributing, hypervolume, reference_point
+from jaxfront.front.hypervolume import hypervolume, reference_point
 from jaxfront.interface.arguments import checked_level, count, numbers
 from jaxfront.interface.display import Displayed, frame
 from jaxfront.model.batch import over_studies
@@ -23,8 +22,6 @@ from jaxfront.space.names import amounts, per_name
 from jaxfront.space.region import Region
 
 MAX_DRAWS = 10_000
-_EXACT_OBJECTIVES = 4
-_DIRECTIONS = 2048
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -38,7 +35,7 @@ class FrontUncertainty(Displayed):
     region: Region
     front: Front  # of the predictions
     fronts: tuple[np.ndarray, ...]  # (S,) each draw's (k, m); empty if it meets the constraints nowhere
-    hypervolumes: np.ndarray  # (S,) estimated above four objectives
+    hypervolumes: np.ndarray  # (S,) within 1% above three objectives, else exact
     ref: np.ndarray  # (m,)
     tolerance: np.ndarray  # (m,) the default of `probability_optimal`
     notes: tuple[str, ...]
@@ -184,7 +181,7 @@ def front_uncertainty(
         region=allowed,
         front=front,
         fronts=tuple(y * model.sign for y in fronts),
-        hypervolumes=np.array([_volume(y, ref * model.sign) for y in fronts]),
+        hypervolumes=np.array([hypervolume(y, ref * model.sign, approximate=True) for y in fronts]),
         ref=ref,
         tolerance=tolerances(model) if searched.listed is None else np.zeros(len(ref)),
         notes=tuple(notes),
@@ -214,13 +211,6 @@ def _default_ref(model: Model, front: Front) -> np.ndarray:
     """The rows, moved behind the front, give it a range in an objective where it has none."""
     y = front.y * model.sign
     return model.sign * reference_point(np.concatenate([y, np.fmax(model.y * model.sign, y.max(axis=0))]))
-
-
-def _volume(front: np.ndarray, ref: np.ndarray) -> float:
-    if len(ref) <= _EXACT_OBJECTIVES or not len(front := contributing(front, ref)):
-        return float(hypervolume(front, ref))
-    extent = ref - front.min(axis=0)
-    return float(moocore.hv_approx((front - ref) / extent, np.zeros(len(ref)), nsamples=_DIRECTIONS) * extent.prod())
 
 
 def _beaten(y: np.ndarray, front: np.ndarray, margin: np.ndarray) -> np.ndarray:

@@ -1,11 +1,14 @@
 """Checks that the public functions share: counts, probabilities and arrays."""
 
 from collections.abc import Mapping, Sequence
+from datetime import time, timedelta
 from numbers import Integral
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from jaxfront.interface.frames import as_pandas, is_frame, is_series, objects_of
 
 
 class Frame(Protocol):
@@ -22,37 +25,77 @@ Directions = bool | str | Sequence[bool] | Sequence[str] | Mapping[str, bool] | 
 
 
 def numbers(given: Any, what: str) -> np.ndarray:
-    """`given` as a float64 array, which may share its memory. What is masked is NaN."""
+    """`given` as a float64 array, which may share its memory. What is missing is NaN, and durations are seconds.
+
+    >>> numbers([timedelta(minutes=2), None], "hold").tolist()
+    [120.0, nan]
+    """
     try:
-        if isinstance(given, np.ma.MaskedArray):
-            return np.ma.filled(given.astype(float), np.nan)
-        return given.to_numpy(float, na_value=np.nan) if hasattr(given, "to_numpy") else np.asarray(given, float)
+        return _floats(as_pandas(given))
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{what} must hold only numbers, in rows of equal length: {error}") from None
 
 
-def count(given: Any, what: str, most: int, least: int = 1) -> int:
+def _floats(given: Any) -> np.ndarray:
+    if is_frame(given):
+        columns = [_floats(column) for _, column in given.items()]
+        return side_by_side(columns).reshape(given.shape)
+    if is_series(given):
+        if given.dtype.kind in "biuf":
+            return given.to_numpy(float, na_value=np.nan)
+        given = objects_of(given)
+    if isinstance(given, np.ma.MaskedArray):
+        return np.where(given.mask, np.nan, _floats(given.data))
+    values = np.asarray(given)
+    match values.dtype.kind:
+        case "m":
+            return values / np.timedelta64(1, "s")
+        case "M":
+            raise TypeError("it holds dates. Subtract a start, which makes them durations")
+        case "c":
+            raise TypeError("it holds complex numbers")
+        case "O" if not set(map(type, values.flat)) <= {int, float}:
+            return np.array([_float(cell) for cell in values.flat]).reshape(values.shape)
+    return values.astype(float, copy=False)
+
+
+def _float(cell: Any) -> float:
+    if isinstance(cell, timedelta | time | np.timedelta64):
+        return seconds(cell)
+    # pandas's NaT is the only date that differs from itself.
+    if cell is None or (hasattr(cell, "date") and cell != cell):
+        return np.nan
+    return float(cell)
+
+
+def seconds(cell: timedelta | time | np.timedelta64) -> float:
+    """A duration in seconds, or a clock time in seconds after midnight."""
+    if isinstance(cell, time):
+        return 3600 * cell.hour + 60 * cell.minute + cell.second + cell.microsecond / 1e6
+    if isinstance(cell, np.timedelta64):
+        return float(cell / np.timedelta64(1, "s"))
+    return cell / timedelta(seconds=1)
+
+
+def count(given: object, what: str, most: int, least: int = 1) -> int:
     """`given` as a whole number from `least` to `most`."""
     if not isinstance(given, Integral) or not least <= int(given) <= most:
         raise ValueError(f"{what} is {given!r}; expected a whole number from {least} to {most:,}.")
     return int(given)
 
 
-def one_of(given: Any, choices: Sequence[str], what: str) -> str:
+def one_of(given: object, choices: Sequence[str], what: str) -> str:
     """`given`, if it is among `choices`."""
     if not isinstance(given, str) or given not in choices:
         raise ValueError(f"{what} is {given!r}; expected one of {list(choices)}.")
     return given
 
 
-def is_frame(given: Any) -> bool:
-    """Whether `given` is a DataFrame, without importing pandas."""
-    return hasattr(given, "columns")
-
-
-def is_series(given: Any) -> bool:
-    """Whether `given` is a Series, without importing pandas."""
-    return hasattr(given, "to_frame") and hasattr(given, "index")
+def checked_level(level: object, what: str = "level") -> float:
+    """`level` as a probability strictly between 0 and 1."""
+    if not isinstance(level, int | float | np.floating) or not 0 < level < 1:
+        raise ValueError(f"{what} is {level!r}; expected a probability between 0 and 1, such as 0.95.")
+    return float(level)
 
 
 def side_by_side(columns: Sequence[np.ndarray]) -> np.ndarray:
@@ -60,18 +103,13 @@ def side_by_side(columns: Sequence[np.ndarray]) -> np.ndarray:
     return np.array(columns).T
 
 
-def has_settings(y: Any) -> bool:
-    """Whether `y` is a front or a model."""
-    return hasattr(y, "settings") and not is_frame(y)
+def has_settings(given: object) -> bool:
+    """Whether `given` is a front or a model."""
+    return hasattr(given, "settings") and not is_frame(given)
 
 
-def is_table(y: Any) -> bool:
-    """Whether `y` has rows and columns."""
-    return getattr(y, "ndim", 0) == 2 or (isinstance(y, list | tuple) and np.ndim(y[:1]) == 2)
-
-
-def checked_level(level: Any, what: str = "level") -> float:
-    """`level` as a probability strictly between 0 and 1."""
-    if not isinstance(level, int | float | np.floating) or not 0 < level < 1:
-        raise ValueError(f"{what} is {level!r}; expected a probability between 0 and 1, such as 0.95.")
-    return float(level)
+def is_table(given: object) -> bool:
+    """Whether `given` has rows and columns."""
+    if isinstance(given, list | tuple):
+        return np.ndim(given[:1]) == 2
+    return getattr(as_pandas(given), "ndim", 0) == 2

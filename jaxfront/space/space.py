@@ -11,6 +11,7 @@ import numpy as np
 from jaxfront.core.encoding import Encoding, decode, encode
 from jaxfront.interface.arguments import is_frame, is_series, numbers, side_by_side
 from jaxfront.interface.display import frame
+from jaxfront.interface.frames import as_pandas
 from jaxfront.interface.sizes import MAX_FEATURES, MAX_PARAMETERS, within
 from jaxfront.space.names import matches, position, resolve
 from jaxfront.space.parameters import (
@@ -151,6 +152,7 @@ class Space:
         return side_by_side([self.column(j, column, what) for j, column in enumerate(columns)])
 
     def _columns(self, x: Any, what: str) -> list[Any]:
+        x = as_pandas(x)
         if is_series(x) and all(isinstance(key, str) for key in x.index):
             x = x.to_dict()
         if is_frame(x) or isinstance(x, Mapping):

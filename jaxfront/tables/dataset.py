@@ -1,21 +1,23 @@
-"""A table's columns in their roles, with every option under the table's spelling of the names."""
+"""A table's columns in their roles."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
-from jaxfront.fitting.fit import fit_columns
+from jaxfront.fitting.fit import fit_columns, space_for
+from jaxfront.fitting.measurements import noise_columns
+from jaxfront.fitting.options import FitOptions, constraints_in, stated_kinds, with_defaults
 from jaxfront.model.model import Model
-from jaxfront.space.constraints import AtLeast, AtMost, Constraint, Linear
-from jaxfront.space.inference import make_space
+from jaxfront.space.constraints import AtMost, Constraint, Linear, checked_constraints
 from jaxfront.space.names import by_name, expand, listing, matches, resolve
 from jaxfront.space.space import Space
 from jaxfront.tables.kinds import completed_kinds, declared_labels
 from jaxfront.tables.select import select
 from jaxfront.tables.table import Table
+from jaxfront.tables.where import Conditions, condition_list
 
 Names = str | Iterable[str]
 
@@ -29,9 +31,12 @@ class Dataset:
     objectives: tuple[str, ...]  # (m,)
     maximize: tuple[bool, ...]  # (m,)
     outputs: tuple[str, ...]  # (k,) the columns to model
-    stated: dict[str, Any]  # the kinds that the user gave
-    constraints: tuple[Constraint, ...]
-    options: dict[str, Any]
+    options: FitOptions  # every one
+
+    @property
+    def constraints(self) -> tuple[Constraint, ...]:
+        """The user's, and those that an optimiser's log holds."""
+        return constraints_in(self.options)
 
     @property
     def measured(self) -> np.ndarray:
@@ -43,31 +48,29 @@ class Dataset:
         """The space that a model would have."""
         if not len(self.table.rows):
             self.require_ranges()
-        summed = [name for c in self.constraints if isinstance(c, Linear) for name in c.coefficients]
-        columns = {name: self.table[name] for name in self.parameters}
-        return make_space(columns, self.options.get("bounds"), self.stated, infer=True, summed=summed)
+        return space_for({name: self.table[name] for name in self.parameters}, self.options, infer=True)
 
     def require_ranges(self) -> None:
         """Refuse parameters whose range is neither stated nor shown by the rows."""
-        if unknown := [name for name in self.parameters if name not in self.stated and len(set(self.table[name])) < 2]:
+        stated = stated_kinds(self.options["space"], self.parameters)
+        if unknown := [name for name in self.parameters if name not in stated and len(set(self.table[name])) < 2]:
             problem = (
                 f"The table has too few rows to show the range of {listing(unknown)}. State each with "
                 "--real NAME=LOW:HIGH, --integer, --levels or --categorical."
             )
             raise ValueError(" ".join([problem, *self.table.notes]))
 
-    def fit(self) -> Model:
+    def fit(self, start: Model | None = None) -> Model:
         """The model of these rows."""
         if len(self.table.rows) < 2:
-            found = "no row" if not len(self.table.rows) else "only one row"
+            found = "only one row" if len(self.table.rows) else "no row"
             raise ValueError(" ".join([f"The table has {found} to use; a model needs at least 2.", *self.table.notes]))
         return fit_columns(
             dict(zip(self.table.names, self.table.columns, strict=True)),
             parameters=self.parameters,
             objectives=self.objectives,
             maximize=self.maximize,
-            space=self.stated,
-            constraints=self.constraints,
+            start=start,
             notes=self.table.notes,
             row_labels=self.table.rows,
             **self.options,
@@ -80,98 +83,76 @@ def make_dataset(
     parameters: Names,
     minimize: Names = (),
     maximize: Names = (),
-    space: Any = None,
     log: Names = (),
-    constraints: Constraint | Sequence[Constraint] | None = None,
-    where: Names | Mapping[str, Any] = (),
-    **options: Any,
+    where: Conditions = (),
+    **options: Unpack[FitOptions],
 ) -> Dataset:
     """The dataset that `fit_table`'s arguments of these names state."""
-    known = [str(name) for name in options.get("known") or ()]
-    names = [*table.names, *(name for name in known if not matches(name, table.names, patterns=False))]
+    options = with_defaults(options, make_dataset)
     inputs = expand(name_list(parameters), table.names)
     if not inputs:
         raise ValueError(
             f"Name the columns that were set with parameters= (--parameters). The columns are {listing(table.names)}."
         )
+    known = options["known"] or {}
+    names = [*table.names, *(name for name in map(str, known) if not matches(name, table.names, patterns=False))]
     directions = _directions(name_list(minimize), name_list(maximize), names)
-    listed = [constraints] if isinstance(constraints, Constraint) else constraints or ()
-    spelled = [_spelled(constraint, inputs, names) for constraint in listed]
-    goals = [*dict.fromkeys([*directions, *(c.column for c in spelled if isinstance(c, AtMost | AtLeast))])]
-    options = _spelled_options(options, inputs, goals, table.names)
-    outputs = [name for name in goals if name not in inputs and name not in (options.get("known") or ())]
+
+    logged = [AtMost(name, 0) for name in table.constrained]
+    constraints = checked_constraints([*constraints_in(options), *logged], inputs, names)
+    constrained = [constraint.column for constraint in constraints if not isinstance(constraint, Linear)]
+    goals = list(dict.fromkeys([*directions, *constrained]))
+    known = by_name(known, goals, "objectives and constrained columns")
+    outputs = [name for name in goals if name not in inputs and name not in known]
     if not outputs and not known:
         raise ValueError(
             f"Every objective is among the parameters, {listing(inputs)}, so there is nothing to model. "
             "Name as parameters only the columns that were set."
         )
 
-    if isinstance(space, Space):
-        space = dict(zip(space.names, space.kinds, strict=True))
-    space = by_name(space or {}, inputs, "parameters")
-    noise = options.get("noise_std")
-    noise = noise.values() if isinstance(noise, Mapping) else noise if isinstance(noise, list) else [noise]
-    if isinstance(where, Mapping):
-        where = [f"{name}={value}" for name, value in where.items()]
+    stated = stated_kinds(options["space"], inputs)
     table = select(
         table,
         parameters=inputs,
         outputs=outputs,
-        others=[entry for entry in noise if isinstance(entry, str)],
-        declared=declared_labels(space),
-        where=name_list(where),
+        others=[resolve(name, table.names) for name in noise_columns(options["noise_std"])],
+        declared=declared_labels(stated),
+        where=condition_list(where),
     )
     for name in directions:
         if name in inputs:
             table = table.noting(f"{name!r} is a parameter too, so as an objective it is exact.")
-    space = completed_kinds(table, space, expand(name_list(log), inputs, among="parameters"), options.get("bounds"))
-    roles = tuple(inputs), tuple(directions), tuple(directions.values()), tuple(outputs)
-    return Dataset(table, *roles, space, tuple(spelled), options)
+
+    on_log_scale = expand(name_list(log), inputs, among="parameters")
+    if on_log_scale and options["bounds"] is not None:
+        raise ValueError("log= goes with space=, not with bounds=. Give the ranges as space={name: (low, high)}.")
+    kinds = completed_kinds(table, stated, on_log_scale)
+    return Dataset(
+        table=table,
+        parameters=tuple(inputs),
+        objectives=tuple(directions),
+        maximize=tuple(directions.values()),
+        outputs=tuple(outputs),
+        options=options | {"space": kinds, "constraints": constraints, "known": known},
+    )
 
 
 def name_list(names: Names | None) -> list[str]:
     """One name, or any number of them, as a list."""
-    return [names] if isinstance(names, str) else [] if names is None else [str(name) for name in names]
+    if names is None:
+        return []
+    return [names] if isinstance(names, str) else [str(name) for name in names]
 
 
-def _directions(minimize: list[str], maximize: list[str], names: Sequence[str]) -> dict[str, bool]:
+def _directions(minimize: list[str], maximize: list[str], names: Sequence[str]) -> Mapping[str, bool]:
     """Whether each objective is maximised, in the table's order."""
-    down, up = expand(minimize, names), expand(maximize, names)
-    if both := [name for name in down if name in up]:
+    minimized = expand(minimize, names)
+    maximized = expand(maximize, names)
+    if both := [name for name in minimized if name in maximized]:
         raise ValueError(f"{listing(both)} cannot be both minimised and maximised. Name each objective once.")
-    if not down and not up:
+    if not minimized and not maximized:
         raise ValueError(
             "Name the objectives with minimize= or maximize= (--minimize, --maximize). "
             f"The columns are {listing(names)}."
         )
-    return {name: name in up for name in names if name in down or name in up}
-
-
-def _spelled(constraint: Any, parameters: Sequence[str], names: Sequence[str]) -> Any:
-    if isinstance(constraint, Linear):
-        return replace(constraint, coefficients=by_name(constraint.coefficients, parameters, "parameters"))
-    if isinstance(constraint, AtMost | AtLeast):
-        return replace(constraint, column=resolve(constraint.column, names))
-    return constraint
-
-
-def _spelled_options(
-    options: dict[str, Any], parameters: Sequence[str], goals: Sequence[str], columns: Sequence[str]
-) -> dict[str, Any]:
-    def column(entry: Any) -> Any:
-        return resolve(entry, columns) if isinstance(entry, str) else entry
-
-    options = dict(options)
-    if isinstance(options.get("bounds"), Mapping):
-        options["bounds"] = by_name(options["bounds"], parameters, "parameters")
-    for option in ("known", "limits", "noise_std"):
-        if isinstance(options.get(option), Mapping):
-            options[option] = by_name(options[option], goals, "objectives and constrained columns")
-    match options.get("noise_std"):
-        case Mapping() as noise:
-            options["noise_std"] = {name: column(entry) for name, entry in noise.items()}
-        case list() | tuple() as noise:
-            options["noise_std"] = [column(entry) for entry in noise]
-        case str() as noise:
-            options["noise_std"] = column(noise)
-    return options
+    return {name: name in maximized for name in names if name in minimized or name in maximized}

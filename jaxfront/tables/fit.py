@@ -1,27 +1,37 @@
 """From a table to a `Model`."""
 
 from collections.abc import Mapping
-from typing import Any, Unpack
+from typing import Literal, Unpack
 
-from jaxfront.fitting.options import FitOptions, shows_options, with_defaults
+from jaxfront.fitting.options import FitOptions, shows_options, stated_kinds, with_defaults
 from jaxfront.model.model import Model
-from jaxfront.tables.dataset import Names, make_dataset, name_list
-from jaxfront.tables.read import read_table
-from jaxfront.tables.trials import is_study, study_defaults, study_table
+from jaxfront.space.names import by_name, expand, resolve
+from jaxfront.space.parameters import Categorical
+from jaxfront.tables.dataset import Dataset, Names, make_dataset, name_list
+from jaxfront.tables.read import Source, read_table
+from jaxfront.tables.studies import (
+    OptunaStudy,
+    covering_kind,
+    narrowed,
+    study_directions,
+    study_distributions,
+    study_table,
+)
+from jaxfront.tables.where import Conditions, condition_list, keep_where, split_condition
 
 
 @shows_options
 def fit_table(
-    table: Any,
+    table: Source | OptunaStudy,
     *,
     parameters: Names = (),
     minimize: Names = (),
     maximize: Names = (),
     log: Names = (),
-    where: Names | Mapping[str, Any] = (),
+    where: Conditions = (),
     sheet: str | None = None,
     encoding: str | None = None,
-    decimal: str | None = None,
+    decimal: Literal[".", ","] | None = None,
     start: Model | None = None,
     **options: Unpack[FitOptions],
 ) -> Model:
@@ -30,18 +40,17 @@ def fit_table(
     Columns are named in any letter case, or by glob patterns. Objectives keep the table's order.
 
     Args:
-        table: the path of a CSV, TSV or xlsx file, a DataFrame, or an Optuna study.
+        table: the path of a CSV, TSV or xlsx file, a data frame, or an Optuna study.
         parameters: the columns that were set. Only a study, which knows them, may leave them out.
         minimize, maximize: the objectives. A study knows these too.
-        space: kinds by name, as for `fit`. A bare `Real`, `Integer`, `Levels` or `Categorical` takes its range or
-            values from the column. Other parameters' kinds are inferred.
         log: parameters to put on a log scale.
-        constraints: `AtMost` and `AtLeast` on any column, and `Linear` on parameters.
         where: conditions that the rows must all meet, such as "Time=28" or "pressure<80"; or values by name.
         sheet: the sheet of a workbook, where several could hold the table.
         encoding: of a text file that is not UTF-8, such as "cp1252".
         decimal: "." or ",", where numbers such as 1,250 leave it open.
-        options: those of `fit`. `noise_std` may name columns.
+        start, options: as for `fit`. In `space`, a bare `Real`, `Integer`, `Levels` or `Categorical` takes its range
+            or values from the column, and what is left out is inferred. `noise_std` and `constraints` may name any
+            column.
 
     >>> import numpy as np, pandas as pd
     >>> x = np.linspace(-1, 2, 25)
@@ -50,12 +59,55 @@ def fit_table(
     >>> model.parameters, model.objectives
     (('Dose',), ('Cost', 'Yield'))
     """
-    given: dict[str, Any] = {**with_defaults(options, fit_table), "start": start}
-    roles: dict[str, Any] = {"parameters": parameters, "minimize": minimize, "maximize": maximize}
-    if is_study(table):
-        cells = study_table(table)
-        roles, given["space"] = study_defaults(table, roles, given["space"], given["bounds"])
+    options = with_defaults(options, fit_table)
+    parameters = name_list(parameters)
+    minimize = name_list(minimize)
+    maximize = name_list(maximize)
+    if isinstance(table, OptunaStudy):
+        dataset = _study_dataset(table, parameters, minimize, maximize, log, condition_list(where), options)
     else:
-        wanted = [name for names in roles.values() for name in name_list(names)]
-        cells = read_table(table, wanted, sheet=sheet, encoding=encoding, decimal=decimal)
-    return make_dataset(cells, **roles, log=log, where=where, **given).fit()
+        cells = read_table(table, [*parameters, *minimize, *maximize], sheet=sheet, encoding=encoding, decimal=decimal)
+        dataset = make_dataset(
+            cells, parameters=parameters, minimize=minimize, maximize=maximize, log=log, where=where, **options
+        )
+    return dataset.fit(start)
+
+
+def _study_dataset(
+    study: OptunaStudy,
+    parameters: list[str],
+    minimize: list[str],
+    maximize: list[str],
+    log: Names,
+    where: list[str],
+    options: FitOptions,
+) -> Dataset:
+    """The dataset of `study`, which supplies whatever the user left open."""
+    table = study_table(study)
+    # The conditions come first, since a branch of the search has only some of the parameters.
+    for condition in where:
+        table = keep_where(table, condition)
+    distributions = study_distributions(study, table)
+    if not distributions:
+        raise ValueError(" ".join(["No completed trial with parameters is left.", *table.notes]))
+    parameters = expand(parameters, list(distributions), among="parameters") or list(distributions)
+    if not minimize and not maximize:
+        directions = study_directions(study)
+        minimize = [name for name in directions if not directions[name]]
+        maximize = [name for name in directions if directions[name]]
+
+    kinds = stated_kinds(options["space"], parameters)
+    bounds = options["bounds"]
+    if bounds is None or isinstance(bounds, Mapping):
+        bounded = by_name(bounds or {}, parameters, "parameters")
+        splits = [split_condition(condition, table.names) for condition in where]
+        filtered = [resolve(name, table.names) for name, _, value in splits if value]
+        for name in parameters:
+            if name not in kinds and name not in bounded:
+                kind = covering_kind(name, distributions[name])
+                # A label that the conditions leave out may belong to another branch.
+                if name in filtered or (where and isinstance(kind, Categorical)):
+                    kind = narrowed(kind, table, name)
+                kinds[name] = kind
+    options = options | {"space": kinds}
+    return make_dataset(table, parameters=parameters, minimize=minimize, maximize=maximize, log=log, **options)

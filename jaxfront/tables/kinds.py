@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from jaxfront.fitting.options import Kind
 from jaxfront.space.parameters import (
     Categorical,
     Integer,
@@ -15,27 +15,29 @@ from jaxfront.space.parameters import (
     inferred_parameter,
     stated_parameter,
 )
+from jaxfront.tables.select import Declared
 from jaxfront.tables.table import Table
 
 
-def declared_labels(space: Mapping[str, Any]) -> dict[str, Sequence[Any] | None]:
-    """For each stated parameter its labels (none if the table is to give them), or None if it is a number."""
-    kinds = {name: entry if isinstance(entry, type) else stated_parameter(name, entry) for name, entry in space.items()}
-    return {
-        name: () if kind is Categorical else kind.labels if isinstance(kind, Categorical) else None
-        for name, kind in kinds.items()
-    }
+def declared_labels(kinds: Mapping[str, Kind]) -> Declared:
+    """Which of the stated parameters are categories, and with which labels."""
+    declared: dict[str, Sequence[object] | None] = {}
+    for name, entry in kinds.items():
+        if isinstance(entry, type):
+            declared[name] = () if entry is Categorical else None
+        else:
+            kind = stated_parameter(name, entry)
+            declared[name] = kind.labels if isinstance(kind, Categorical) else None
+    return declared
 
 
-def completed_kinds(table: Table, space: Mapping[str, Any], log: Sequence[str], bounds: Any) -> dict[str, Any]:
-    """`space` with each bare kind given its column's range or values, and with those in `log` on a log scale."""
-    kinds = {name: entry for name, entry in space.items() if not isinstance(entry, type)}
-    if log and bounds is not None:
-        raise ValueError("log= goes with space=, not with bounds=. Give the ranges as space={name: (low, high)}.")
-    for name in [*space, *log]:
+def completed_kinds(table: Table, stated: Mapping[str, Kind], log: Sequence[str]) -> dict[str, Kind]:
+    """`stated` with each bare kind given its column's range or values, and with those in `log` on a log scale."""
+    kinds: dict[str, Kind] = {name: entry for name, entry in stated.items() if not isinstance(entry, type)}
+    for name in dict.fromkeys([*stated, *log]):
         try:
             if name not in kinds and len(table.rows):
-                kinds[name] = _from_column(space.get(name), table[name])
+                kinds[name] = _from_column(stated.get(name), table[name])
             if name in kinds and name in log:
                 kind = stated_parameter(name, kinds[name])
                 if isinstance(kind, Categorical):
@@ -46,11 +48,13 @@ def completed_kinds(table: Table, space: Mapping[str, Any], log: Sequence[str], 
     return kinds
 
 
-def _from_column(kind: type | None, column: np.ndarray) -> Parameter:
+def _from_column(kind: Kind | None, column: np.ndarray) -> Parameter:
     if kind is None or kind is Categorical:
         return inferred_parameter(column)
     if kind is Levels:
         return Levels(column.tolist())
-    if kind is Real or kind is Integer:
-        return kind(column.min().item(), column.max().item())
-    raise ValueError(f"{kind.__name__} is no kind of parameter; expected Real, Integer, Levels or Categorical.")
+    if kind is Real:
+        return Real(column.min().item(), column.max().item())
+    if kind is Integer:
+        return Integer(column.min().item(), column.max().item())
+    raise ValueError(f"{kind!r} is no kind of parameter; expected Real, Integer, Levels or Categorical.")

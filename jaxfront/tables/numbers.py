@@ -5,14 +5,14 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from numbers import Number
-from typing import Any
 
 import numpy as np
 
+from jaxfront.tables.cells import SECONDS, Quantity, is_blank
 from jaxfront.tables.table import Table
+from jaxfront.tables.times import is_unclear_time, written_seconds
 
-BLANKS = frozenset({"", "nan", "na", "n/a", "#n/a", "<na>", "null", "-", "--", "–", "—"})
-
+_MARKS = ".,"
 _PLAIN = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.ASCII | re.IGNORECASE)
 _SPELLINGS = {
     mark: re.compile(
@@ -20,28 +20,32 @@ _SPELLINGS = {
     )
     for mark, group in (".,", ",.")
 }
-_SIGN = re.compile(r"\s*([%$€£¥])\s*")
+_UNIT = re.compile(r"(?:^|(?<=^[-+]))([%$€£¥])\s*|\s*([%$€£¥])$")
 _EVIDENCE_ROWS = 500
 
 
-def readings(cell: Any) -> dict[str, float]:
+def readings(cell: object) -> dict[str, float]:
     """The cell's value under each decimal mark that can have been meant; empty for a word or a blank.
 
     >>> readings("12,5"), readings("1,234"), readings("twelve")
     ({',': 12.5}, {'.': 1234.0, ',': 1.234}, {})
     """
+    if isinstance(cell, Quantity):
+        return dict.fromkeys(_MARKS, cell.value)
     if not isinstance(cell, str):
-        is_number = isinstance(cell, Number) and not isinstance(cell, bool | complex)
-        return dict.fromkeys(".,", float(cell)) if is_number else {}
+        is_number = isinstance(cell, Number) and not isinstance(cell, bool | complex) and not is_blank(cell)
+        return dict.fromkeys(_MARKS, float(cell)) if is_number else {}  # type: ignore[arg-type]
     if _PLAIN.fullmatch(cell):
         if "." not in cell:
-            return dict.fromkeys(".,", float(cell))
+            return dict.fromkeys(_MARKS, float(cell))
         if not _SPELLINGS[","].fullmatch(cell):
             return {".": float(cell)}
+    if (duration := written_seconds(cell)) is not None:
+        return dict.fromkeys(_MARKS, duration)
     # NFKC would also turn 10² into 102.
     if any(char.isdigit() and not char.isdecimal() for char in cell):
         return {}
-    text = _SIGN.sub("", unicodedata.normalize("NFKC", cell), count=1).replace("−", "-")
+    text = _UNIT.sub("", _normalized(cell), count=1)
     return {
         mark: float(re.sub(rf"[^-+\deE{mark}]", "", text).replace(",", "."))
         for mark, spelling in _SPELLINGS.items()
@@ -49,9 +53,16 @@ def readings(cell: Any) -> dict[str, float]:
     }
 
 
-def is_blank(cell: Any) -> bool:
-    """Whether the cell says "no value" where a number was expected."""
-    return isinstance(cell, str) and cell.lower() in BLANKS
+def unit(cell: object) -> str:
+    """The percent or currency sign of a number, `SECONDS` for a time, or else ""."""
+    if isinstance(cell, Quantity):
+        return cell.unit
+    if not isinstance(cell, str):
+        return ""
+    if written_seconds(cell) is not None:
+        return SECONDS
+    found = _UNIT.search(_normalized(cell))
+    return (found[1] or found[2]) if found else ""
 
 
 def plain_numbers(cells: np.ndarray) -> np.ndarray | None:
@@ -73,47 +84,59 @@ def numbers(table: Table, name: str, *, advice: str = "Correct the cell, or leav
         return cells
     if table.decimal != "," and (plain := plain_numbers(cells)) is not None:
         return plain
-    read = {cell: readings(cell) for cell in cells if not is_blank(cell)}
-
-    def refuse(cell: Any, problem: str) -> ValueError:
-        row = table.rows[list(cells).index(cell)]
-        return ValueError(f"Row {row}, column {name!r}: {str(cell)[:80]!r} {problem}")
-
-    mark = table.decimal or _decimal_mark(table, read)
-    values: dict[Any, float] = {}
-    signs: dict[str, Any] = {}
+    read = {cell: readings(cell) for cell in dict.fromkeys(cells) if not is_blank(cell)}
+    marks: dict[str, str | None] = {}
+    values = {}
     for cell, options in read.items():
         if not options:
-            raise refuse(cell, f"is not a number. {advice}")
+            if is_unclear_time(str(cell)):
+                advice = f"Write times as h:mm:ss, or as plain numbers in one unit. {advice}"
+            raise table.error(name, cell, f"is not a number. {advice}")
         if len(set(options.values())) == 1:
             values[cell] = next(iter(options.values()))
-        # Among decimal commas, 2.515 is as likely a slip of the hand as a number in the thousands.
-        elif mark is None or (mark == "," and "." in cell and not table.decimal):
-            raise refuse(
+            continue
+        sign = "," if "," in _normalized(cell) else "."
+        if sign not in marks:
+            marks[sign] = table.decimal or _decimal_mark(table, read, sign)
+        if (mark := marks[sign]) is None:
+            raise table.error(
+                name,
                 cell,
                 f"could be {options['.']:g} or {options[',']:g}. State the table's decimal mark with "
                 "decimal='.' or ',' (--decimal), or save it without thousands separators.",
             )
-        else:
-            values[cell] = options[mark]
-        sign = _SIGN.search(cell) if isinstance(cell, str) else None
-        signs.setdefault(sign[1] if sign else "", cell)
-    if len(signs) > 1:
-        first, second = list(signs.values())[:2]
-        raise refuse(second, f"and {first!r} may be in different units. Write the column in one way.")
+        values[cell] = options[mark]
+    _require_one_unit(table, name, read)
     return np.array([values.get(cell, math.nan) for cell in cells], dtype=float)
 
 
-def _decimal_mark(table: Table, read: dict[Any, dict[str, float]]) -> str | None:
-    """The mark that the column's other cells show, or else the table's; None where they do not tell."""
-    marks = _marks(read.values()) or _marks(
-        readings(cell) for cells in table.columns if cells.dtype == object for cell in cells[:_EVIDENCE_ROWS]
-    )
-    if len(marks) == 1:
-        return marks.pop()
-    has_commas = any(isinstance(cell, str) and "," in cell for cell in read)
-    return None if has_commas or table.separator == ";" else "."
+def _normalized(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).replace("−", "-")
 
 
-def _marks(read: Iterable[dict[str, float]]) -> set[str]:
-    return {next(iter(options)) for options in read if len(options) == 1}
+def _decimal_mark(table: Table, cells: Iterable[object], sign: str) -> str | None:
+    """The decimal mark of a column's `cells` that `sign` leaves open, as in 1,250; None where it cannot be told.
+
+    Only a cell of the same column that uses the same sign settles it, since columns come from different hands and
+    instruments. Failing that a point is a decimal point, unless anything in the table suggests decimal commas.
+    """
+    shown = _marks_shown(cell for cell in cells if sign in str(cell))
+    if shown:
+        return shown.pop() if len(shown) == 1 else None
+    if sign == "," or table.separator == ";":
+        return None
+    texts = (cell for column in table.columns if column.dtype == object for cell in column[:_EVIDENCE_ROWS])
+    return None if "," in _marks_shown(texts) | _marks_shown(cells) else "."
+
+
+def _marks_shown(cells: Iterable[object]) -> set[str]:
+    return {next(iter(options)) for options in map(readings, cells) if len(options) == 1}
+
+
+def _require_one_unit(table: Table, name: str, cells: Iterable[object]) -> None:
+    examples: dict[str, object] = {}
+    for cell in cells:
+        examples.setdefault(unit(cell), cell)
+    if len(examples) > 1:
+        first, second, *_ = examples.values()
+        raise table.error(name, second, f"and {str(first)!r} may be in different units. Write the column in one way.")

@@ -2,18 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from jaxfront.space.names import fold
-from jaxfront.tables.labels import holds_words, labels
-from jaxfront.tables.numbers import is_blank, numbers, readings
-from jaxfront.tables.table import Table, count_rows, objects
+from jaxfront.fitting.inputs import seconds_note
+from jaxfront.tables.cells import SECONDS, Uncalculated, is_blank, objects
+from jaxfront.tables.labels import categorical_advice, holds_words, labels
+from jaxfront.tables.numbers import numbers, readings, unit
+from jaxfront.tables.summaries import without_summaries
+from jaxfront.tables.table import Table, count_rows
+from jaxfront.tables.trials import blanks, refuse_conditional
 from jaxfront.tables.where import keep_where
 
-_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average", "avg", "median", "std", "stdev", "sd"}
 _SECOND_HEADERS = 3
+
+# For each stated parameter its labels (none if the table is to give them), or None if it is a number.
+Declared = Mapping[str, Sequence[object] | None]
 
 
 def select(
@@ -22,98 +26,88 @@ def select(
     parameters: Sequence[str],
     outputs: Sequence[str],
     others: Sequence[str] = (),
-    declared: Mapping[str, Sequence[Any] | None] | None = None,
+    declared: Declared,
     where: Sequence[str] = (),
 ) -> Table:
-    """The named columns, typed, for the rows that have every parameter.
+    """The named columns, typed, for the rows that have every parameter. The result may have no rows.
 
-    Numbers are floats, NaN where blank; categories are object arrays of labels. `declared` overrides a
-    parameter's inferred type: its labels (empty to take the table's), or None for numbers. The result may have no rows.
+    Numbers are floats, NaN where blank; categories are object arrays of labels.
     """
-    declared = declared or {}
+    names = tuple(dict.fromkeys([*parameters, *outputs, *others]))
     categories = {name for name, stated in declared.items() if stated is not None}
     table = replace(table, categorical=table.categorical | categories)
-    names = tuple(dict.fromkeys([*parameters, *outputs, *others]))
-    table = _without_summaries(_without_second_headers(_finished(table), names, outputs))
+    if table.running is None:
+        table = _without_second_headers(table, names, outputs)
+        table = without_summaries(table, parameters, outputs)
     for condition in where:
         table = keep_where(table, condition)
 
-    columns = [_parameter(table, name, declared) if name in parameters else _output(table, name) for name in names]
-    table = replace(table, names=names, columns=tuple(columns))
+    table = _typed(table, names, parameters, declared)
+    refuse_conditional(table, parameters)
     for name in parameters:
-        if table[name].dtype == object:
-            hint = " (pandas reads 'None' as blank unless keep_default_na=False)" * table.from_frame
-            table = table.without(table[name] == "", f"the parameter {name!r} is blank{hint}")
-        else:
-            table = table.without(~np.isfinite(table[name]), f"the parameter {name!r} is blank or infinite")
+        table = table.without(blanks(table[name]), _blank_reason(table, name))
     for name in outputs:
         if (infinite := np.isinf(table[name])).any():
             table = table.noting(f"Took {name!r} as not measured in {count_rows(table.rows[infinite])}: infinite.")
-            table = _with_column(table, name, np.where(infinite, np.nan, table[name]))
+            table = table.with_column(name, np.where(infinite, np.nan, table[name]))
     if outputs and (blank := np.all([np.isnan(table[name]) for name in outputs], axis=0)).any():
         table = table.noting(f"Nothing is measured in {count_rows(table.rows[blank])}: taken as pending, not fitted.")
     return table
 
 
-def _parameter(table: Table, name: str, declared: Mapping[str, Sequence[Any] | None]) -> np.ndarray:
-    if declared[name] is not None if name in declared else holds_words(table, name):
+def _typed(table: Table, names: tuple[str, ...], parameters: Sequence[str], declared: Declared) -> Table:
+    columns = []
+    for name in names:
+        table.require_values(name)
+        column = _parameter(table, name, declared) if name in parameters else _output(table, name)
+        columns.append(column)
+        # All of a column's numbers have one unit, so the first tells it.
+        if column.dtype != object and any(unit(cell) == SECONDS for cell in table[name][~np.isnan(column)][:1]):
+            table = table.noting(seconds_note(name))
+    return replace(table, names=names, columns=tuple(columns))
+
+
+def _parameter(table: Table, name: str, declared: Declared) -> np.ndarray:
+    is_category = declared[name] is not None if name in declared else holds_words(table, name)
+    if is_category:
         return labels(table, name, declared.get(name))
-    advice = f"Correct the cell or, if these are categories, state space={{{name!r}: Categorical}} (--categorical)."
-    return numbers(table, name, advice=advice)
+    return numbers(table, name, advice=f"Correct the cell or, if these are categories, {categorical_advice(name)}.")
 
 
 def _output(table: Table, name: str) -> np.ndarray:
     cells = table[name]
     if cells.dtype == object:
         # Python writes a missing measurement as None. In a parameter that word may be a real setting.
-        table = _with_column(table, name, objects(["" if cell == "None" else cell for cell in cells]))
-    return numbers(table, name)
+        table = table.with_column(name, objects(["" if cell == "None" else cell for cell in cells]))
+    values = numbers(table, name)
+    # What a running trial has reported so far is not its result.
+    return values if table.running is None else np.where(table.running, np.nan, values)
 
 
-def _with_column(table: Table, name: str, cells: np.ndarray) -> Table:
-    pairs = zip(table.names, table.columns, strict=True)
-    return replace(table, columns=tuple(cells if other == name else column for other, column in pairs))
-
-
-def _finished(table: Table) -> Table:
-    """Without the failed, pruned and running trials of an Optuna or Ax export."""
-    folded = [fold(name) for name in table.names]
-    from_optuna = any(name.startswith("params ") for name in folded)
-    for status, done in [("state", "complete")] * from_optuna + [("trial status", "completed")]:
-        if status in folded:
-            # An enum prints as TrialState.COMPLETE.
-            states = [str(cell).rpartition(".")[2].lower() for cell in table.columns[folded.index(status)]]
-            if done in states or from_optuna or "trial index" in folded:
-                unfinished = np.array([state != done for state in states], dtype=bool)
-                table = table.without(unfinished, f"the trial is not {done.upper()}")
-    return table
+def _blank_reason(table: Table, name: str) -> str:
+    reason = f"the parameter {name!r} is blank"
+    if table[name].dtype != object:
+        return f"{reason} or infinite"
+    if table.from_frame:
+        return f"{reason} (pandas reads 'None' as blank unless keep_default_na=False)"
+    return reason
 
 
 def _without_second_headers(table: Table, names: Sequence[str], outputs: Sequence[str]) -> Table:
     """Without leading rows of units or types, and without the header where joined files repeat it."""
     if all(table[name].dtype == object for name in names):
         table = table.without(np.all([table[name] == name for name in names], axis=0), "a repeated header")
-    numeric = [table[name] for name in names if name in outputs or not holds_words(table, name)]
+    categories = [name for name in names if name not in outputs and holds_words(table, name)]
+    numeric = [table[name] for name in names if name not in categories]
+
+    def is_second_header(i: int) -> bool:
+        cells = [column[i] for column in numeric if not is_blank(column[i])]
+        if not cells or any(readings(cell) or isinstance(cell, Uncalculated) for cell in cells):
+            return False
+        # A row with a label that later rows have too is an evaluation, whose words are mistakes.
+        return not any(table[name][i] != "" and table[name][i] in table[name][_SECOND_HEADERS:] for name in categories)
+
     leading = 0
-    while leading < min(_SECOND_HEADERS, len(table.rows) - 1):
-        cells = [column[leading] for column in numeric]
-        if all(map(_is_empty, cells)) or any(readings(cell) and not _is_empty(cell) for cell in cells):
-            break
+    while leading < min(_SECOND_HEADERS, len(table.rows) - 1) and is_second_header(leading):
         leading += 1
     return table.without(np.arange(len(table.rows)) < leading, "text in place of numbers, as in a row of units")
-
-
-def _is_empty(cell: Any) -> bool:
-    return bool(is_blank(cell) or (isinstance(cell, float) and np.isnan(cell)))
-
-
-def _without_summaries(table: Table) -> Table:
-    """Without the totals and averages under a table, known by a word that its column holds only there."""
-    end = len(table.rows)
-    while end > 1:
-        filled = ((column, column[end - 1]) for column in table.columns if not _is_empty(column[end - 1]))
-        column, cell = next(filled, (table.rows, ""))
-        if fold(str(cell)).rstrip(":") not in _SUMMARIES or list(column).count(cell) > 1:
-            break
-        end -= 1
-    return table.without(np.arange(len(table.rows)) >= end, "a total or average under the table")

@@ -1,79 +1,76 @@
-"""An Optuna study as a table, with the directions and the space that only the study knows."""
+"""An optimiser's log as a table: which trials count, and what they were constrained by."""
 
-from collections.abc import Mapping
-from typing import Any
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from jaxfront.space.names import by_name, expand
-from jaxfront.space.parameters import Categorical, Integer, Levels, Parameter, Real
-from jaxfront.tables.dataset import name_list
-from jaxfront.tables.table import Table, objects
+from jaxfront.space.names import fold, listing
+from jaxfront.tables.cells import objects
+from jaxfront.tables.table import Table, count_rows
 
-_MAX_LEVELS = 1000  # a finer grid is taken as a range
+# Optuna's states, and then Ax's.
+_COMPLETE = {"COMPLETE", "COMPLETED"}
+_RUNNING = {"RUNNING", "WAITING", "STAGED", "CANDIDATE"}
 
-
-def is_study(given: Any) -> bool:
-    """Whether `given` is an Optuna study, without importing Optuna."""
-    return hasattr(given, "get_trials") and hasattr(given, "directions")
-
-
-def study_table(study: Any) -> Table:
-    """The completed trials, by their numbers: parameters, values and user attributes under their own names."""
-    trials, objectives = study.get_trials(deepcopy=False), _objectives(study)
-    # Optuna's own export would read a choice of None as a blank.
-    rows = [
-        {**trial.user_attrs, **dict(zip(objectives, trial.values or (), strict=False)), **trial.params}
-        for trial in trials
-    ]
-    parameters = dict.fromkeys(name for trial in trials for name in trial.params)
-    if shared := [name for name in objectives if name in parameters]:
-        raise ValueError(f"The study has both a parameter and a metric called {shared[0]!r}. Rename the metric.")
-    names = tuple(dict.fromkeys([*parameters, *objectives, *(name for row in rows for name in row)]))
-    columns = tuple(objects([_cell(row.get(name, "")) for row in rows]) for name in names)
-    table = Table(names, columns, np.array([trial.number for trial in trials], dtype=int))
-    unfinished = np.array([trial.state.name != "COMPLETE" for trial in trials], dtype=bool)
-    if unfinished.all():
-        raise ValueError("The study has no COMPLETE trial; a model needs at least 2.")
-    return table.without(unfinished, "the trial is not COMPLETE")
+_EXPORTED_CONSTRAINTS = "system_attrs_constraints"
+_LISTED_NUMBER = re.compile(r"-?\b(?:inf|nan|\d[-+.\de]*)\b")  # as in (0.5, np.float64(-1e-05))
 
 
-def study_defaults(
-    study: Any, roles: Mapping[str, Any], space: Mapping[str, Any] | None, bounds: Any
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """`fit_table`'s roles and space, with what the user left open taken from the study."""
-    distributions: dict[str, list[Any]] = {}
-    for trial in study.get_trials(deepcopy=False):
-        for name, distribution in trial.distributions.items():
-            distributions.setdefault(name, []).append(distribution)
-    parameters = expand(name_list(roles["parameters"]), [*distributions], among="parameters") or [*distributions]
-    minimize, maximize = name_list(roles["minimize"]), name_list(roles["maximize"])
-    if not minimize and not maximize:
-        for name, direction in zip(_objectives(study), study.directions, strict=True):
-            (maximize if direction.name == "MAXIMIZE" else minimize).append(name)
-    bounded = (
-        by_name(bounds, parameters, "parameters") if isinstance(bounds, Mapping) else parameters * (bounds is not None)
-    )
-    kinds = {name: _kind(distributions[name]) for name in parameters if name not in bounded}
-    roles = {"parameters": parameters, "minimize": minimize, "maximize": maximize}
-    return roles, kinds | by_name(space or {}, parameters, "parameters")
+def as_trials(table: Table) -> Table:
+    """An export of Optuna or Ax with the states and constraints that it holds. Any other table stays as it is."""
+    columns = dict(zip(map(fold, table.names), table.columns, strict=True))
+    if any(name.startswith("params ") for name in columns) and "state" in columns:
+        return _with_exported_constraints(with_states(table, _states(columns["state"])))
+    if "trial status" in columns:
+        states = _states(columns["trial status"])
+        if "trial index" in columns or "COMPLETED" in states:
+            return with_states(table, states)
+    return table
 
 
-def _objectives(study: Any) -> list[str]:
-    count = len(study.directions)
-    return study.metric_names or (["value"] if count == 1 else [f"values_{j}" for j in range(count)])
+def with_states(table: Table, states: Sequence[str]) -> Table:
+    """Without the trials that failed or were pruned, and with those that have not ended marked."""
+    complete = np.array([state in _COMPLETE for state in states], dtype=bool)
+    running = np.array([state in _RUNNING for state in states], dtype=bool)
+    return replace(table, running=running).without(~complete & ~running, "the trial did not complete")
 
 
-def _cell(value: Any) -> Any:
-    return value if isinstance(value, str | int | float) else str(value)
+def refuse_conditional(table: Table, parameters: Sequence[str]) -> None:
+    """Refuse a log of typed columns in which completed trials lack a parameter.
+
+    To skip those trials would fit one branch of the search and present it as the whole.
+    """
+    if table.running is None:
+        return
+    lacking = {name: blanks(table[name]) & ~table.running for name in parameters}
+    if conditional := [name for name in parameters if lacking[name].any()]:
+        first = conditional[0]
+        raise ValueError(
+            f"{first!r} has no value in the completed trials of {count_rows(table.rows[lacking[first]])}, and a model "
+            "needs every parameter in every trial. If it is conditional, fit one branch at a time, as with "
+            f"where='{first}!=' (--where), or leave {listing(conditional)} out of the parameters. If a blank "
+            "stands for the choice None, state the labels with space=."
+        )
 
 
-def _kind(distributions: list[Any]) -> Parameter:
-    """The kind that covers a parameter's distributions, whose ranges may change between trials."""
-    first = distributions[0]
-    if hasattr(first, "choices"):
-        return Categorical(first.choices)
-    low, high = min(d.low for d in distributions), max(d.high for d in distributions)
-    if first.step not in (None, 1) and (steps := round((high - low) / first.step)) < _MAX_LEVELS:
-        return Levels([float(f"{value:.12g}") for value in np.linspace(low, high, steps + 1)])
-    return Integer(low, high, first.log) if first.step == 1 and not low % 1 else Real(low, high, first.log)
+def blanks(column: np.ndarray) -> np.ndarray:
+    """(n,) where a column of cells or labels is empty, or one of floats is not finite."""
+    return column == "" if column.dtype == object else ~np.isfinite(column)
+
+
+def _states(cells: np.ndarray) -> list[str]:
+    # An enum prints as TrialState.COMPLETE.
+    return [str(cell).rpartition(".")[2].upper() for cell in cells]
+
+
+def _with_exported_constraints(table: Table) -> Table:
+    """`set_constraint` gives each constraint a column. A sampler's `constraints_func` gives one column of lists."""
+    if _EXPORTED_CONSTRAINTS in table.names:
+        lists = [_LISTED_NUMBER.findall(str(cell)) for cell in table[_EXPORTED_CONSTRAINTS]]
+        for j in range(max(map(len, lists), default=0)):
+            cells = objects([float(values[j]) if j < len(values) else "" for values in lists])
+            table = table.with_column(f"{_EXPORTED_CONSTRAINTS}:{j}", cells)
+    constrained = tuple(name for name in table.names if name.startswith(f"{_EXPORTED_CONSTRAINTS}:"))
+    return replace(table, constrained=constrained)

@@ -2,14 +2,15 @@
 
 import operator
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
 from jaxfront.space.names import listing, matches, resolve
+from jaxfront.tables.cells import objects
 from jaxfront.tables.labels import holds_words, spelled
 from jaxfront.tables.numbers import numbers, readings
-from jaxfront.tables.table import Table, objects
+from jaxfront.tables.table import Table
 
 _COMPARISONS = {
     "<=": operator.le,
@@ -20,6 +21,15 @@ _COMPARISONS = {
     "<": operator.lt,
     ">": operator.gt,
 }
+
+Conditions = str | Iterable[str] | Mapping[str, object] | None
+
+
+def condition_list(where: Conditions) -> list[str]:
+    """One condition, any number of them, or values by name, as a list of conditions."""
+    if isinstance(where, Mapping):
+        return [f"{name}={value}" for name, value in where.items()]
+    return [where] if isinstance(where, str) else list(where or ())
 
 
 def split_condition(condition: str, names: Sequence[str] = ()) -> tuple[str, str, str]:
@@ -40,22 +50,24 @@ def split_condition(condition: str, names: Sequence[str] = ()) -> tuple[str, str
 def keep_where(table: Table, condition: str) -> Table:
     """The rows that meet the condition. A blank cell differs from every value, and equals an empty one: `name=`."""
     wanted, sign, value = split_condition(condition, table.names)
-    name, compare = resolve(wanted, table.names), _COMPARISONS[sign]
+    name = resolve(wanted, table.names)
+    table.require_values(name)
+    compare = _COMPARISONS[sign]
     words = table[name].dtype == object and holds_words(table, name)
     if (words or not value) and compare not in (operator.eq, operator.ne):
         raise ValueError(f"{condition!r}: {sign} needs a column of numbers and a number. Use = or !=.")
     if words:
         texts = objects([str(cell) for cell in table[name]])
         present = list(dict.fromkeys(texts))
-        label = spelled(value, present)
+        label = str(spelled(value, present))
         if value and label not in present:
             raise ValueError(f"{condition!r}: {name!r} never is {value!r}. It holds {listing(present)}.")
-        blank, met = texts == "", compare(texts, label)
+        met = compare(texts, label)
+    elif value:
+        met = compare(numbers(table, name), typed_number(value, condition))
     else:
-        cells = numbers(table, name)
-        blank = np.isnan(cells)
-        met = compare(cells, typed_number(value, condition) if value else 0)
-    return table.without(~(met if value else compare(blank, True)), f"not {condition}")
+        met = compare(np.isnan(numbers(table, name)), True)
+    return table.without(~met, f"not {condition}")
 
 
 def typed_number(text: str, context: str) -> float:

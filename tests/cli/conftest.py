@@ -1,3 +1,5 @@
+import signal
+
 import pandas as pd
 import pytest
 
@@ -17,7 +19,9 @@ def run(tmp_path, monkeypatch, capsys):
             status = stop.code
         return status, *capsys.readouterr()
 
-    return command
+    handler = signal.getsignal(signal.SIGINT)
+    yield command
+    signal.signal(signal.SIGINT, handler)
 
 
 @pytest.fixture

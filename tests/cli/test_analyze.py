@@ -28,17 +28,16 @@ def test_a_table_gives_a_summary_and_its_results(run, table):
     np.testing.assert_array_equal(front.iloc[:, 1:3], jf.dense_front(jf.load(folder / "model.npz")).y)
 
 
-@pytest.mark.parametrize(("failure", "status"), [(KeyboardInterrupt, 130), (OSError("No space left on device"), 1)])
-def test_a_run_that_stops_leaves_every_earlier_result(run, table, monkeypatch, failure, status):
+def test_a_run_that_stops_leaves_every_earlier_result(run, table, monkeypatch):
     def stop(*_, **__):
-        raise failure
+        raise OSError("No space left on device")
 
     monkeypatch.setattr(analyze, "write_report", stop)
     Path("out").mkdir()
     for name in FILES:
         Path("out", name).write_text("earlier")
     code, _, err = run("analyze", *table, "-o", "out")
-    assert (code, err.count("\n")) == (status, 1)
+    assert (code, err.count("\n")) == (1, 1)
     assert {path.name: path.read_text() for path in Path("out").iterdir()} == dict.fromkeys(FILES, "earlier")
 
 

@@ -1,8 +1,10 @@
 """The command in a process of its own."""
 
 import os
+import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -12,13 +14,37 @@ from jaxfront.cli.values import constraint
 
 def python(*arguments, **variables):
     environment = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
-    return subprocess.run([sys.executable, *arguments], env=environment | variables, capture_output=True, text=True)
+    return subprocess.run(
+        [sys.executable, *arguments], env=environment | variables, capture_output=True, encoding="utf-8"
+    )
 
 
 def test_help_imports_no_heavy_library():
     result = python("-X", "importtime", "-m", "jaxfront", "analyze", "--help")
     assert (result.returncode, "--parameters" in result.stdout) == (0, True)
     assert not {"jax", "numpy", "pandas"} & {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+@pytest.mark.parametrize("module", ["argparse", "jaxlib"])
+def test_ctrl_c_during_an_import_gives_status_130(tmp_path, module):
+    command = [sys.executable, "-X", "importtime", "-m", "jaxfront", "demo", "-o", tmp_path / "out"]
+    # A test run in the background would pass the signal on as ignored.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listen) as process:
+        next(line for line in process.stderr if module in line)
+        process.send_signal(signal.SIGINT)
+        assert process.stderr.read().endswith("jaxfront: interrupted\n")
+    assert process.returncode == 130
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_output_to_a_cp1252_stream_holds_any_label(tmp_path):
+    (tmp_path / "runs.csv").write_text("θ,y\n", encoding="utf-8")
+    flags = ["--parameters", "θ", "--minimize", "y", "--categorical", "θ=α"]
+    result = python("-m", "jaxfront", "suggest", tmp_path / "runs.csv", *flags, PYTHONIOENCODING="cp1252")
+    assert (result.stdout, "θ: category: α" in result.stderr) == ("θ\nα\n", True)
 
 
 def test_the_version_is_printed(run):
@@ -43,8 +69,9 @@ def test_the_compile_cache_is_the_users_own_unless_one_is_set(tmp_path):
         ("size<5um>1e-3", AtLeast("size<5um", 0.001)),
         ("a + 2*B = 1", Linear({"a": 1, "b": 2}, equals=1)),
         ("-0.5 a-Latency->=-3", Linear({"a": -0.5, "Latency-": -1}, at_least=-3)),
+        ("flow_rate - 1e-3 B <= 1", Linear({"Flow rate": 1, "b": -0.001}, at_most=1)),
         ("2-propanol + 2a <= 1", Linear({"2-propanol": 1, "a": 2}, at_most=1)),
     ],
 )
 def test_a_constraint_is_read_with_the_tables_names(text, expected):
-    assert constraint(text, ["a", "b", "Latency-", "size<5um", "2-propanol"]) == expected
+    assert constraint(text, ["a", "b", "Latency-", "size<5um", "2-propanol", "Flow rate"]) == expected

@@ -54,3 +54,9 @@ def test_a_range_that_the_table_cannot_show_is_asked_for(run, rows):
     status, out, err = run("suggest", *ROLES, "--categorical", "base=KOH,NaOH")
     assert (status, out) == (1, "")
     assert "too few rows to show the range of 'passes'" in err
+
+
+def test_a_range_may_have_a_step(run):
+    Path("runs.csv").write_text("passes,base,yield\n")
+    out = run("suggest", *ROLES, "--integer", "passes=8:24:8", "--categorical", "base=KOH", "--count", "3")[1]
+    assert sorted(pd.read_csv(io.StringIO(out))["passes"]) == [8, 16, 24]

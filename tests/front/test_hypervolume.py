@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from jaxfront import fit, measured_front
+from jaxfront.front import volume_estimate
 from jaxfront.front.hypervolume import hypervolume, is_nondominated, reference_point
 
 nan, inf = np.nan, np.inf
@@ -128,6 +129,22 @@ def test_hours_of_work_are_refused_and_the_approximation_is_offered():
     assert hypervolume(np.vstack([few + k / 1000 for k in range(40)]), 1.1) == hypervolume(few, 1.1)
     scale = np.logspace(-6, 6, 10)
     assert hypervolume(few * scale, 1.1 * scale, approximate=True) == pytest.approx(hypervolume(few, 1.1), rel=0.01)
+
+
+@pytest.mark.parametrize(("blocks", "n"), [(2, 40), (4, 6), (10, 2)])
+def test_an_estimate_is_within_one_percent(blocks, n):
+    """Every combination of points from sets of three objectives has the product of their volumes."""
+    part = sphere(n, 3)
+    y = np.array([np.concatenate(rows) for rows in itertools.product(part, repeat=blocks)])
+    scale = np.logspace(-3, 3, 3 * blocks)
+    found = hypervolume(y * scale, 1.1 * scale, approximate=True)
+    assert found == pytest.approx(hypervolume(part, 1.1) ** blocks, rel=0.01)
+
+
+def test_an_estimate_that_would_take_too_long_is_refused(monkeypatch):
+    monkeypatch.setattr(volume_estimate, "_MAX_LOOKUPS", 1e5)
+    with pytest.raises(ValueError, match="500 non-dominated points with 10 objectives cannot be estimated to 1%"):
+        hypervolume(sphere(500, 10), 1.1, approximate=True)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,5 @@
 """Columns find their roles, and rows their reasons to be left out."""
 
-import numpy as np
-import pandas as pd
 import pytest
 
 import jaxfront as jf
@@ -59,13 +57,12 @@ def test_kinds_are_inferred_or_completed_from_the_column(dataset):
     assert dataset(space={"source": jf.Categorical([2, 1, 0, 9])}).table["Source"].tolist() == [0, 1, 2, 2, 0]
 
 
-def test_options_take_the_spelling_of_the_table(dataset):
+def test_constraints_and_noise_take_the_spelling_of_the_table(dataset):
     found = dataset(
         noise_std={"strength*": "strength (std)"},
-        limits={"gwp": (0, None)},
         constraints=[jf.AtMost("time", 30), jf.Linear({"X*": 1}, at_most=400)],
     )
-    assert found.options == {"noise_std": {"Strength (Mean)": "Strength (Std)"}, "limits": {"GWP": (0, None)}}
+    assert "Strength (Std)" in found.table.names
     assert found.constraints == (jf.AtMost("Time", 30), jf.Linear({"x0: cement": 1, "x1: water": 1}, at_most=400))
     assert found.outputs == ("GWP", "Strength (Mean)", "Time")
 
@@ -86,18 +83,3 @@ def test_options_take_the_spelling_of_the_table(dataset):
 def test_a_mistake_is_named(dataset, options, message):
     with pytest.raises(ValueError, match=message):
         dataset(**options).fit()
-
-
-def test_only_the_completed_trials_of_an_ax_table_count():
-    frame = pd.DataFrame(
-        {
-            "trial_index": range(4),
-            "arm_name": ["0_0", "1_0", "2_0", "3_0"],
-            "trial_status": ["COMPLETED", "FAILED", "COMPLETED", "RUNNING"],
-            "loss": [1, 99, 3, np.nan],
-            "x1": [0.1, 0.2, 0.3, 0.4],
-        }
-    )
-    table = make_dataset(read_table(frame), parameters="x*", minimize="loss").table
-    assert table["loss"].tolist() == [1, 3]
-    assert table.notes == ("Skipped 2 rows (1, 3): the trial is not COMPLETED.",)
