@@ -36,28 +36,34 @@ _TRUE_SET = np.linspace(-1, 1, 400)[:, None] * np.full(2, np.sqrt(0.5))
 _NOISE_VARIANCE = 0.0025
 _SEEDS = 10
 _FILES = ("figure1.png", "figure2.png", "figure3.png")
+_HEADINGS = f"{'evaluations':>12}{'measured':>11}{'(paper)':>9}{'model, true':>14}{'predicted':>11}{'(paper)':>9}"
 
 
 def demo(folder: Path) -> None:
     """Print Tables 1 and 2 beside the paper's figures, and draw Figures 1 to 3 in `folder`."""
     check_folder(folder, _FILES)
     print(f"MOP2. The true front's hypervolume at (1, 1) is {_MOP2.hypervolume:.4f}.\n", flush=True)
-    fronts: dict[int, list[Front]] = {rows: [] for rows in _PAPER_TABLE_1}
-    jobs = [(rows, seed) for seed in range(_SEEDS) for rows in fronts]
-    # Compiling keeps only one core busy, so two row counts go side by side.
-    with ThreadPoolExecutor(2) as pool:
-        found = pool.map(lambda job: sampled_front(job[0], seed=job[1]), jobs)
-        for (rows, _), front in zip(jobs, progress(found, "Table 1", len(jobs)), strict=True):
-            fronts[rows].append(front)
+    fronts = _table_1_fronts()
     print(table_1(fronts), end="\n\n", flush=True)
     noisy = sampled_front(50_000, noise_variance=_NOISE_VARIANCE)
     print(table_2(noisy), end="\n\n", flush=True)
+
     typical = [_median_front(fronts[rows]) for rows in (20, 50, 100, 200)]
-    figures = figure_1(typical), figure_2(noisy), figure_3(sampled_front(750))
+    figures = [figure_1(typical), figure_2(noisy), figure_3(sampled_front(750))]
     with replacing_all(folder, _FILES) as paths:
         for figure, path in zip(figures, paths, strict=True):
             figure.savefig(path, dpi=110)
     print(f"Wrote {', '.join(_FILES)} to {folder}")
+
+
+def _table_1_fronts() -> dict[int, list[Front]]:
+    fronts: dict[int, list[Front]] = {rows: [] for rows in _PAPER_TABLE_1}
+    # Compiling keeps only one core busy, so two row counts go side by side.
+    with ThreadPoolExecutor(2) as pool:
+        jobs = [(rows, pool.submit(sampled_front, rows, seed=seed)) for seed in range(_SEEDS) for rows in fronts]
+        for rows, job in progress(jobs, "Table 1", len(jobs)):
+            fronts[rows].append(job.result())
+    return fronts
 
 
 def sampled_front(rows: int, *, noise_variance: float = 0.0, seed: int = 0) -> Front:
@@ -76,41 +82,38 @@ def hypervolumes(front: Front) -> np.ndarray:
 
 def table_1(fronts: Mapping[int, Sequence[Front]]) -> str:
     """The median hypervolumes of the fronts for each number of evaluations."""
-    lines = [
-        f"Table 1. Hypervolume from random evaluations, the median of {len(next(iter(fronts.values())))} seeds.",
-        f"{'evaluations':>12}{_HEADINGS}",
-    ]
+    seeds = len(next(iter(fronts.values())))
+    lines = [f"Table 1. Hypervolume from random evaluations, the median of {seeds} seeds.", _HEADINGS]
     for rows, found in fronts.items():
-        lines.append(f"{rows:>12,}{_cells(np.median([*map(hypervolumes, found)], axis=0), _PAPER_TABLE_1[rows])}")
-    legend = "'true' evaluates MOP2 at the modelled front's parameters; 'predicted' is the model's own front."
-    return "\n".join([*lines, legend])
+        medians = np.median([hypervolumes(front) for front in found], axis=0)
+        lines.append(_line(rows, medians, _PAPER_TABLE_1[rows]))
+    lines.append("'true' evaluates MOP2 at the modelled front's parameters; 'predicted' is the model's own front.")
+    return "\n".join(lines)
 
 
 def table_2(front: Front) -> str:
     """The hypervolumes and the learned noise of a front from noisy evaluations."""
     assert front.model is not None
-    learned, paper = (
-        " and ".join(f"{v:.{n}f}" for v in pair) for pair, n in ((front.model.noise_std**2, 5), (_PAPER_NOISE, 4))
-    )
-    return "\n".join(
-        [
-            f"Table 2. The same with noise of variance {_NOISE_VARIANCE}.",
-            f"{'evaluations':>12}{_HEADINGS}",
-            f"{len(front.model.y):>12,}{_cells(hypervolumes(front), _PAPER_TABLE_2)}",
-            f"Learned noise variances: {learned} (paper: {paper}).",
-        ]
-    )
+    learned = " and ".join(f"{variance:.5f}" for variance in front.model.noise_std**2)
+    paper = " and ".join(f"{variance:.4f}" for variance in _PAPER_NOISE)
+    lines = [
+        f"Table 2. The same with noise of variance {_NOISE_VARIANCE}.",
+        _HEADINGS,
+        _line(len(front.model.y), hypervolumes(front), _PAPER_TABLE_2),
+        f"Learned noise variances: {learned} (paper: {paper}).",
+    ]
+    return "\n".join(lines)
 
 
-_HEADINGS = f"{'measured':>11}{'(paper)':>9}{'model, true':>14}{'predicted':>11}{'(paper)':>9}"
-
-
-def _cells(own: np.ndarray, paper: tuple[float, float]) -> str:
-    return f"{own[0]:>11.4f}{f'({paper[0]:.3f})':>9}{own[1]:>14.4f}{own[2]:>11.4f}{f'({paper[1]:.3f})':>9}"
+def _line(rows: int, volumes: np.ndarray, paper: tuple[float, float]) -> str:
+    measured, true, predicted = volumes
+    paper_measured, paper_model = (f"({volume:.3f})" for volume in paper)
+    return f"{rows:>12,}{measured:>11.4f}{paper_measured:>9}{true:>14.4f}{predicted:>11.4f}{paper_model:>9}"
 
 
 def _median_front(fronts: Sequence[Front]) -> Front:
-    return sorted(fronts, key=lambda front: hypervolumes(front)[1])[len(fronts) // 2]
+    by_true_volume = sorted(fronts, key=lambda front: hypervolumes(front)[1])
+    return by_true_volume[len(fronts) // 2]
 
 
 def figure_1(fronts: Sequence[Front]) -> Figure:
@@ -124,9 +127,8 @@ def figure_1(fronts: Sequence[Front]) -> Figure:
         ax.label_outer()
         if legend := ax.get_legend():
             legend.remove()
-    figure.legend(
-        *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False, markerscale=2
-    )
+    handles, labels = panels[0].get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside lower center", ncols=5, frameon=False, markerscale=2)
     return figure
 
 
@@ -134,8 +136,10 @@ def figure_2(front: Front) -> Figure:
     """The three fronts under noise, with the noise band, and their three Pareto sets."""
     figure = Figure(figsize=(10, 5), layout="constrained")
     left, right = figure.subplots(1, 2)
-    plot.front(front, band="noise", truth=_MOP2(_TRUE_SET), ax=left).set_title("Fronts under noise")
-    plot.pareto_set(front, truth=_TRUE_SET, ax=right).set(title="Their parameters", xlim=(-1.2, 1.2), ylim=(-1.2, 1.2))
+    plot.front(front, band="noise", truth=_MOP2(_TRUE_SET), ax=left)
+    left.set_title("Fronts under noise")
+    plot.pareto_set(front, truth=_TRUE_SET, ax=right)
+    right.set(title="Their parameters", xlim=(-1.2, 1.2), ylim=(-1.2, 1.2))
     return figure
 
 
@@ -144,7 +148,10 @@ def figure_3(front: Front, size: int = 200) -> Figure:
     assert front.model is not None
     figure = Figure(figsize=(10.5, 4.8), layout="constrained")
     left, right = figure.subplots(1, 2)
-    grid = np.stack(np.meshgrid(*np.linspace(_LOW, _HIGH, size).T), axis=-1).reshape(-1, 2)
-    plot.objective_space(front, x=grid, ax=left).set_title("Robustness in objective space")
-    plot.robustness_map(front.model, front=front, size=size, ax=right).set_title("Robustness in parameter space")
+    axes = np.linspace(_LOW, _HIGH, size).T
+    grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
+    plot.objective_space(front, x=grid, ax=left)
+    left.set_title("Robustness in objective space")
+    plot.robustness_map(front.model, front=front, size=size, ax=right)
+    right.set_title("Robustness in parameter space")
     return figure

@@ -9,9 +9,9 @@ import numpy as np
 
 from jaxfront.fitting.fit import fit_columns
 from jaxfront.front.hypervolume import hypervolume, is_nondominated, reference_point
-from jaxfront.interface.arguments import is_frame, is_series, numbers
+from jaxfront.interface.arguments import numbers
 from jaxfront.interface.display import Displayed, frame, named
-from jaxfront.interface.frames import as_pandas
+from jaxfront.interface.frames import as_pandas, is_frame, is_series
 from jaxfront.model.model import Model
 from jaxfront.model.specification import column_constraints
 from jaxfront.space.constraints import Constraint

@@ -11,7 +11,7 @@ from jaxfront.core.formula import Formula, Step
 from jaxfront.execution.precision import computing
 from jaxfront.fitting.primitives import add_program
 from jaxfront.interface.sizes import within
-from jaxfront.space.names import position
+from jaxfront.space.names import resolve
 from jaxfront.space.parameters import Categorical
 from jaxfront.space.space import Space
 
@@ -31,7 +31,7 @@ class _Setting(Mapping[str, object]):
         self._labels = labels
 
     def __getitem__(self, name: str) -> object:
-        j = position(name, self._space.names, "It")
+        j = self._space.names.index(resolve(name, self._space.names, option="It"))
         kind = self._space.kinds[j]
         if not isinstance(kind, Categorical):
             return self._values[j]

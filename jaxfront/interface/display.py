@@ -1,9 +1,13 @@
 """How results show themselves in a terminal and a notebook."""
 
+from collections.abc import Mapping
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Displayed:
@@ -13,7 +17,7 @@ class Displayed:
         """A few lines that say what this is."""
         raise NotImplementedError
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "pd.DataFrame":
         """The result as a pandas DataFrame."""
         raise NotImplementedError
 
@@ -26,11 +30,11 @@ class Displayed:
         return f'<div class="tex2jax_ignore mathjax_ignore"><pre>{escape(self.summary())}</pre>{table}</div>'
 
 
-def frame(*groups: dict[str, Any]) -> Any:
+def frame(*groups: Mapping[str, object]) -> "pd.DataFrame":
     """A DataFrame of the columns in `groups`. A name that an earlier group has taken gets a trailing underscore."""
     import pandas as pd
 
-    columns: dict[str, Any] = {}
+    columns: dict[str, object] = {}
     for group in groups:
         for name, values in group.items():
             while name in columns:
@@ -41,6 +45,6 @@ def frame(*groups: dict[str, Any]) -> Any:
     return pd.DataFrame(columns)
 
 
-def named(names: tuple[str, ...], values: Any, suffix: str = "") -> dict[str, Any]:
+def named(names: tuple[str, ...], values: np.ndarray, suffix: str = "") -> dict[str, np.ndarray]:
     """The columns of `values` (q, m) under `names` plus `suffix`."""
     return {name + suffix: column for name, column in zip(names, values.T, strict=True)}

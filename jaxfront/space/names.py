@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxfront.interface.arguments import is_series, numbers
+from jaxfront.interface.arguments import numbers
+from jaxfront.interface.frames import is_series
 
 _OPTUNA_PREFIX = re.compile(r"^(params|values?|user attrs) ")
 _LISTED = 60

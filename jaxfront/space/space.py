@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from jaxfront.core.encoding import Encoding, decode, encode
-from jaxfront.interface.arguments import is_frame, is_series, numbers, side_by_side
+from jaxfront.interface.arguments import numbers, side_by_side
 from jaxfront.interface.display import frame
-from jaxfront.interface.frames import as_pandas
+from jaxfront.interface.frames import as_pandas, is_frame, is_series
 from jaxfront.interface.sizes import MAX_FEATURES, MAX_PARAMETERS, within
 from jaxfront.space.names import matches, position, resolve
 from jaxfront.space.parameters import (

@@ -1,6 +1,7 @@
 """Cells as categories, and telling a column of categories from one of numbers."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -14,7 +15,9 @@ from jaxfront.tables.table import Table
 from jaxfront.tables.times import are_ratios, is_unclear_time
 
 _WITH_UNIT = re.compile(r"[-+−]?\d[\d.,]*\s*(\D{1,12})")
-_DATE = re.compile(r"(\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./](\d\d){1,2})([ T]\d.*)?")
+_DATE = re.compile(r"(\d{4}[-/]\d\d[-/]\d\d|\d\d?[-./ ](\d\d?|[A-Z][a-z]{2,8})[-./ ](\d\d){1,2})([ T]\d.*)?")
+# What a reader does not see or does not count: a terminal's colours, zero-width characters and a final full stop.
+_UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\u00ad\u200b-\u200f\u2060\ufeff]|\.$")
 
 
 def holds_words(table: Table, name: str) -> bool:
@@ -84,7 +87,7 @@ def spelled(cell: object, known: Sequence[object]) -> object:
     >>> spelled("1.0", [0, 1]), spelled("meoh", ["MeOH", "THF"]), spelled("DMF", ["THF"])
     (1, 'MeOH', 'DMF')
     """
-    for key in (str, _casefold, _value):
+    for key in (str, _plain, _value):
         same = [label for label in known if key(label) == key(cell)]
         if len(same) == 1:
             return same[0]
@@ -104,8 +107,9 @@ def _whole_numbers(cells: Sequence[object]) -> list[int]:
     return [int(text) for text in texts] if whole else []
 
 
-def _casefold(label: object) -> str:
-    return " ".join(str(label).casefold().split())
+def _plain(label: object) -> str:
+    text = _UNSEEN.sub("", unicodedata.normalize("NFKC", str(label)))
+    return " ".join(text.casefold().split())
 
 
 def _value(label: object) -> object:
@@ -115,13 +119,13 @@ def _value(label: object) -> object:
 def _refuse_near_twins(table: Table, name: str, distinct: Sequence[object]) -> None:
     first: dict[str, object] = {}
     for label in distinct:
-        twin = first.setdefault(_casefold(label), label)
+        twin = first.setdefault(_plain(label), label)
         if twin != label:
             raise table.error(
                 name,
                 label,
-                f"and {twin!r} differ only in letter case or spacing. Spell them alike or, if they are two "
-                f"categories, {categorical_advice(name)}.",
+                f"and {twin!r} differ only in letter case, spacing or the like. Spell them alike or, if they are "
+                f"two categories, {categorical_advice(name)}.",
             )
 
 

@@ -15,7 +15,7 @@ _TOTAL = re.compile(
 )
 # These words are also the names of settings, such as a network's pooling.
 _STATISTIC = re.compile(
-    r"(sum|mean|average|avg|median|std|sd|sem|var|variance|r?sd|cv|min(imum)?|max(imum)?|range|count|n)[.:]?",
+    r"(sum|mean|average|avg|median|std|sem|var|variance|r?sd|cv|min(imum)?|max(imum)?|range|count|n)[.:]?",
     re.IGNORECASE,
 )
 _FOOTER_ROWS = 12
@@ -24,38 +24,98 @@ _FOOTER_ROWS = 12
 def without_summaries(table: Table, parameters: Sequence[str], outputs: Sequence[str]) -> Table:
     """Without the rows that sum up others. A row that may or may not do so is an error.
 
-    There are three signs, of which a row needs two, since each alone is also found in real evaluations: its first
-    cell names a statistic; that cell is a word where the rows above have numbers or nothing, or it follows another
-    summary in the footer; its numbers are a statistic of the rows above.
+    There are three signs, of which a row needs two, since each alone is also found in real evaluations:
+    its first cell names a statistic; that word is out of place; its numbers are a statistic of the rows above.
     """
     summary = np.zeros(len(table.rows), bool)
-    footer = len(table.rows) - _FOOTER_ROWS
-    used = [table[name] for name in (*parameters, *outputs)]
-    data_words = set()
-    for i, j in _rows_led_by_words(table, footer):
-        column = table.columns[j]
-        word = column[i]
-        if (j, word) in data_words:
-            continue
-        above = np.flatnonzero(~summary[:i])
-        has_results = any(readings(table[name][i]) for name in outputs)
-        follows = i > 0 and i >= footer and summary[i - 1] and list(column).count(word) == 1
-        named = bool(_TOTAL.fullmatch(word) or _STATISTIC.fullmatch(word))
-        misplaced = follows or _holds_no_labels(column, above)
-        if (named and misplaced) or ((named or misplaced) and has_results and _sums_up(used, i, above, summary)):
-            summary[i] = True
-        elif has_results and (follows or (_TOTAL.fullmatch(word) and not _is_setting(table, j, word, parameters))):
-            raise ValueError(
-                f"Row {table.rows[i]}: {word!r} may sum up other rows, or be an evaluation. "
-                "Delete the row, or give it another name."
-            )
-        else:
-            data_words.add((j, word))
-    return table.without(summary, "a total or average of other rows")
+    candidates = dict(_rows_led_by_words(table))
+    last_plain_row = max(set(range(len(table.rows))) - candidates.keys(), default=-1)
+    labels = set()
+    for i, j in candidates.items():
+        word = table.columns[j][i]
+        # A label may stand in most rows of a long table, and is judged once.
+        if i >= _footer(table) or (j, word) not in labels:
+            summary[i] = _is_summary(table, i, j, summary, parameters, outputs, trailing=i > last_plain_row)
+            if not summary[i]:
+                labels.add((j, word))
+    table = table.without(summary, "a total or average of other rows")
+    _refuse_unnamed_total(table, [*parameters, *outputs])
+    return table
 
 
-def _rows_led_by_words(table: Table, footer: int) -> Iterator[tuple[int, int]]:
+def _is_summary(
+    table: Table,
+    i: int,
+    j: int,
+    summary: np.ndarray,
+    parameters: Sequence[str],
+    outputs: Sequence[str],
+    *,
+    trailing: bool,
+) -> bool:
+    """Whether row `i`, whose first cell is a word in column `j`, is one. `summary` (n,) tells of the rows above."""
+    name = table.names[j]
+    column = table.columns[j]
+    word = column[i]
+    is_total = bool(_TOTAL.fullmatch(word))
+    named = is_total or bool(_STATISTIC.fullmatch(word))
+    unique = np.count_nonzero(column == word) == 1
+
+    # Evaluations go on under a subtotal, which is known by its word coming again.
+    follows = unique and i >= max(_footer(table), 1) and summary[i - 1] and column[i - 1] not in column[i:]
+    # The first row may hold units.
+    recent = column[:i][~summary[:i]][1:][-_FOOTER_ROWS:]
+    among_numbers = len(recent) > 0 and all(is_blank(cell) or readings(cell) for cell in recent)
+    among_run_numbers = among_numbers and name not in parameters and any(map(readings, recent))
+    # Amid the table, "max" may be a setting that lacks its number, or a remark in a column that is mostly empty.
+    misplaced = follows or among_run_numbers or (among_numbers and (is_total or trailing))
+    if named and misplaced:
+        return True
+    if not any(readings(table[output][i]) for output in outputs):
+        return False
+
+    others = [table[other] for other in (*parameters, *outputs) if other != name and not is_blank(table[other][i])]
+    # A label that comes up again and again is bound to stand beside the largest value so far.
+    computed = (named or misplaced) and _sums_up(others, i, summary, extremes=unique)
+    # A single number may be a statistic by chance.
+    if computed and (len(others) > 1 or is_total):
+        return True
+    is_setting = name in table.categorical or (name in parameters and not unique)
+    doubtful = follows or is_total or (computed and not among_numbers)
+    if doubtful and not is_setting:
+        raise ValueError(
+            f"Row {table.rows[i]}: {word!r} may sum up other rows, or be an evaluation. "
+            "Delete the row, or give it another name."
+        )
+    return False
+
+
+def _refuse_unnamed_total(table: Table, names: Sequence[str]) -> None:
+    """A spreadsheet's AutoSum puts no word beside its totals."""
+    if len(table.rows) <= 4:
+        return
+    numeric = [table[name] for name in names if readings(table[name][-1])]
+    if len(numeric) < max(2, len(names)):
+        return
+    for column in numeric:
+        last = _value(column[-1])
+        # A total exceeds each of its parts, so a look at a few spares most tables the sum.
+        if last <= 0 or any(_value(cell) >= last for cell in column[:-1][:_FOOTER_ROWS]):
+            return
+        if not np.isclose(last, np.nansum([_value(cell) for cell in column[:-1]]), rtol=1e-4, atol=0):
+            return
+    raise ValueError(
+        f"Row {table.rows[-1]} holds the totals of the rows above. Delete it or, if it is an evaluation, move it up."
+    )
+
+
+def _footer(table: Table) -> int:
+    return len(table.rows) - _FOOTER_ROWS
+
+
+def _rows_led_by_words(table: Table) -> Iterator[tuple[int, int]]:
     """The row and column of each first filled cell that names a statistic or, in the footer, is any word."""
+    footer = _footer(table)
     found = []
     undecided = np.arange(len(table.rows))
     for j, column in enumerate(table.columns):
@@ -69,36 +129,33 @@ def _rows_led_by_words(table: Table, footer: int) -> Iterator[tuple[int, int]]:
     return ((i, j) for i, j in sorted(found) if not readings(table.columns[j][i]))
 
 
-def _holds_no_labels(column: np.ndarray, rows: np.ndarray) -> bool:
-    """Whether the last `rows` of `column` are numbers or blank. The very first may be a row of units."""
-    recent = rows[1:][-_FOOTER_ROWS:]
-    return len(recent) > 0 and all(is_blank(cell) or readings(cell) for cell in column[recent])
-
-
-def _is_setting(table: Table, j: int, word: str, parameters: Sequence[str]) -> bool:
-    name = table.names[j]
-    return name in table.categorical or (name in parameters and list(table.columns[j]).count(word) > 1)
-
-
-def _sums_up(columns: Sequence[np.ndarray], i: int, above: np.ndarray, summary: np.ndarray) -> bool:
-    """Whether one statistic of the rows `above`, or of those since the last summary, gives every number in row `i`."""
-    numeric = [column for column in columns if readings(column[i])]
-    claimed = np.array([_value(column[i]) for column in numeric])
+def _sums_up(columns: Sequence[np.ndarray], i: int, summary: np.ndarray, *, extremes: bool) -> bool:
+    """Whether one statistic of the rows above, or of those since the last `summary`, gives every number in row `i`."""
+    claimed = np.array([_value(column[i]) for column in columns])
+    if not np.isfinite(claimed).all():
+        return False
     decimals = np.array([len(np.format_float_positional(value, trim="-").partition(".")[2]) for value in claimed])
     rounding = 0.5 * 10.0**-decimals + 1e-9 * np.abs(claimed)
 
-    values = np.array([[_value(cell) for cell in column[above]] for column in numeric]).T
+    above = np.flatnonzero(~summary[:i])
+    values = np.array([[_value(cell) for cell in column[above]] for column in columns]).T
     since = above > max(np.flatnonzero(summary[:i]), default=-1)
-    groups = [group for group in (values, values[since]) if len(group) > 2]
-    return any((np.abs(found - claimed) <= rounding).all() for group in groups for found in _statistics(group))
+    groups = [group for group in (values, values[since]) if len(group) > 1]
+    statistics = (found for group in groups for found in _statistics(group, extremes))
+    return any((np.abs(found - claimed) <= rounding).all() for found in statistics)
 
 
-def _statistics(values: np.ndarray) -> list[np.ndarray]:
+def _statistics(values: np.ndarray, extremes: bool) -> list[np.ndarray]:
     # A column of blanks has no statistics, and NaN then matches nothing.
     with warnings.catch_warnings(action="ignore"):
-        plain = [np.nansum, np.nanmean, np.nanmedian, np.nanmin, np.nanmax, np.nanstd]
-        sample = [np.nanstd, np.nanvar]
-        return [f(values, axis=0) for f in plain] + [f(values, axis=0, ddof=1) for f in sample]  # type: ignore[operator]
+        return [
+            np.nansum(values, axis=0),
+            np.nanmean(values, axis=0),
+            *np.nanquantile(values, [0, 0.5, 1] if extremes else [0.5], axis=0),
+            np.nanstd(values, axis=0),
+            np.nanstd(values, axis=0, ddof=1),
+            np.nanvar(values, axis=0, ddof=1),
+        ]
 
 
 def _value(cell: object) -> float:

@@ -53,6 +53,11 @@ def test_a_column_is_read_as_meant(typed, text, expected):
         (column("1", "2", "1€5"), "'1€5' is not a number"),
         (column("1:30", "2:45", "3:00"), "'1:30' is not a number. Write times as h:mm:ss"),
         (column("30 min", "1 h", "1h 30min"), "'30 min' is not a number. Write times"),
+        (column("KOH", "THF", "KOH."), "'KOH.' and 'KOH' differ only"),
+        (column("KOH", "THF", "ＫＯＨ"), "and 'KOH' differ only"),
+        (column("KOH", "THF", "KOH\u200b"), "and 'KOH' differ only"),
+        (column("1 Mar 2024", "2 Mar 2024", "3 Mar 2024"), "is a date"),
+        (column("1", "2", "3", "max", "5", "6"), "'max' is not a number"),
         (column("0:01:30", "95"), "may be in different units"),
         (column("2024-03-01 09:00", "2024-03-01 10:00", "2024-03-02 09:00"), "is a date, and most rows"),
     ],
@@ -82,6 +87,8 @@ NAMED = "run,x,y\nR1,10,3.5\nR2,20,4.5\nR3,40,9\nR4,50,7\n"
         NUMBERED.replace("\n3,", "\nSubtotal,30,8\n3,") + "Subtotal,90,16\n",
         NAMED + "Total,120,24\nStd dev,18.3,2.48\nStreuung,15.8,2.15\n",
         NAMED + "avg,30,6\n",
+        NAMED.replace("\nR3", "\nMean,15,4\nR3") + "Mean,45,8\n",
+        "run,x,y\n1,10,3.5\n2,20,4.5\n3,40,9\n4,50,7\n\nRuns were randomised\nMean,30,6\nNote: see page 2\n",
         "x,y\n10,3.5\n20,4.5\n40,9\n50,7\nAverage,6\n",
     ],
 )
@@ -109,3 +116,17 @@ def test_a_word_in_the_first_evaluation_is_not_taken_for_a_unit(typed):
 
 def test_a_stated_category_may_look_like_a_time(typed):
     assert typed(column("1:10", "1:20"), space={"x": jf.Categorical})["x"].tolist() == ["1:10", "1:20"]
+
+
+def test_a_remark_beside_an_evaluation_does_not_make_it_a_summary(typed):
+    assert len(typed("remark,x,y\n,1,5\n,2,7\n,4,6\nmax,3,9\n,5,4\n").rows) == 5
+
+
+def test_an_average_under_labels_alone_is_refused(typed):
+    with pytest.raises(ValueError, match="'Mean' may sum up other rows"):
+        typed("x,y\nA,1.5\nB,2.5\nC,3.5\nMean,2.5\n")
+
+
+def test_a_total_without_a_name_is_refused(typed):
+    with pytest.raises(ValueError, match="Row 6 holds the totals of the rows above"):
+        typed(NAMED + ",120,24\n")
