@@ -47,7 +47,9 @@ def decode(encoding: Encoding, features: Field) -> Field:
 
     size = xp.abs(encoding.low) + encoding.span
     rounding = 2 * xp.finfo(value.dtype).eps * xp.where(encoding.log, (1 + size) * value, size)
-    decimal = xp.round(value * encoding.decimal_scale) / encoding.decimal_scale + 0.0
+    # XLA would multiply by the reciprocal of a divisor that is the same in every row, which is not exact.
+    scale = encoding.decimal_scale + 0 * value
+    decimal = xp.round(value * scale) / scale + 0.0
     exact = xp.where(xp.abs(decimal - value) <= rounding, decimal, value)
     value = _with_slope_of(value, exact) if xp is jnp else exact
 

@@ -1,12 +1,14 @@
 """Parameters and objectives as the axes of a chart, for figures and for the report alike."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxfront.front.dense import Front
 from jaxfront.model.model import Model
+from jaxfront.plot.text import wrapped
 from jaxfront.space.names import position
 from jaxfront.space.parameters import Categorical, choices, inferred_parameter
 from jaxfront.space.space import Space
@@ -26,7 +28,12 @@ class Column(NamedTuple):
         """The name, with the direction of an objective."""
         return f"{self.name} ({self.goal})" if self.goal else self.name
 
-    def scaled(self, values: Any) -> np.ndarray:
+    def stacked_title(self, width: int) -> list[str]:
+        """The title in lines of about `width` characters."""
+        lines = wrapped(self.name, width)
+        return [*lines, f"({self.goal})"] if self.goal else lines
+
+    def scaled(self, values: ArrayLike) -> np.ndarray:
         """`values` on a scale that is even along the axis."""
         return np.log(np.maximum(values, np.finfo(float).tiny)) if self.log else np.asarray(values, float)
 
@@ -39,12 +46,13 @@ def table_of(source: Front | Model) -> np.ndarray:
 
 def parameter_columns(space: Space) -> list[Column]:
     """(d,) the parameters."""
-    return [
-        Column(name, j, labels=tuple(map(str, kind.labels)))
-        if isinstance(kind, Categorical)
-        else Column(name, j, log=kind.log)
-        for j, (name, kind) in enumerate(zip(space.names, space.kinds, strict=True))
-    ]
+    columns = []
+    for j, (name, kind) in enumerate(zip(space.names, space.kinds, strict=True)):
+        if isinstance(kind, Categorical):
+            columns.append(Column(name=name, place=j, labels=tuple(map(str, kind.labels))))
+        else:
+            columns.append(Column(name=name, place=j, log=kind.log))
+    return columns
 
 
 def varying_columns(space: Space) -> list[Column]:
@@ -55,11 +63,13 @@ def varying_columns(space: Space) -> list[Column]:
 
 def objective_columns(source: Front | Model) -> list[Column]:
     """(m,) the objectives. One whose measurements are positive and crowd the low end of decades is on a log scale."""
-    model, columns = source if isinstance(source, Model) else source.model, []
-    for j, (name, up) in enumerate(zip(source.objectives, source.maximize, strict=True)):
+    model = source if isinstance(source, Model) else source.model
+    columns = []
+    for j, (name, maximized) in enumerate(zip(source.objectives, source.maximize, strict=True)):
         measured = np.zeros(1) if model is None else model.y[np.isfinite(model.y[:, j]), j]
         log = getattr(inferred_parameter(measured), "log", False) and not (source.y[:, j] <= 0).any()
-        columns.append(Column(name, len(source.parameters) + j, "maximise" if up else "minimise", log=log))
+        goal = "maximise" if maximized else "minimise"
+        columns.append(Column(name=name, place=len(source.parameters) + j, goal=goal, log=log))
     return columns
 
 
@@ -69,13 +79,14 @@ def every_column(source: Front | Model) -> list[Column]:
     return objective_columns(source) + sorted(own, key=lambda column: column.place)
 
 
-def picked(names: Any, columns: Sequence[Column], what: str, counts: Sequence[int]) -> list[Column]:
+def picked(names: str | Sequence[str], columns: Sequence[Column], what: str, counts: Sequence[int]) -> list[Column]:
     """The `columns` that the option `what` names. It may name any of `counts` different ones."""
-    names, known = [names] if isinstance(names, str) or not np.iterable(names) else names, [c.name for c in columns]
-    chosen = [columns[position(name, known, what)] for name in names]
+    wanted = [names] if isinstance(names, str) or not np.iterable(names) else list(names)
+    known = [column.name for column in columns]
+    chosen = [columns[position(name, known, what)] for name in wanted]
     if len(chosen) not in counts or len(set(chosen)) < len(chosen):
         expected = str(counts[0]) if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
-        raise ValueError(f"{what} is {list(names)}; expected {expected} different names among {known}.")
+        raise ValueError(f"{what} is {wanted}; expected {expected} different names among {known}.")
     return chosen
 
 
@@ -96,4 +107,6 @@ def band_outline(optimistic: np.ndarray, pessimistic: np.ndarray, sign: np.ndarr
 def _staircase(points: np.ndarray, worst: np.ndarray) -> np.ndarray:
     x, y = points[np.lexsort(points.T[::-1])].T
     steps = y < np.append(np.inf, np.minimum.accumulate(y)[:-1])
-    return np.column_stack([np.append(np.repeat(x[steps], 2), worst[0]), np.append(worst[1], np.repeat(y[steps], 2))])
+    across = np.append(np.repeat(x[steps], 2), worst[0])
+    down = np.append(worst[1], np.repeat(y[steps], 2))
+    return np.column_stack([across, down])

@@ -26,19 +26,23 @@ def cross_validation(model: Model, objective: str | None = None, *, ax: "Axes | 
     By default the `objective` is the one that is predicted worst.
     """
     check = cross_validate(checked_model(model))
-    exact = np.array([output is None for output in model.objective_outputs])
-    j = (
-        int(np.lexsort([check.r2, exact])[0])
-        if objective is None
-        else position(objective, model.objectives, "objective")
-    )
+    if objective is None:
+        exact = np.array([output is None for output in model.objective_outputs])
+        j = int(np.lexsort([check.r2, exact])[0])
+    else:
+        j = position(objective, model.objectives, "objective")
     rows = np.isfinite(model.y[:, j])
-    y, mean, low, high = (part[rows, j] for part in (model.y, check.mean, *check.held_out.interval(noise=True)))
-    name, log = model.objectives[j], objective_columns(model)[j].log and bool(mean.min() > 0)
+    y = model.y[rows, j]
+    mean = check.mean[rows, j]
+    low, high = (end[rows, j] for end in check.held_out.interval(noise=True))
+    inside = (low <= y) & (y <= high)
+    name = model.objectives[j]
+    log = objective_columns(model)[j].log and bool(mean.min() > 0)
 
-    ax, inside = style.axes_for(ax, (5.2, 5.2)), (low <= y) & (y <= high)
-    pair = [Column(f"{name}, measured", 0, log=log), Column(f"{name}, predicted", 1, log=log)]
-    table, area = np.column_stack([y, mean]), style.marker_area(len(y)) / 2
+    ax = style.axes_for(ax, (5.2, 5.2))
+    pair = [Column(name=f"{name}, measured", place=0, log=log), Column(name=f"{name}, predicted", place=1, log=log)]
+    table = np.column_stack([y, mean])
+    area = style.marker_area(len(y)) / 2
     style.set_axes(ax, pair)
     style.dots(ax, table[inside], pair, s=area, c=BLUE, zorder=3, label="inside 95% interval")
     if not inside.all():
@@ -49,7 +53,9 @@ def cross_validation(model: Model, objective: str | None = None, *, ax: "Axes | 
     ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
     stride = -(-len(y) // _MOST_BARS)
     ax.vlines(y[::stride], low[::stride], high[::stride], colors=GREY, alpha=0.4, linewidth=0.8)
-    verdict = f"R² {check.r2[j]:.2f}, {check.coverage[j]:.0%} inside" + ": not predictable" * (not check.predictable[j])
+    verdict = f"R² {check.r2[j]:.2f}, {check.coverage[j]:.0%} inside"
+    if not check.predictable[j]:
+        verdict += ": not predictable"
     ax.set_title(f"Leave-one-out: {verdict}", fontsize="medium")
     style.add_legend(ax)
     return ax
@@ -71,10 +77,13 @@ def sensitivity(indices: Sensitivity | Model, objective: str | None = None, *, a
     ax = style.axes_for(ax, (6.4, 1.8 + len(order) * (0.15 + 0.12 * len(shown))))
     height = 0.8 / len(shown)
     for k, j in enumerate(shown):
-        places, colour = np.arange(len(order)) - 0.4 + (k + 0.5) * height, _OKABE_ITO[j % len(_OKABE_ITO)]
+        places = np.arange(len(order)) - 0.4 + (k + 0.5) * height
+        colour = _OKABE_ITO[j % len(_OKABE_ITO)]
         known = bool(indices.predictable[j])
-        # A legend leaves out labels that start with an underscore.
-        label = " " * names[j].startswith("_") + names[j] + " (not predictable)" * (not known)
+        label = names[j] if known else f"{names[j]} (not predictable)"
+        if label.startswith("_"):
+            # A legend leaves out labels that start with an underscore.
+            label = f" {label}"
         ax.barh(places, indices.total[j, order] * known, height, color=colour, alpha=0.35)
         ax.barh(places, indices.first[j, order] * known, height, color=colour if known else "white", label=label)
     ax.set_yticks(range(len(order)), [indices.parameters[i] for i in order], **PLAIN)

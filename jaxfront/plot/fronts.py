@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxfront.decide.choice import Choice
-from jaxfront.front.dense import Front, measured_front
+from jaxfront.front.dense import Front, measured_front_in
 from jaxfront.front.spacing import front_rows
 from jaxfront.front.uncertainty import FrontUncertainty
 from jaxfront.interface.arguments import numbers, one_of
+from jaxfront.model.model import Model
 from jaxfront.model.predict import predict_settings
 from jaxfront.plot import style
 from jaxfront.plot.columns import (
@@ -63,9 +64,9 @@ def front(
             raise ValueError(f"truth has shape {y.shape}; expected a column for each of {list(front.objectives)}.")
         truth = np.hstack([np.full((len(y), len(front.parameters)), np.nan), y])
     ax = style.axes_for(ax)
-    _draw(ax, front, pair, rows, truth, "front")
+    _draw(ax, front, pair, rows=rows, truth=truth, noun="front")
     if band is not None and front.model is not None:
-        _draw_band(ax, front, pair, band)
+        _draw_band(ax, front, front.model, pair, band)
     style.mark_choice(ax, choice, pair)
     style.add_legend(ax)
     return ax
@@ -88,18 +89,20 @@ def pareto_set(
         rows, choice: as for `front`.
         truth: the true Pareto set if it is known: points, as for `predict`.
     """
-    space, objectives = style.checked_front(front).space, objective_columns(front)
+    space = style.checked_front(front).space
+    objectives = objective_columns(front)
     if parameters is None:
         varies = np.bincount(space.encoding.source, space.encode(front.settings).var(axis=0))
         most = sorted(varying_columns(space), key=lambda column: -varies[column.place])[:2]
-        pair = [*sorted(most, key=lambda column: (bool(column.labels), column.place)), *objectives][:2]
+        most.sort(key=lambda column: (bool(column.labels), column.place))
+        pair = [*most, *objectives][:2]
     else:
         pair = picked(parameters, parameter_columns(space) + objectives, "parameters", [2])
     if truth is not None:
         settings = space.settings(truth, "truth")
         truth = np.hstack([settings, np.full((len(settings), len(objectives)), np.nan)])
     ax = style.axes_for(ax)
-    _draw(ax, front, pair, rows, truth, "set")
+    _draw(ax, front, pair, rows=rows, truth=truth, noun="set")
     style.mark_choice(ax, choice, pair)
     style.add_legend(ax)
     return ax
@@ -110,17 +113,24 @@ def objective_pair(front: Front, objectives: Sequence[str] | None) -> list[Colum
     own = objective_columns(front)
     if objectives is not None:
         return picked(objectives, own + parameter_columns(front.space), "objectives", [2])
-    return own[:2] if len(own) > 1 else [[*every_column(front), *parameter_columns(front.space)][1], own[0]]
+    if len(own) > 1:
+        return own[:2]
+    parameters = every_column(front)[1:] or parameter_columns(front.space)
+    return [parameters[0], own[0]]
 
 
-def _draw(ax: "Axes", front: Front, pair: list[Column], rows: bool, truth: np.ndarray | None, noun: str) -> None:
+def _draw(ax: "Axes", front: Front, pair: list[Column], *, rows: bool, truth: np.ndarray | None, noun: str) -> None:
     style.set_axes(ax, pair)
-    model, table, area = front.model, table_of(front), style.marker_area(len(front))
+    model = front.model
+    table = table_of(front)
+    area = style.marker_area(len(front))
     if rows and model is not None:
-        every, best = table_of(model), table_of(measured_front(model))
+        every = table_of(model)
         dots(ax, every, pair, s=style.marker_area(len(every)) / 2, c=GREY, alpha=0.5, label="measured rows")
-        ring = {"facecolors": "none", "edgecolors": ORANGE, "linewidths": 1.2, "s": style.marker_area(2 * len(best))}
-        dots(ax, best, pair, marker="s", zorder=4, label=f"measured {noun}", **ring)
+        best = table_of(measured_front_in(model, front.allowed))
+        if len(best):
+            ring = {"marker": "s", "facecolors": "none", "edgecolors": ORANGE, "linewidths": 1.2}
+            dots(ax, best, pair, s=style.marker_area(2 * len(best)), zorder=4, label=f"measured {noun}", **ring)
     if truth is not None:
         dots(ax, truth, pair, s=2, c="black", zorder=5, label=f"true {noun}")
     if front.supported.any():
@@ -131,20 +141,31 @@ def _draw(ax: "Axes", front: Front, pair: list[Column], rows: bool, truth: np.nd
         dots(ax, table[~front.supported], pair, s=area, label="modelled, not supported", **crosses)
 
 
-def _draw_band(ax: "Axes", front: Front, pair: list[Column], band: str | FrontUncertainty) -> None:
-    assert front.model is not None
-    sign, d = front.model.sign, len(front.parameters)
+def _draw_band(ax: "Axes", front: Front, model: Model, pair: list[Column], band: str | FrontUncertainty) -> None:
     if isinstance(band, FrontUncertainty):
-        sides, label = band.band(), "95% band of the true front"
+        optimistic, pessimistic = band.band()
+        label = "95% band of the true front"
     else:
-        low, high = predict_settings(front.model, front.settings).interval(noise=band == "noise")
-        sides, label = (np.where(sign > 0, low, high), np.where(sign > 0, high, low)), _BANDS[band]
-        if len(sign) != 2 or len(front) <= DENSE or not all(column.goal for column in pair):
-            some = front_rows(front.y * sign, DENSE)
-            middle = along(table_of(front)[some], pair)
-            ends = np.stack([along(np.hstack([front.settings, y])[some], pair) for y in (low, high)], axis=1)
-            reach = np.maximum((ends - middle[:, None]) * [[-1], [1]], 0)
-            ax.errorbar(middle[0], middle[1], reach[1], reach[0], "none", ecolor=BLUE, alpha=0.3, lw=1, label=label)
+        low, high = predict_settings(model, front.settings).interval(noise=band == "noise")
+        label = _BANDS[band]
+        is_curve = len(front.objectives) == 2 and len(front) > DENSE and all(column.goal for column in pair)
+        if not is_curve:
+            _draw_error_bars(ax, front, pair, low, high, label)
             return
-    outline = band_outline(*sides, sign)[:, [column.place - d for column in pair]]
+        optimistic = np.where(model.maximize, high, low)
+        pessimistic = np.where(model.maximize, low, high)
+    objectives = [column.place - len(front.parameters) for column in pair]
+    outline = band_outline(optimistic, pessimistic, model.sign)[:, objectives]
     ax.fill(*outline.T, color=BLUE, alpha=0.18, linewidth=0, zorder=0.5, label=label)
+
+
+def _draw_error_bars(
+    ax: "Axes", front: Front, pair: list[Column], low: np.ndarray, high: np.ndarray, label: str
+) -> None:
+    some = front_rows(np.where(front.maximize, -front.y, front.y), DENSE)
+    middle = along(table_of(front)[some], pair)
+    below = middle - along(np.hstack([front.settings, low])[some], pair)
+    above = along(np.hstack([front.settings, high])[some], pair) - middle
+    x_reach, y_reach = np.maximum(np.stack([below, above], axis=1), 0)
+    x, y = middle
+    ax.errorbar(x, y, xerr=x_reach, yerr=y_reach, fmt="none", ecolor=BLUE, alpha=0.3, lw=1, label=label)

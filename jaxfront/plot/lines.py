@@ -12,7 +12,7 @@ from jaxfront.front.dense import Front
 from jaxfront.plot import style
 from jaxfront.plot.columns import Column, every_column, objective_columns, parameter_columns, picked, table_of
 from jaxfront.plot.style import GREY, PLAIN, SCORE, VERMILION
-from jaxfront.plot.text import digits_for, number, wrapped
+from jaxfront.plot.text import digits_for, number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,7 +37,8 @@ def parallel(
     """
     from matplotlib.collections import LineCollection
 
-    objectives, table = objective_columns(style.checked_front(front)), table_of(front)
+    objectives = objective_columns(style.checked_front(front))
+    table = table_of(front)
     if columns is None:
         shown = objectives if len(objectives) > 2 else every_column(front)
     else:
@@ -53,17 +54,14 @@ def parallel(
     if front.supported.any():
         coloured = LineCollection([*lines[front.supported]], array=shades[front.supported], **look, **scale)
         ax.add_collection(coloured)
-        style.add_colorbar(ax, coloured, label).solids.set_alpha(1)
+        bar = style.add_colorbar(ax, coloured, label)
+        if bar.solids is not None:
+            bar.solids.set_alpha(1)
     if (row := style.chosen_row(choice)) is not None:
         ax.plot(heights(row, table, shown)[0], "-o", color=VERMILION, linewidth=2.5, label="choice")
-    backing = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
     for i, column in enumerate(shown):
-        ax.vlines(i, 0, 1, colors="black", linewidth=0.8)
-        for height, text in marks(table, column):
-            side = "top" if height == 0 else "bottom"
-            shift: Any = {"xytext": (0, -5 if height == 0 else 5), "textcoords": "offset points"}
-            ax.annotate(text, (i, height), ha="center", va=side, fontsize="small", bbox=backing, **shift, **PLAIN)
-    titles = ["\n".join(wrapped(column.name, 14)) + f"\n({column.goal})" * bool(column.goal) for column in shown]
+        _draw_axis(ax, i, marks(table, column))
+    titles = ["\n".join(column.stacked_title(14)) for column in shown]
     ax.set_xticks(range(len(shown)), titles, fontsize="small", **PLAIN, **style.slant_for(ax, titles))
     ax.set(xlim=(-0.4, len(shown) - 0.6), ylim=(-0.07, 1.07), yticks=[], frame_on=False)
     ax.tick_params(length=0)
@@ -71,13 +69,31 @@ def parallel(
     return ax
 
 
+def _draw_axis(ax: "Axes", place: int, texts: list[tuple[float, str]]) -> None:
+    ax.vlines(place, 0, 1, colors="black", linewidth=0.8)
+    for height, text in texts:
+        ax.annotate(
+            text,
+            (place, height),
+            xytext=(0, -5 if height == 0 else 5),
+            textcoords="offset points",
+            ha="center",
+            va="top" if height == 0 else "bottom",
+            fontsize="small",
+            bbox={"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1},
+            **PLAIN,
+        )
+
+
 def heights(rows: np.ndarray, table: np.ndarray, columns: Sequence[Column]) -> np.ndarray:
     """(len(rows), len(columns)) from 0 to 1 over the range of `table`. Up is better, or for a parameter more."""
     places = []
     for column in columns:
-        values, every = column.scaled(rows[:, column.place]), column.scaled(table[:, column.place])
+        values = column.scaled(rows[:, column.place])
+        every = column.scaled(table[:, column.place])
         if column.labels:
-            values, every = (np.searchsorted(np.unique(every), part) for part in (values, every))
+            occurring, every = np.unique(every, return_inverse=True)
+            values = np.searchsorted(occurring, values)
         share = (values - every.min()) / np.ptp(every) if np.ptp(every) else np.full(len(rows), 0.5)
         places.append(1 - share if column.goal == "minimise" else share)
     return np.column_stack(places)
@@ -92,7 +108,9 @@ def marks(table: np.ndarray, column: Column) -> list[tuple[float, str]]:
     return list(zip(heights(table[first[some]], table, [column])[:, 0].tolist(), texts, strict=True))
 
 
-def _colours(front: Front, objectives: list[Column], color: Any) -> tuple[np.ndarray, dict[str, Any], str]:
+def _colours(
+    front: Front, objectives: list[Column], color: str | Robustness | None
+) -> tuple[np.ndarray, dict[str, Any], str]:
     """Each line's value (q,), their scale and its label."""
     if color is None:
         color = front.robustness if isinstance(front, RobustFront) else objectives[0].name

@@ -11,8 +11,15 @@ from jaxfront.plot.columns import Column, table_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.collections import PathCollection
+    from matplotlib.colorbar import Colorbar
 
-BLUE, ORANGE, VERMILION, GREY, DARK = "#0072B2", "#E69F00", "#D55E00", "#999999", "#444444"
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+VERMILION = "#D55E00"
+GREY = "#999999"
+DARK = "#444444"
 SCORE: dict[str, Any] = {"cmap": "viridis", "vmin": 0, "vmax": 1}
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # a `$` in the user's text starts no formula
 _CHARACTER = 0.075  # inches
@@ -28,7 +35,7 @@ def axes_for(ax: "Axes | None", size: tuple[float, float] = (6.4, 4.8)) -> "Axes
     return plt.subplots(figsize=size, layout="constrained")[1]
 
 
-def checked_front(front: Any) -> Front:
+def checked_front(front: object) -> Front:
     """`front`, or an error that says how to get one."""
     if not isinstance(front, Front):
         raise TypeError(f"Expected a Front, as dense_front returns, but got {type(front).__name__}.")
@@ -65,7 +72,7 @@ def along(table: np.ndarray, columns: Sequence[Column]) -> np.ndarray:
     return table[:, [column.place for column in columns]].T
 
 
-def dots(ax: "Axes", table: np.ndarray, columns: Sequence[Column], **look: Any) -> Any:
+def dots(ax: "Axes", table: np.ndarray, columns: Sequence[Column], **look: Any) -> "PathCollection":
     """A marker for each row of `table`. Thousands become one image, which keeps a vector file small."""
     x, y = along(table, columns)
     look.setdefault("linewidths", 0)
@@ -81,18 +88,20 @@ def chosen_row(choice: Choice | None) -> np.ndarray | None:
     """(1, d + m) the chosen point; None if there is none."""
     if not isinstance(choice, Choice | None):
         raise TypeError(f"choice is a {type(choice).__name__}; expected a Choice, as choose returns.")
-    return None if choice is None or choice.index is None else table_of(choice.front)[[choice.index]]
+    if choice is None or choice.index is None:
+        return None
+    return table_of(choice.front)[[choice.index]]
 
 
 def mark_choice(ax: "Axes", choice: Choice | None, columns: Sequence[Column]) -> None:
     """A star on the chosen point, if there is one."""
-    if (row := chosen_row(choice)) is not None:
-        dots(
-            ax, row, columns, s=220, marker="*", c=VERMILION, edgecolor="white", linewidths=1, zorder=6, label="choice"
-        )
+    row = chosen_row(choice)
+    if row is not None:
+        star = {"marker": "*", "s": 220, "c": VERMILION, "edgecolor": "white", "linewidths": 1}
+        dots(ax, row, columns, zorder=6, label="choice", **star)
 
 
-def add_colorbar(ax: "Axes", artist: Any, label: str = "robustness score") -> Any:
+def add_colorbar(ax: "Axes", artist: "ScalarMappable", label: str = "robustness score") -> "Colorbar":
     """The scale of `artist`'s colours, beside `ax`."""
     bar = ax.figure.colorbar(artist, ax=ax)
     bar.set_label(label, **PLAIN)
@@ -105,10 +114,16 @@ def add_legend(ax: "Axes") -> None:
 
     if not ax.get_legend_handles_labels()[0]:
         return
-    slanted = max([_widest_line(text.get_text()) for text in ax.get_xticklabels() if text.get_rotation()], default=0)
-    below = ax.transAxes + ScaledTranslation(0, -0.45 - 0.6 * _CHARACTER * slanted, ax.figure.dpi_scale_trans)
-    columns = int(np.clip(_inches_wide(ax) / 1.3, 1, 3))
-    place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
-    legend = ax.legend(**place, ncols=columns, frameon=False, fontsize="small", columnspacing=1)
+    slanted = [_widest_line(text.get_text()) for text in ax.get_xticklabels() if text.get_rotation()]
+    drop = 0.45 + 0.6 * _CHARACTER * max(slanted, default=0)
+    legend = ax.legend(
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=ax.transAxes + ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans),
+        ncols=int(np.clip(_inches_wide(ax) / 1.3, 1, 3)),
+        frameon=False,
+        fontsize="small",
+        columnspacing=1,
+    )
     for text in legend.get_texts():
         text.set(**PLAIN)

@@ -2,12 +2,11 @@
 
 import math
 import re
-from typing import Any
 
 import numpy as np
 
 
-def number(value: Any, digits: int = 4) -> str:
+def number(value: object, digits: int = 4) -> str:
     """A number to so many significant `digits`, with an exponent only if it is huge or tiny. Labels stay as they are.
 
     >>> number(12345.678), number(0.012345), number(1.2345e-7, 2), number(12345), number("P1")
@@ -17,7 +16,9 @@ def number(value: Any, digits: int = 4) -> str:
         return str(value)
     if math.isnan(value):
         return "–"
-    return f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e9 else f"{value + 0.0:,.{digits}g}"
+    if 10**digits - 0.5 <= abs(value) < 1e9:
+        return f"{value:,.0f}"
+    return f"{value + 0.0:,.{digits}g}"
 
 
 def digits_for(values: np.ndarray) -> int:
@@ -27,7 +28,9 @@ def digits_for(values: np.ndarray) -> int:
     (4, 8)
     """
     extent = np.nanmax(values) - np.nanmin(values)
-    return int(np.clip(4 + np.log10(np.nanmax(np.abs(values)) / extent), 4, 12)) if extent else 6
+    if not extent:
+        return 6
+    return int(np.clip(4 + np.log10(np.nanmax(np.abs(values)) / extent), 4, 12))
 
 
 def wrapped(name: str, width: int) -> list[str]:

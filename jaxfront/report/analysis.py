@@ -51,7 +51,8 @@ class Analysis(Displayed):
         """What the true front may be. Hypervolumes count from the worst values seen, however short the front is."""
         model = self.model
         y = np.concatenate([model.y, self.front.y]) * model.sign
-        best, worst = np.nanmin(y, axis=0), np.nanmax(y, axis=0)
+        best = np.nanmin(y, axis=0)
+        worst = np.nanmax(y, axis=0)
         ref = np.where(best < worst, worst, worst + 1) * model.sign
         return front_uncertainty(
             model, draws=_DRAWS, ref=ref, region=self.region, fixed=self.fixed, seed=self.seed, front=self.front
@@ -67,12 +68,19 @@ class Analysis(Displayed):
         """Whose imprecision costs most at the recommended setting; None without one."""
         if not self.choice:
             return None
-        options = {"perturbation": self.perturbation, "tolerance": self.robustness.tolerance}
-        return sensitivity(self.model, self.choice.x, samples=2048, seed=self.seed, **options)
+        return sensitivity(
+            self.model,
+            self.choice.x,
+            perturbation=self.perturbation,
+            tolerance=self.robustness.tolerance,
+            samples=2048,
+            seed=self.seed,
+        )
 
     def summary(self) -> str:
         """Whether the model can be trusted, and what to set."""
-        lines, check = [self.verdict.headline], self.validation
+        check = self.validation
+        lines = [self.verdict.headline]
         lines += [
             f"  {name}: held-out R² {check.r2[j]:.2f}, {check.coverage[j]:.0%} of rows inside their 95% interval"
             for j, name in enumerate(self.model.objectives)
@@ -91,9 +99,10 @@ class Analysis(Displayed):
     def _digits(self) -> dict[str, int]:
         model = self.model
         columns = named(model.parameters, model.settings) | named(model.objectives, model.y)
-        return {name: digits_for(v) for name, v in (columns | {o.name: o.values for o in model.outputs}).items()}
+        columns |= {output.name: output.values for output in model.outputs}
+        return {name: digits_for(values) for name, values in columns.items()}
 
-    def text(self, name: str, value: Any) -> str:
+    def text(self, name: str, value: object) -> str:
         """A `value` of the column `name`, with as many digits as that column needs."""
         return number(value, self._digits[name])
 
@@ -104,7 +113,9 @@ class Analysis(Displayed):
         return {name: [self.text(name, value) for value in rows[name].tolist()] for name in self._digits}
 
     def _recommendation(self) -> list[str]:
-        choice, steady, i = self.choice, self.robustness, self.choice.index
+        choice = self.choice
+        steady = self.robustness
+        i = choice.index
         if i is None or choice.low is None or choice.high is None:
             return ["No setting is recommended.", *(f"  {note}" for note in self.choice_notes)]
         lines = [f"Recommended setting ({choice.rule}):"]
@@ -113,7 +124,9 @@ class Analysis(Displayed):
         for j, name in enumerate(self.model.objectives):
             value, low, high = (self.text(name, y[j]) for y in (self.front.y[i], choice.low, choice.high))
             line = f"  {name} = {value}, ±{number(steady.spread[i, j], 2)} from imprecise parameters"
-            lines.append(line + f"; 95% interval {low} to {high}" * (low != high))
+            if low != high:
+                line += f"; 95% interval {low} to {high}"
+            lines.append(line)
         lines.append(f"  Robustness score {steady.score[i]:.2f} of 1, with confidence {steady.confidence[i]:.2f}")
         if choice.probability is not None:
             lines.append(f"  It meets the limits with probability {choice.probability:.2f}.")
@@ -130,7 +143,8 @@ class Analysis(Displayed):
 
     def to_frame(self) -> Any:
         """The front's table, with each point's spread, robustness score and confidence before its support."""
-        front, steady = self.front.to_frame(), self.robustness
+        front = self.front.to_frame()
+        steady = self.robustness
         return frame(
             dict(front.iloc[:, :-1]),
             named(self.model.objectives, steady.spread, " spread"),
@@ -147,12 +161,18 @@ def make_analysis(
     tolerance: Any = None,
     size: int = 1000,
     seed: int = 0,
-    **choose_options: Any,
+    weights: Any = None,
+    at_least: Any = None,
+    at_most: Any = None,
+    level: float | None = None,
+    min_robustness: float | None = None,
+    supported: bool = True,
+    nearest: int = 3,
 ) -> Analysis:
     """Find the front of `model`, score its robustness and recommend one point.
 
-    `region`, `fixed` and `size` are as for `dense_front`, `perturbation` and `tolerance` as for `robustness`. Other
-    options go to `choose`.
+    `region`, `fixed` and `size` are as for `dense_front`, `perturbation` and `tolerance` as for `robustness`, and
+    the other options as for `choose`.
 
     >>> from jaxfront import fit
     >>> x = np.linspace(-1, 2, 25)
@@ -164,5 +184,25 @@ def make_analysis(
     # On a large table the offsets are the main cost, and a quarter of them gives the two digits that are shown.
     samples = 2000 if len(front) * model.entries <= _SMALL else 512
     steady = robustness(model, front.x, perturbation=perturbation, tolerance=tolerance, samples=samples)
-    choice = choose(front, perturbation=perturbation, tolerance=tolerance, **choose_options)
-    return Analysis(model, front, steady, choice, region, fixed, perturbation, seed)
+    choice = choose(
+        front,
+        weights=weights,
+        at_least=at_least,
+        at_most=at_most,
+        level=level,
+        min_robustness=min_robustness,
+        supported=supported,
+        nearest=nearest,
+        perturbation=perturbation,
+        tolerance=tolerance,
+    )
+    return Analysis(
+        model=model,
+        front=front,
+        robustness=steady,
+        choice=choice,
+        region=region,
+        fixed=fixed,
+        perturbation=perturbation,
+        seed=seed,
+    )

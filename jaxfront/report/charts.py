@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from jaxfront.decide.sensitivity import Sensitivity
-from jaxfront.front.dense import measured_front
+from jaxfront.front.dense import measured_front_in
 from jaxfront.front.uncertainty import FrontUncertainty
 from jaxfront.model.predict import predict_settings
 from jaxfront.plot.columns import Column, band_outline, every_column, objective_columns, table_of
@@ -24,7 +24,8 @@ def chart_data(
     analysis: Analysis, uncertainty: FrontUncertainty | None, sensitivity: Sensitivity | None
 ) -> dict[str, Any]:
     """Everything that the charts draw."""
-    front, sign = analysis.front, analysis.model.sign
+    front = analysis.front
+    sign = analysis.model.sign
     band = band_outline(*uncertainty.band(), sign) if uncertainty and len(sign) == 2 else np.empty((0, 2))
     return {
         "columns": _columns(analysis),
@@ -43,7 +44,11 @@ def _listed(values: np.ndarray) -> list[float | None]:
 
 
 def _text(text: str, width: int = 1000) -> str:
-    return "<br>".join(escape(line, quote=False) for line in wrapped(text, width))
+    return _lines(wrapped(text, width))
+
+
+def _lines(lines: list[str]) -> str:
+    return "<br>".join(escape(line, quote=False) for line in lines)
 
 
 def _sample(rows: np.ndarray) -> np.ndarray:
@@ -51,15 +56,18 @@ def _sample(rows: np.ndarray) -> np.ndarray:
 
 
 def _columns(analysis: Analysis) -> list[dict[str, Any]]:
-    model, front = analysis.model, analysis.front
-    table, rows, best = table_of(front), _sample(table_of(model)), _sample(table_of(measured_front(model)))
+    model = analysis.model
+    front = analysis.front
+    table = table_of(front)
+    rows = _sample(table_of(model))
+    best = _sample(table_of(measured_front_in(model, front.allowed)))
     low, high = (np.hstack([front.settings, y]) for y in predict_settings(model, front.settings).interval())
 
     def described(column: Column) -> dict[str, Any]:
         parts = {"front": table, "low": low, "high": high, "rows": rows, "best": best}
         return {name: _listed(part[:, column.place]) for name, part in parts.items()} | {
             "title": _text(column.title),
-            "wrapped": _text(column.name, 14) + f"<br>({column.goal})" * bool(column.goal),
+            "wrapped": _lines(column.stacked_title(14)),
             "labels": [_text(label) for label in column.labels],
             "log": column.log,
             "heights": _listed(heights(table, table, [column])[:, 0].round(4)),
@@ -71,12 +79,15 @@ def _columns(analysis: Analysis) -> list[dict[str, Any]]:
 
 def _validation(analysis: Analysis) -> dict[int, dict[str, Any]]:
     """For each modelled objective, by its position."""
-    model, check, charts = analysis.model, analysis.validation, {}
+    model = analysis.model
+    check = analysis.validation
+    charts = {}
     low, high = check.held_out.interval(noise=True)
     for j, column in enumerate(objective_columns(model)):
         if model.objective_outputs[j] is not None:
             rows = _sample(np.flatnonzero(np.isfinite(model.y[:, j])))
-            y, mean = model.y[rows, j], check.mean[rows, j]
+            y = model.y[rows, j]
+            mean = check.mean[rows, j]
             charts[j] = {
                 "measured": _listed(y),
                 "predicted": _listed(mean),

@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxfront.decide.offsets import perturbation_sizes
 from jaxfront.files import replacing
+from jaxfront.front.dense import feasible_rows
 from jaxfront.plot.columns import every_column, parameter_columns
 from jaxfront.plot.text import number
 from jaxfront.report.analysis import Analysis
@@ -63,16 +64,27 @@ def _content(analysis: Analysis) -> dict[str, Any]:
 
 
 def _ends(analysis: Analysis) -> np.ndarray:
-    """(m, 4) each objective's best: measured, on the front, and the 95% interval over the draws that have a front."""
-    sign, sets = analysis.model.sign, [analysis.model.y, analysis.front.y, *analysis.uncertainty.fronts]
-    measured, modelled, *drawn = (sign * np.nanmin(y * sign, axis=0) for y in sets if len(y))
-    return np.column_stack([measured, modelled, *np.quantile(drawn or [np.nan * sign], [0.025, 0.975], axis=0)])
+    """(m, 4) each objective's best: in a feasible row, on the front, and the 95% interval over the draws' fronts."""
+    model = analysis.model
+
+    def best(y: np.ndarray) -> np.ndarray:
+        return model.sign * np.fmin.reduce(y * model.sign, axis=0, initial=np.nan)
+
+    measured = best(model.y[feasible_rows(model, analysis.front.allowed)])
+    drawn = [best(y) for y in analysis.uncertainty.fronts if len(y)]
+    low, high = np.quantile(drawn or [np.full(len(measured), np.nan)], [0.025, 0.975], axis=0)
+    return np.column_stack([measured, best(analysis.front.y), low, high])
 
 
 def _imprecision(analysis: Analysis) -> list[str]:
     """(d,) the standard deviation that the robustness assumes for each parameter."""
     space = analysis.model.space
-    return [
-        "none" if not size else f"±{number(100 * size, 2)}%" if column.log else f"±{number(size, 2)}"
-        for column, size in zip(parameter_columns(space), perturbation_sizes(space, analysis.perturbation), strict=True)
-    ]
+    texts = []
+    for column, size in zip(parameter_columns(space), perturbation_sizes(space, analysis.perturbation), strict=True):
+        if not size:
+            texts.append("none")
+        elif column.log:
+            texts.append(f"±{number(100 * size, 2)}%")
+        else:
+            texts.append(f"±{number(size, 2)}")
+    return texts

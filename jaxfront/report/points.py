@@ -11,21 +11,25 @@ from jaxfront.report.analysis import Analysis
 
 def point_texts(analysis: Analysis, uncertainty: FrontUncertainty | None) -> list[dict[str, list[str]]]:
     """(q,) the texts of each point by field: one for each parameter, one for each objective, or just one."""
-    model, front, steady = analysis.model, analysis.front, analysis.robustness
+    model = analysis.model
+    front = analysis.front
+    steady = analysis.robustness
     low, high = predict_settings(model, front.settings).interval()
     optimal = np.full(len(front), np.nan) if uncertainty is None else uncertainty.probability_optimal(front.x)
     exact = [output is None for output in model.objective_outputs]
 
     def labelled(setting: np.ndarray) -> list[str]:
-        return [analysis.text(name, column.tolist()[0]) for name, column in model.space.columns(setting[None]).items()]
+        (record,) = model.space.as_records(setting[None])
+        return [analysis.text(name, value) for name, value in record.items()]
 
     def valued(y: np.ndarray) -> list[str]:
         return [*map(analysis.text, model.objectives, y)]
 
     points = []
     for i, setting in enumerate(front.settings):
-        row, touched = int(row_distances(model, setting).argmin()), bounds_touched(model.space, setting)
-        believed = bool(front.supported[i])
+        row = int(row_distances(model, setting).argmin())
+        touched = bounds_touched(model.space, setting)
+        supported = bool(front.supported[i])
         intervals = (f"{a} to {b}" for a, b in zip(valued(low[i]), valued(high[i]), strict=True))
         points.append(
             {
@@ -39,8 +43,8 @@ def point_texts(analysis: Analysis, uncertainty: FrontUncertainty | None) -> lis
                 "row_value": valued(model.y[row]),
                 "score": [f"{steady.score[i]:.2f}"],
                 "confidence": [f"{steady.confidence[i]:.2f}"],
-                "optimal": [f"{optimal[i]:.0%}" if believed else "–"],
-                "warning": ["" if believed else "Not supported: do not rely on these numbers."],
+                "optimal": [f"{optimal[i]:.0%}" if supported else "–"],
+                "warning": ["" if supported else "Not supported: do not rely on these numbers."],
             }
         )
     return points

@@ -26,31 +26,38 @@ class Verdict(NamedTuple):
 
 def verdict_of(model: Model, front: Front, validation: CrossValidation) -> Verdict:
     """How far `front` may be believed: by cross-validation, by support, and by what it promises."""
-    reasons = dict.fromkeys([*model.warnings, *front.notes])
-    if blind := [output.name for output in model.outputs if not output.predictable]:
-        return Verdict("no", f"Do not trust the model: it cannot predict {' or '.join(blind)}.", tuple(reasons))
+    reasons = [*model.warnings, *front.notes]
+
+    def verdict(trust: Literal["yes", "partly", "no"], headline: str) -> Verdict:
+        return Verdict(trust=trust, headline=headline, reasons=tuple(dict.fromkeys(reasons)))
+
+    blind = [output.name for output in model.outputs if not output.predictable]
+    if blind:
+        return verdict("no", f"Do not trust the model: it cannot predict {' or '.join(blind)}.")
     for output in model.outputs:
         if output.r2 < _ROUGH:
-            reasons[f"{output.name!r} is predicted only roughly: held-out R² is {output.r2:.2f}."] = None
+            reasons.append(f"{output.name!r} is predicted only roughly: held-out R² is {output.r2:.2f}.")
     if not front.supported.any():
-        reasons["Measure more rows, or leave out an objective that is predicted badly."] = None
-        return Verdict("no", "Do not trust this front: the measurements support none of its points.", tuple(reasons))
+        reasons.append("Measure more rows, or leave out an objective that is predicted badly.")
+        return verdict("no", "Do not trust this front: the measurements support none of its points.")
     for name, coverage in zip(model.objectives, validation.coverage, strict=True):
         if coverage < _OVERCONFIDENT:
-            reasons[f"The 95% intervals of {name!r} are too narrow: they hold {coverage:.0%} of held-out rows."] = None
+            reasons.append(f"The 95% intervals of {name!r} are too narrow: they hold {coverage:.0%} of held-out rows.")
     gains = np.nanmin(model.y * model.sign, axis=0) - front.y[front.supported] * model.sign
     for own, beyond in zip(model.objective_outputs, (gains > tolerances(model)).sum(axis=0), strict=True):
         if own is not None and own.link.scale != 0 and beyond > _FEW * len(front):
-            promise = f"At {beyond:,} of {len(front):,} points, {own.name!r} is clearly better than any measured value."
-            reasons[promise] = None
+            reasons.append(
+                f"At {beyond:,} of {len(front):,} points, {own.name!r} is clearly better than any measured value."
+            )
     if reasons:
-        return Verdict("partly", "Trust the model with care, and confirm your choice by measuring it.", tuple(reasons))
-    return Verdict("yes", "The model can be trusted on this front.", ())
+        return verdict("partly", "Trust the model with care, and confirm your choice by measuring it.")
+    return verdict("yes", "The model can be trusted on this front.")
 
 
 def robustness_remark(steady: Robustness) -> str:
     """What the scores of a front's supported points do and do not tell apart."""
-    score, confidence = steady.score[steady.supported], steady.confidence[steady.supported]
+    score = steady.score[steady.supported]
+    confidence = steady.confidence[steady.supported]
     if not len(score):
         return "The robustness scores mean nothing here: where a model knows little it is flat, and so looks robust."
     if len(score) == 1:

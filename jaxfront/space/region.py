@@ -188,6 +188,15 @@ class Region:
             x = self.space.encode(self.decode(x))
         return x[self.keeps(x)]
 
+    def balanced(self, settings: np.ndarray, movable: list[int]) -> np.ndarray:
+        """`settings` (q, d) with the parameters at the positions `movable` changed to meet the sums, where they can."""
+        if not movable or self.ties is None:
+            return settings
+        x = self.space.encode(settings)
+        columns = self.ties.features
+        x[:, columns] = self.ties.polytope.adjust(x[:, columns], np.isin(self.ties.parameters, movable))
+        return np.where(np.isin(np.arange(settings.shape[1]), movable), self.decode(x), settings)
+
     def keeps(self, x: np.ndarray) -> np.ndarray:
         """(q,) whether features `x` (q, D), which lie in the region but for steps, still do when rounded to them."""
         kept = np.ones(len(x), bool) if self.ties is None else self.system.holds(self.decode(x))
@@ -203,12 +212,10 @@ class Region:
     def walls(self) -> Walls:
         """The sums and the hull, for gradient steps on features."""
         vertices = None if self.hull is None else self.hull.vertices
-        features = np.eye(len(self.space.encoding.source))
         if self.ties is None:
-            return Walls(matrix=features[:0], bound=np.zeros(0), equal=np.zeros(0, bool), vertices=vertices)
-        polytope = self.ties.polytope
-        matrix = polytope.matrix @ features[self.ties.features]
-        return Walls(matrix=matrix, bound=polytope.bound, equal=polytope.equal, vertices=vertices)
+            matrix = np.zeros((0, len(self.space.encoding.source)))
+            return Walls(matrix=matrix, bound=np.zeros(0), equal=np.zeros(0, bool), vertices=vertices)
+        return self.ties.walls._replace(vertices=vertices)
 
     def box(self, x: np.ndarray, *, relaxed: bool) -> tuple[np.ndarray, np.ndarray]:
         """Lower and upper features (q, D) for gradient steps from `x` (q, D).

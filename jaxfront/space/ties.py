@@ -4,10 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxfront.core.refinement import Walls
+from jaxfront.execution.padding import pad
 from jaxfront.space.linear import LinearSystem
 from jaxfront.space.parameters import choices, nearest_index, value_at
 from jaxfront.space.polytope import Polytope, make_polytope
 from jaxfront.space.space import Space
+
+_WALLS = 4  # padding to a multiple lets different constraints share compiled programs
 
 
 class Ties(NamedTuple):
@@ -24,6 +28,15 @@ class Ties(NamedTuple):
     def features(self) -> np.ndarray:
         """(t,) the positions of their features."""
         return self.space.encoding.first[self.parameters]
+
+    @property
+    def walls(self) -> Walls:
+        """The sums, on all the features."""
+        matrix = self.polytope.matrix @ np.eye(len(self.space.encoding.source))[self.features]
+        size = -(-len(matrix) // _WALLS) * _WALLS
+        return Walls(
+            matrix=pad(matrix, size), bound=pad(self.polytope.bound, size), equal=pad(self.polytope.equal, size)
+        )
 
     def groups(self) -> list[np.ndarray]:
         """The parameters' positions, in groups that no sum joins."""

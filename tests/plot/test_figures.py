@@ -17,6 +17,7 @@ from jaxfront.space.space import Space
 
 # The first two would be drawn as formulas, and the last two are no valid ones.
 NAMES = ("$a$ <script>", "=$b$", "_cost in $\\x$", "$ per $^")
+PARTS = {"x1": 1, "x2": 1, "x3": 1}
 
 
 @pytest.fixture
@@ -165,6 +166,18 @@ def test_a_slice_passes_through_the_stated_setting_or_the_knee(model, front):
 
 
 @pytest.mark.slow
+def test_a_map_of_a_mixture_keeps_the_total_and_is_blank_past_it(ax):
+    x = np.random.default_rng(0).dirichlet([1, 1, 1], 50)
+    model = jf.fit(x, x @ [1, 2, 5] + 9 * x[:, 2] ** 2, bounds=[(0, 1)] * 3, constraints=jf.Linear(PARTS, equals=1))
+    jf.plot.robustness_map(model, at=x[0], size=5, samples=64, ax=ax)
+    a, b = np.meshgrid(np.linspace(0, 1, 5), np.linspace(0, 1, 5))
+    scores = ax.collections[0].get_array()
+    np.testing.assert_array_equal(scores.mask, a + b > 1)
+    recipes = np.stack([a, b, 1 - a - b], axis=-1)[a + b <= 1]
+    np.testing.assert_allclose(scores.compressed(), jf.robustness(model, recipes, samples=64).score, rtol=1e-3)
+    assert drawn(ax, "ruled out").get_hatch()
+
+
 def test_a_map_over_a_log_scale_and_a_category(ax):
     dose, kind = np.geomspace(0.01, 10, 30), np.resize(["$p^$", "q", "r"], 30)
     y = np.log(dose) ** 2 * np.where(kind == "q", 1, 3)
