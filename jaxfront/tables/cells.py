@@ -12,6 +12,7 @@ from jaxfront.interface.arguments import seconds
 
 SECONDS = "s"
 
+_ZERO_WIDTH = "\u200b\u200e\u200f\u2060\ufeff "  # text that was pasted from a web page may end in these
 _BLANKS = frozenset({"", "nan", "nat", "na", "n/a", "#n/a", "<na>", "null", "-", "--", "–", "—"})
 
 
@@ -41,7 +42,7 @@ def clean(cell: object) -> object:
             return Quantity(seconds(cell), SECONDS)
         if isinstance(cell, Number):
             return cell
-    text = "" if cell is None else str(cell).strip()
+    text = "" if cell is None else str(cell).strip().strip(_ZERO_WIDTH)
     return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text
 
 

@@ -60,6 +60,7 @@ def labels(table: Table, name: str, declared: Sequence[object] | None = None) ->
     if cells.dtype != object:
         cells = objects([_number_label(value) for value in cells.tolist()])
         table = table.with_column(name, cells)
+    cells = _with_one_spelling(cells)
     distinct = [cell for cell in dict.fromkeys(cells) if cell != ""]
     if declared is None and name not in table.categorical:
         _refuse_near_twins(table, name, distinct)
@@ -92,6 +93,16 @@ def spelled(cell: object, known: Sequence[object]) -> object:
         if len(same) == 1:
             return same[0]
     return str(cell) if isinstance(cell, Quantity) else cell
+
+
+def _with_one_spelling(cells: np.ndarray) -> np.ndarray:
+    """An accented letter is one character or two, depending on where it was typed. The first spelling is kept."""
+    first: dict[object, object] = {}
+    spelling = {}
+    for cell in dict.fromkeys(cells):
+        composed = unicodedata.normalize("NFC", cell) if isinstance(cell, str) else cell
+        spelling[cell] = first.setdefault(composed, cell)
+    return objects([spelling[cell] for cell in cells])
 
 
 def _number_label(value: float) -> object:

@@ -2,12 +2,12 @@
 
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from jaxfront.tables.cells import is_blank
-from jaxfront.tables.numbers import readings
+from jaxfront.tables.numbers import plain_numbers, readings
 from jaxfront.tables.table import Table
 
 _TOTAL = re.compile(
@@ -34,9 +34,9 @@ def without_summaries(table: Table, parameters: Sequence[str], outputs: Sequence
     for i, j in candidates.items():
         word = table.columns[j][i]
         # A label may stand in most rows of a long table, and is judged once.
-        if i >= _footer(table) or (j, word) not in labels:
+        if (j, word) not in labels:
             summary[i] = _is_summary(table, i, j, summary, parameters, outputs, trailing=i > last_plain_row)
-            if not summary[i]:
+            if not summary[i] and np.count_nonzero(table.columns[j] == word) > _FOOTER_ROWS:
                 labels.add((j, word))
     table = table.without(summary, "a total or average of other rows")
     _refuse_unnamed_total(table, [*parameters, *outputs])
@@ -58,7 +58,7 @@ def _is_summary(
     column = table.columns[j]
     word = column[i]
     is_total = bool(_TOTAL.fullmatch(word))
-    named = is_total or bool(_STATISTIC.fullmatch(word))
+    named = _names_a_statistic(word)
     unique = np.count_nonzero(column == word) == 1
 
     # Evaluations go on under a subtotal, which is known by its word coming again.
@@ -102,18 +102,22 @@ def _refuse_unnamed_total(table: Table, names: Sequence[str]) -> None:
         # A total exceeds each of its parts, so a look at a few spares most tables the sum.
         if last <= 0 or any(_value(cell) >= last for cell in column[:-1][:_FOOTER_ROWS]):
             return
-        if not np.isclose(last, np.nansum([_value(cell) for cell in column[:-1]]), rtol=1e-4, atol=0):
+        if not np.isclose(last, np.nansum(_values(column[:-1])), rtol=1e-4, atol=0):
             return
     raise ValueError(
         f"Row {table.rows[-1]} holds the totals of the rows above. Delete it or, if it is an evaluation, move it up."
     )
 
 
+def _names_a_statistic(word: str) -> bool:
+    return bool(_TOTAL.fullmatch(word) or _STATISTIC.fullmatch(word))
+
+
 def _footer(table: Table) -> int:
     return len(table.rows) - _FOOTER_ROWS
 
 
-def _rows_led_by_words(table: Table) -> Iterator[tuple[int, int]]:
+def _rows_led_by_words(table: Table) -> list[tuple[int, int]]:
     """The row and column of each first filled cell that names a statistic or, in the footer, is any word."""
     footer = _footer(table)
     found = []
@@ -123,10 +127,10 @@ def _rows_led_by_words(table: Table) -> Iterator[tuple[int, int]]:
         for i, cell in zip(undecided.tolist(), column[undecided].tolist(), strict=True):
             if is_blank(cell):
                 blank.append(i)
-            elif isinstance(cell, str) and (i >= footer or _TOTAL.fullmatch(cell) or _STATISTIC.fullmatch(cell)):
+            elif isinstance(cell, str) and (_names_a_statistic(cell) or (i >= footer and not readings(cell))):
                 found.append((i, j))
         undecided = np.array(blank, int)
-    return ((i, j) for i, j in sorted(found) if not readings(table.columns[j][i]))
+    return sorted(found)
 
 
 def _sums_up(columns: Sequence[np.ndarray], i: int, summary: np.ndarray, *, extremes: bool) -> bool:
@@ -138,7 +142,7 @@ def _sums_up(columns: Sequence[np.ndarray], i: int, summary: np.ndarray, *, extr
     rounding = 0.5 * 10.0**-decimals + 1e-9 * np.abs(claimed)
 
     above = np.flatnonzero(~summary[:i])
-    values = np.array([[_value(cell) for cell in column[above]] for column in columns]).T
+    values = np.column_stack([_values(column[above]) for column in columns])
     since = above > max(np.flatnonzero(summary[:i]), default=-1)
     groups = [group for group in (values, values[since]) if len(group) > 1]
     statistics = (found for group in groups for found in _statistics(group, extremes))
@@ -156,6 +160,11 @@ def _statistics(values: np.ndarray, extremes: bool) -> list[np.ndarray]:
             np.nanstd(values, axis=0, ddof=1),
             np.nanvar(values, axis=0, ddof=1),
         ]
+
+
+def _values(cells: np.ndarray) -> np.ndarray:
+    plain = plain_numbers(cells) if cells.dtype == object else cells
+    return np.array([_value(cell) for cell in cells]) if plain is None else plain
 
 
 def _value(cell: object) -> float:
