@@ -110,9 +110,8 @@ class DrawSearch:
             first, second = neighbour_pairs(front.y / extent, _FILL, self.rng)
             start[i] = front.x[first]
             step[i] = front.x[second] - front.x[first]
-        between = np.concatenate(start + even_shares(_FILL, self.rng) * step)
-        settings = self.region.decode(between)
-        allowed = self.region.keeps(between).reshape(len(fronts), _FILL)
+        settings = self.region.decode(np.concatenate(start + even_shares(_FILL, self.rng) * step))
+        allowed = self.region.survives_rounding(settings).reshape(len(fronts), _FILL)
         rates = np.array([output.posterior.lengthscale**-2 for output in self.model.outputs])
         wide = (step**2 @ rates.reshape(-1, step.shape[2]).T > _NARROW**2).any(axis=2)
         allowed[wide] &= self._open(settings[wide.ravel()])

@@ -12,7 +12,7 @@ from jaxfront.space.parameters import Levels, Parameter, choices, nearest_index,
 from jaxfront.space.space import Space
 
 _ROUNDING = 1e-12  # numbers that differ by this share of their size are the same
-_PARTIAL_SETTINGS = 16  # for each setting that may be listed: most lead nowhere under an equality
+_PARTIAL_SETTINGS = 2  # for each setting that may be listed, since some lead nowhere under an equality
 _SOLVER_SECONDS = 10
 _INFEASIBLE = 2  # milp's status
 

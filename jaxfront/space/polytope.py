@@ -124,6 +124,8 @@ def make_polytope(
             tight = tight | binding
             offsets = np.where(binding, normals @ centre, offsets)
 
+    # The solver meets the equalities only to its tolerance, and ignores their tiniest terms.
+    centre = centre - np.linalg.lstsq(normals[tight], (normals @ centre - offsets)[tight], rcond=_FLAT)[0]
     is_face = reach > 0
     faces = normals[is_face] @ null_space.T
     slack = (offsets - normals @ centre)[is_face]

@@ -181,12 +181,13 @@ class Region:
         With a hull, `x` must lie in it already.
         """
         x = np.clip(x.astype(float), *self._corners)
+        if self.ties is None and self.space.continuous.all():
+            return x
+        settings = self.decode(x)
         if self.ties is not None:
-            outside = ~self.system.holds(self.decode(x))
-            x[outside] = self.ties.project(x[outside])
-        if not self.space.continuous.all():
-            x = self.space.encode(self.decode(x))
-        return x[self.keeps(x)]
+            outside = ~self.system.holds(settings)
+            settings[outside] = self.decode(self.ties.project(x[outside]))
+        return self.space.encode(settings[self.survives_rounding(settings)])
 
     def balanced(self, settings: np.ndarray, movable: list[int]) -> np.ndarray:
         """`settings` (q, d) with the parameters at the positions `movable` changed to meet the sums, where they can."""
@@ -197,12 +198,12 @@ class Region:
         x[:, columns] = self.ties.polytope.adjust(x[:, columns], np.isin(self.ties.parameters, movable))
         return np.where(np.isin(np.arange(settings.shape[1]), movable), self.decode(x), settings)
 
-    def keeps(self, x: np.ndarray) -> np.ndarray:
-        """(q,) whether features `x` (q, D), which lie in the region but for steps, still do when rounded to them."""
-        kept = np.ones(len(x), bool) if self.ties is None else self.system.holds(self.decode(x))
+    def survives_rounding(self, settings: np.ndarray) -> np.ndarray:
+        """(q,) whether `settings` (q, d), which lay in the region before they were rounded to steps, still do."""
+        survives = self.system.holds(settings)
         if self.hull is not None and self.hull.has_steps:
-            kept &= self.hull.contains(self.space.encode(self.decode(x)))
-        return kept
+            survives &= self.hull.contains(self.space.encode(settings))
+        return survives
 
     def decode(self, x: np.ndarray) -> np.ndarray:
         """The settings (q, d) within `ranges` that are nearest to features `x` (q, D)."""

@@ -58,7 +58,8 @@ class Ties(NamedTuple):
             movable[i] = False
             rounded = self.polytope.adjust(self._rounded(u, i, nearest=True), movable)
             failed = ~self.polytope.contains(rounded)
-            rounded[failed] = self.polytope.adjust(self._rounded(u[failed], i, nearest=False), movable)
+            if failed.any():
+                rounded[failed] = self.polytope.adjust(self._rounded(u[failed], i, nearest=False), movable)
             u = rounded
         x = x.copy()
         x[:, self.features] = u

@@ -105,6 +105,13 @@ def test_inequalities_that_leave_only_a_face_are_equalities():
     assert stats.kstest(x[:, 0], "uniform").statistic < 0.03
 
 
+def test_a_trace_ingredient_counts_in_its_total():
+    space = space_of({"trace": (0, 1e-6), "a": (0, 1e4), "b": (0, 1e4)})
+    x = make_region(space, total(space.names, equals=1e4)).sample(64, 0)
+    np.testing.assert_allclose(x.sum(axis=1), np.full(64, 1e4), rtol=1e-13)
+    assert stats.kstest(x[:, 0] / 1e-6, "uniform").statistic < 0.1
+
+
 def test_projection_onto_a_simplex_is_the_nearest_point():
     space = space_of([(0, 1)] * 5)
     x = np.random.default_rng(0).random((50, 5))
