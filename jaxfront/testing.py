@@ -17,6 +17,7 @@ from hypothesis.extra.numpy import arrays
 from jaxfront.fitting.synthetic import synthetic_model
 from jaxfront.front.hypervolume import is_nondominated
 from jaxfront.front.point_sets import point_sets as checked_sets
+from jaxfront.interface.arguments import Directions
 from jaxfront.model.model import Model
 from jaxfront.space.parameters import Categorical, Integer, Levels, Parameter, Real
 from jaxfront.space.region import make_region
@@ -130,7 +131,7 @@ def models(
     )
 
 
-def assert_nondominated(front: Any, *, maximize: Any = False) -> None:
+def assert_nondominated(front: Any, *, maximize: Directions = False) -> None:
     """Fail if a row of `front`, a `Front` or objectives (n, m), holds NaN or is dominated by another."""
     y, sign, _ = checked_sets(front, maximize)
     if len(rows := np.flatnonzero(~is_nondominated(y))):
@@ -138,7 +139,7 @@ def assert_nondominated(front: Any, *, maximize: Any = False) -> None:
         raise AssertionError(f"{len(rows)} of {len(y)} rows are dominated or NaN, first row {rows[0]}: {first}.")
 
 
-def assert_same_front(actual: Any, expected: Any, *, tolerance: float = 1e-9, maximize: Any = False) -> None:
+def assert_same_front(actual: Any, expected: Any, *, tolerance: float = 1e-9, maximize: Directions = False) -> None:
     """Fail unless each non-dominated point of one set has one of the other's within `tolerance`.
 
     Order, repeats and dominated rows do not count. `tolerance` is a share of each objective's range over both fronts.

@@ -12,7 +12,8 @@ import jaxfront as jf
 from jaxfront.report import make_analysis
 
 NAMES = ["Flow rate", "temp", "n_passes"]
-SEEDS = [*range(6), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(6, 30))]
+QUICK = (1, 3, 8, 11, 14, 16)  # with and without equalities, steps, fixed values and a feasible point
+SEEDS = [pytest.param(seed, marks=() if seed in QUICK else pytest.mark.slow) for seed in range(30)]
 
 
 class Drawn(NamedTuple):

@@ -1,12 +1,15 @@
 """The result of `choose`."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from jaxfront.front.dense import Front
 from jaxfront.interface.display import Displayed, frame, named
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -69,7 +72,7 @@ class Choice(Displayed):
         return self.index is not None and bool(self.front.supported[self.index])
 
     @property
-    def nearest(self) -> Any:
+    def nearest(self) -> "DataFrame":
         """The measured `rows` as a DataFrame, indexed by their position. Empty for a front without a model."""
         model = self.front.model
         if model is None:
@@ -97,7 +100,7 @@ class Choice(Displayed):
             lines.append(f"It meets the limits with probability {self.probability:.3g}.")
         return "\n".join([*lines, *self.notes])
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "DataFrame":
         """The chosen row of the front's table; no row when nothing qualifies."""
         return self.front.to_frame().iloc[[] if self.index is None else [self.index]]
 
@@ -117,12 +120,12 @@ class Choice(Displayed):
 @dataclass(frozen=True, repr=False)
 class _Shown(Displayed):
     text: str
-    table: Any
+    table: "DataFrame"
 
     def summary(self) -> str:
         return self.text
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "DataFrame":
         return self.table
 
 

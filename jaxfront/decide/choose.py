@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from jaxfront.decide.robust_front import RobustFront, RobustnessOptions, options
 from jaxfront.decide.robustness import Robustness
 from jaxfront.front.dense import Front, feasible_rows
 from jaxfront.front.hypervolume import is_nondominated
-from jaxfront.interface.arguments import checked_level, count
+from jaxfront.interface.arguments import Amounts, Ends, checked_level, count
 from jaxfront.interface.display import named
 from jaxfront.interface.sizes import MAX_FRONT
 from jaxfront.model.batch import over_studies
@@ -30,15 +29,15 @@ _BULGE = 0.05  # of the front's extent: less than this is no knee
 def choose(
     front: Front,
     *,
-    weights: Any = None,
-    at_least: Any = None,
-    at_most: Any = None,
+    weights: Amounts | None = None,
+    at_least: Ends | None = None,
+    at_most: Ends | None = None,
     level: float | None = None,
     min_robustness: float | None = None,
     supported: bool = True,
     nearest: int = 3,
-    perturbation: Any = None,
-    tolerance: Any = None,
+    perturbation: Amounts | None = None,
+    tolerance: Amounts | None = None,
 ) -> Choice:
     """One point of `front`, with its nearest measured rows. By default the knee.
 
@@ -126,13 +125,13 @@ def _meeting(front: Front, specification: Specification) -> tuple[np.ndarray, np
     return specification.holds(columns, len(front)), specification.probability(prediction)
 
 
-def _share(min_robustness: Any) -> float:
+def _share(min_robustness: object) -> float:
     if not isinstance(min_robustness, int | float | np.floating) or not 0 <= min_robustness <= 1:
         raise ValueError(f"min_robustness is {min_robustness!r}; expected a score from 0 to 1.")
     return float(min_robustness)
 
 
-def _importance(weights: Any, names: tuple[str, ...]) -> np.ndarray | None:
+def _importance(weights: Amounts | None, names: tuple[str, ...]) -> np.ndarray | None:
     if weights is None:
         return None
     importance = amounts(weights, names, "weights", np.zeros(len(names)))

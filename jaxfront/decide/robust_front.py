@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -21,7 +21,7 @@ from jaxfront.front.dense import Front, front_in, model_region, searched_region,
 from jaxfront.front.goal import Goal, make_goal
 from jaxfront.front.search import evaluate_problem, search_front
 from jaxfront.front.spacing import front_rows
-from jaxfront.interface.arguments import count
+from jaxfront.interface.arguments import Amounts, TableLike, count
 from jaxfront.interface.display import frame, named
 from jaxfront.interface.sizes import MAX_FRONT
 from jaxfront.model.batch import over_studies
@@ -29,6 +29,9 @@ from jaxfront.model.model import Model, checked_model
 from jaxfront.model.support import reasons, survey
 from jaxfront.model.tolerance import tolerances
 from jaxfront.space.region import Region
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 # The search steers by this many offsets, the first of the sequence. What it finds is scored with all of them.
 _STEERING_OFFSETS = 32
@@ -38,12 +41,12 @@ _SCORED_WHOLE = 4096  # a list of up to this many settings is scored with all th
 class RobustnessOptions(NamedTuple):
     """The options of `robustness`, so that a front and what is made of it score alike."""
 
-    perturbation: Any = None
-    tolerance: Any = None
+    perturbation: Amounts | None = None
+    tolerance: Amounts | None = None
     samples: int = 2000
     relative: Sequence[str] = ()
     distribution: str = "normal"
-    offsets: Any = None
+    offsets: TableLike | None = None
     seed: int = 0
 
     def updated(self, **given: object) -> "RobustnessOptions":
@@ -53,7 +56,7 @@ class RobustnessOptions(NamedTuple):
             changes = {"perturbation": None, "offsets": None} | changes
         return self._replace(**changes)
 
-    def at(self, model: Model, x: Any) -> Robustness:
+    def at(self, model: Model, x: TableLike) -> Robustness:
         """The robustness of `model` at the points `x`."""
         return robustness(model, x, **self._asdict())
 
@@ -75,7 +78,7 @@ class RobustFront(Front):
         heading = f"Robust front of {len(self):,} points, {self.supported.sum():,} supported"
         return "\n".join([heading, *self.robustness.summary().splitlines()[1:], *self.notes])
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "DataFrame":
         """The front's table, then each objective's spread, the score and the confidence."""
         scores = {"robustness": self.score, "confidence": self.robustness.confidence}
         return frame(dict(super().to_frame()), named(self.objectives, self.robustness.spread, " spread"), scores)
@@ -107,14 +110,14 @@ def robust_front(
     *,
     size: int = 1000,
     region: str = "supported",
-    candidates: Any = None,
-    fixed: Mapping[str, Any] | None = None,
-    perturbation: Any = None,
-    tolerance: Any = None,
+    candidates: TableLike | None = None,
+    fixed: Mapping[str, object] | None = None,
+    perturbation: Amounts | None = None,
+    tolerance: Amounts | None = None,
     samples: int = 2000,
     relative: Sequence[str] = (),
     distribution: str = "normal",
-    offsets: Any = None,
+    offsets: TableLike | None = None,
     seed: int = 0,
 ) -> RobustFront:
     """The trade-off between the objectives and the robustness score: it adds the steadier settings behind the front.

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jaxfront.decide.offsets import make_offsets
 from jaxfront.decide.perturbed import moved_settings
-from jaxfront.interface.arguments import count
+from jaxfront.interface.arguments import Amounts, TableLike, count
 from jaxfront.interface.display import Displayed, frame, named
 from jaxfront.interface.sizes import MAX_SAMPLES
 from jaxfront.model.batch import over_studies
@@ -18,6 +18,9 @@ from jaxfront.model.support import reasons, survey
 from jaxfront.model.tolerance import tolerances
 from jaxfront.space.region import Region, make_region
 from jaxfront.space.sobol import sobol
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _CHECKED = 1024  # settings whose support stands for that of the sample
 
@@ -49,7 +52,7 @@ class Sensitivity(Displayed):
                 lines.append(f"  {name} depends most on {self.parameters[i]} (±{self.effect[j, i]:.3g})")
         return "\n".join([*lines, *self.notes])
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "DataFrame":
         """One row for each parameter."""
         parts = {" first": self.first, " total": self.total, " effect": self.effect}
         columns = (named(self.objectives, values.T, suffix) for suffix, values in parts.items())
@@ -59,11 +62,11 @@ class Sensitivity(Displayed):
 @over_studies
 def sensitivity(
     model: Model,
-    x: Any = None,
+    x: TableLike | None = None,
     *,
-    fixed: Mapping[str, Any] | None = None,
-    perturbation: Any = None,
-    tolerance: Any = None,
+    fixed: Mapping[str, object] | None = None,
+    perturbation: Amounts | None = None,
+    tolerance: Amounts | None = None,
     relative: Sequence[str] = (),
     distribution: str = "normal",
     samples: int = 8192,

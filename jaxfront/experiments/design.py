@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from jaxfront.experiments.untried import MAX_COUNT, Untried, as_points, pending_settings
+from jaxfront.fitting.options import Kinds
 from jaxfront.interface import arguments
+from jaxfront.interface.arguments import TableLike
 from jaxfront.space.constraints import Constraint
 from jaxfront.space.region import make_region
 from jaxfront.space.space import Space, space_of
@@ -21,13 +23,13 @@ def starting_rows(space: Space) -> int:
 
 
 def space_filling(
-    bounds: Any,
+    bounds: Kinds,
     count: int | None = None,
     *,
-    pending: Any = None,
+    pending: TableLike | None = None,
     constraints: Constraint | Iterable[Constraint] = (),
-    candidates: Any = None,
-    fixed: Mapping[str, Any] | None = None,
+    candidates: TableLike | None = None,
+    fixed: Mapping[str, object] | None = None,
     seed: int = 0,
 ) -> Any:
     """`count` distinct points (count, d) that cover a space evenly, for when there are too few rows to fit.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from jaxfront.model.specification import column_constraints
 from jaxfront.space.constraints import Constraint
 from jaxfront.space.region import Region, make_region
 from jaxfront.space.space import Space, default_names
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -105,7 +108,7 @@ class Optimization(Displayed):
         counts = f"{len(self.settings):,} evaluations: {front:,} non-dominated, {self.failed.sum():,} failed"
         return "\n".join([f"Optimisation with {counts}", *self.notes[-5:]])
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "DataFrame":
         """One row for each evaluation: its parameters, then what f returned."""
         return frame(self.space.columns(self.settings), dict(self.measured))
 

@@ -12,8 +12,9 @@ from jaxfront.experiments.design import MAX_SEED, filling_settings, starting_row
 from jaxfront.experiments.optimization import Optimization
 from jaxfront.experiments.suggest import METHODS, best_settings
 from jaxfront.experiments.untried import Untried
-from jaxfront.fitting.options import FitOptions, with_defaults
+from jaxfront.fitting.options import FitOptions, Kinds, with_defaults
 from jaxfront.interface import arguments
+from jaxfront.interface.arguments import Amounts, Directions
 from jaxfront.space.constraints import Constraint, checked_constraints
 from jaxfront.space.names import checked_ref, maximize_flags, resolve
 from jaxfront.space.space import space_of
@@ -27,17 +28,17 @@ _log = logging.getLogger(__name__)
 
 def optimize(
     f: Callable[[Any], Any],
-    bounds: Any,
+    bounds: Kinds,
     *,
     budget: int,
-    ref: Any = None,
-    maximize: Any = False,
+    ref: Amounts | None = None,
+    maximize: Directions = False,
     objectives: Sequence[str] | None = None,
     constraints: Constraint | Sequence[Constraint] = (),
     method: str = "ehvi",
     initial: int | None = None,
     start: Optimization | tuple[Any, Any] | None = None,
-    callback: Callable[[Optimization], Any] | None = None,
+    callback: Callable[[Optimization], object] | None = None,
     seed: int = 0,
     **options: Any,
 ) -> Optimization:

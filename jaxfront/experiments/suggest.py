@@ -11,6 +11,7 @@ from jaxfront.experiments.believer import KrigingBeliever
 from jaxfront.experiments.design import MAX_SEED
 from jaxfront.experiments.untried import MAX_COUNT, Untried, as_points, pending_settings
 from jaxfront.interface import arguments
+from jaxfront.interface.arguments import Amounts, TableLike
 from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model, checked_model
 from jaxfront.space.names import checked_ref
@@ -27,10 +28,10 @@ def suggest(
     count: int = 1,
     *,
     method: str = "ehvi",
-    ref: Any = None,
-    pending: Any = None,
-    candidates: Any = None,
-    fixed: Mapping[str, Any] | None = None,
+    ref: Amounts | None = None,
+    pending: TableLike | None = None,
+    candidates: TableLike | None = None,
+    fixed: Mapping[str, object] | None = None,
     seed: int = 0,
 ) -> Any:
     """The `count` settings (count, d) to measure next; a DataFrame if there are categories.

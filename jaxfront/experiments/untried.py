@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxfront.interface.arguments import TableLike
 from jaxfront.space.region import Region
 from jaxfront.space.space import Space
 
@@ -60,7 +61,7 @@ def nearest(x: np.ndarray, others: np.ndarray) -> np.ndarray:
     return ((others**2).sum(axis=1) - 2 * x @ others.T).argmin(axis=1)
 
 
-def pending_settings(space: Space, pending: Any) -> np.ndarray:
+def pending_settings(space: Space, pending: TableLike | None) -> np.ndarray:
     """Checked settings (p, d) of `pending`, which may be None or empty."""
     if pending is None or (isinstance(pending, Sequence) and not pending):
         return np.empty((0, len(space.names)))

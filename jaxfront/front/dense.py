@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from jaxfront.core.link import to_user
 from jaxfront.front.goal import make_goal
 from jaxfront.front.search import search_front
 from jaxfront.front.spacing import front_rows
-from jaxfront.interface.arguments import count, one_of
+from jaxfront.interface.arguments import TableLike, count, one_of
 from jaxfront.interface.display import Displayed, frame, named
 from jaxfront.interface.sizes import MAX_FRONT
 from jaxfront.model.batch import over_studies
@@ -20,6 +20,9 @@ from jaxfront.model.support import reasons, survey
 from jaxfront.model.validation import held_out_prediction
 from jaxfront.space.region import Region, make_region
 from jaxfront.space.space import Space
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _STARTING_ROWS = 1024
 
@@ -61,7 +64,7 @@ class Front(Displayed):
         """How many points there are, how many are supported, and why not all."""
         return "\n".join([f"Front of {len(self):,} points, {self.supported.sum():,} supported", *self.notes])
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "DataFrame":
         """Parameters, objectives, their stds and support. An objective that is a parameter stands once."""
         own = [name not in self.parameters for name in self.objectives]
         names = tuple(name for name in self.objectives if name not in self.parameters)
@@ -79,11 +82,11 @@ def dense_front(
     *,
     size: int = 1000,
     region: str = "supported",
-    candidates: Any = None,
-    fixed: Mapping[str, Any] | None = None,
+    candidates: TableLike | None = None,
+    fixed: Mapping[str, object] | None = None,
     seed: int = 0,
 ) -> Front:
-    """The Pareto front of the model's predictions: at most `size` evenly spread points that meet its constraints.
+    """The Pareto front of the model's predictions: at most `size` evenly spaced points that meet its constraints.
 
     Args:
         region: "supported" searches where the model may be believed. If that is nowhere, the front is the
@@ -103,7 +106,11 @@ def dense_front(
 
 
 def model_region(
-    model: Model, region: str = "bounds", *, candidates: Any = None, fixed: Mapping[str, Any] | None = None
+    model: Model,
+    region: str = "bounds",
+    *,
+    candidates: TableLike | None = None,
+    fixed: Mapping[str, object] | None = None,
 ) -> Region:
     """The region of `model` that `dense_front`'s options of these names state."""
     checked_model(model)
@@ -129,7 +136,9 @@ def front_in(model: Model, region: Region, *, size: int = 1000, seed: int = 0) -
         note = f"No setting is supported, so this is the front of the {source}, denoised."
         front = replace(front, notes=(note, *front.notes))
     if not len(front):
-        wanted = " and ".join(map(str, model.constraints)) or "a formula's domain"
+        wanted = " and ".join(map(str, model.constraints))
+        if not wanted:
+            raise ValueError("No setting was found at which every formula has a value. Narrow the space.")
         advice = "Try region='bounds', or relax them." if region.supported_only else "Relax them."
         raise ValueError(f"No setting was found that meets {wanted}. {advice}")
     return replace(front, region=region)

@@ -10,7 +10,7 @@ import numpy as np
 from jaxfront.core.refinement import Starts
 from jaxfront.front.dense import Front, starting_features
 from jaxfront.front.draws import DrawBatch
-from jaxfront.front.search import FAR, Points
+from jaxfront.front.search import FAR, Population
 from jaxfront.front.spacing import even_shares, even_subset, neighbour_pairs
 from jaxfront.model.model import Model
 from jaxfront.model.support import survey
@@ -42,9 +42,9 @@ class DrawSearch:
         settings = np.concatenate([front.settings, settings[self._open(settings)]])
         self.pool = model.space.encode(np.unique(settings, axis=0))
 
-    def fronts(self, batch: DrawBatch) -> list[Points]:
+    def fronts(self, batch: DrawBatch) -> list[Population]:
         """Each draw's feasible front, which is empty where it has none."""
-        empty = Points(x=self.pool[:0], y=np.empty((0, len(self.model.objectives))), violation=np.empty(0))
+        empty = Population(x=self.pool[:0], y=np.empty((0, len(self.model.objectives))), violation=np.empty(0))
         fronts = _offered([empty] * batch.size, batch, self.pool)
         if self.region.listed is None:
             for _ in range(_ROUNDS):
@@ -63,7 +63,7 @@ class DrawSearch:
         distinct, places = np.unique(settings, axis=0, return_inverse=True)
         return survey(self.model, distinct).supported[places.ravel()]
 
-    def _descended(self, fronts: list[Points], batch: DrawBatch, scale: np.ndarray) -> np.ndarray:
+    def _descended(self, fronts: list[Population], batch: DrawBatch, scale: np.ndarray) -> np.ndarray:
         """The features (q, D) that gradient steps reach: outwards from each front's ends, forwards from its middle."""
         region = self.region
         m = scale.shape[1]
@@ -103,7 +103,7 @@ class DrawSearch:
         end[outside] = good
         return end
 
-    def _filled(self, fronts: list[Points], batch: DrawBatch) -> list[Points]:
+    def _filled(self, fronts: list[Population], batch: DrawBatch) -> list[Population]:
         """`fronts` with what is gained between their neighbours."""
         start, step = np.empty((2, len(fronts), _FILL, self.pool.shape[1]))
         for i, (front, extent) in enumerate(zip(fronts, _scales(fronts), strict=True)):
@@ -117,10 +117,10 @@ class DrawSearch:
         allowed[wide] &= self._open(settings[wide.ravel()])
         found = batch.at_own(self.model.space.encode(settings).reshape(start.shape))
         found = found._replace(violation=np.where(allowed, found.violation, np.nan))
-        return [_merged(front, Points._make(new)) for front, *new in zip(fronts, *found, strict=True)]
+        return [_merged(front, Population._make(new)) for front, *new in zip(fronts, *found, strict=True)]
 
 
-def _merged(front: Points, new: Points) -> Points:
+def _merged(front: Population, new: Population) -> Population:
     """The non-dominated feasible points of both, or the least infeasible while there are none."""
     y = np.concatenate([front.y, new.y])
     violation = np.concatenate([front.violation, new.violation])
@@ -133,19 +133,19 @@ def _merged(front: Points, new: Points) -> Points:
         rows = np.sort(np.argsort(violation)[:count])
     old = rows < len(front.y)
     x = np.concatenate([front.x[rows[old]], new.x[rows[~old] - len(front.y)]])
-    return Points(x=x, y=y[rows], violation=violation[rows])
+    return Population(x=x, y=y[rows], violation=violation[rows])
 
 
-def _offered(fronts: list[Points], batch: DrawBatch, x: np.ndarray) -> list[Points]:
+def _offered(fronts: list[Population], batch: DrawBatch, x: np.ndarray) -> list[Population]:
     """`fronts` merged with each draw's values at the common features `x` (q, D)."""
     for start in range(0, len(x), _CHUNK):
         part = x[start : start + _CHUNK]
         values = zip(fronts, *batch.at_common(part), strict=True)
-        fronts = [_merged(front, Points(x=part, y=y, violation=violation)) for front, y, violation in values]
+        fronts = [_merged(front, Population(x=part, y=y, violation=violation)) for front, y, violation in values]
     return fronts
 
 
-def _scales(fronts: list[Points]) -> np.ndarray:
+def _scales(fronts: list[Population]) -> np.ndarray:
     """(S, m) each front's extent. Where it has none, that of all the fronts stands in."""
     low = np.array([front.y.min(axis=0) for front in fronts])
     high = np.array([front.y.max(axis=0) for front in fronts])
@@ -153,7 +153,7 @@ def _scales(fronts: list[Points]) -> np.ndarray:
     return np.where(high - low > 1e-6 * overall, high - low, np.where(overall > 0, overall, 1))
 
 
-def _gain(before: Points, after: Points, scale: np.ndarray) -> float:
+def _gain(before: Population, after: Population, scale: np.ndarray) -> float:
     """By how much some points of `after` lie ahead of the front `before`, on average, as a share of `scale` (m,)."""
     if before.violation[0] > 0:
         return 1.0

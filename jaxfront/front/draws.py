@@ -17,7 +17,7 @@ from jaxfront.core.surrogate import Extrapolation, extrapolation_std, objective_
 from jaxfront.execution import devices
 from jaxfront.execution.tiling import map_rows, resident, run
 from jaxfront.front.goal import Goal, make_goal
-from jaxfront.front.search import Points, evaluate_problem
+from jaxfront.front.search import Population, evaluate_problem
 from jaxfront.model.model import Model
 from jaxfront.space.sobol import sobol
 
@@ -73,10 +73,10 @@ class DrawBatch(NamedTuple):
         y, violation = map_rows(_at_common, shared, x, precision=self.precision, tile=tile)
         return y.swapaxes(0, 1)[: self.size], violation.T[: self.size]
 
-    def at_own(self, x: np.ndarray) -> Points:
+    def at_own(self, x: np.ndarray) -> Population:
         """Each draw at features `x` (S, P, D) of its own."""
         y, violation = self._for_each_draw(_at_own, (self.goal, self.frequencies), x)
-        return Points(x=x, y=y, violation=violation)
+        return Population(x=x, y=y, violation=violation)
 
     def refined(self, starts: Starts, scale: np.ndarray, walls: Walls, steps: int) -> np.ndarray:
         """Where `refine` takes `starts` (S, P, ·), with each draw's `scale` (S, m): features (S, P, D)."""

@@ -1,20 +1,21 @@
 """The Pareto front of any JAX function."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from jaxfront.core.encoding import Encoding, decode
 from jaxfront.execution.precision import choose_precision, computing
 from jaxfront.execution.tiling import map_rows
+from jaxfront.fitting.options import Kinds
 from jaxfront.front.dense import Front
 from jaxfront.front.search import search_front
 from jaxfront.front.spacing import front_rows
-from jaxfront.interface.arguments import count
+from jaxfront.interface.arguments import Directions, count
 from jaxfront.interface.sizes import MAX_FRONT
 from jaxfront.space.names import maximize_flags
 from jaxfront.space.region import make_region
@@ -22,7 +23,12 @@ from jaxfront.space.space import default_names, space_of
 
 
 def pareto_front(
-    f: Callable[[Array], Any], bounds: Any, *, size: int = 1000, maximize: Any = False, seed: int = 0
+    f: Callable[[Array], ArrayLike | Sequence[ArrayLike]],
+    bounds: Kinds,
+    *,
+    size: int = 1000,
+    maximize: Directions = False,
+    seed: int = 0,
 ) -> Front:
     """The dense front of `f`, a differentiable JAX function from one point (d,) to its objectives (m,).
 

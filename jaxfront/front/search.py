@@ -30,16 +30,16 @@ _ROUNDS = 3
 FAR = 1e3  # an anchor this many ranges behind the front takes its objective out of the maximum
 
 
-class Points(NamedTuple):
+class Population(NamedTuple):
     """Evaluated features."""
 
     x: np.ndarray  # (P, D)
     y: np.ndarray  # (P, m)
     violation: np.ndarray  # (P,) 0 where feasible
 
-    def take(self, rows: np.ndarray) -> "Points":
+    def take(self, rows: np.ndarray) -> "Population":
         """Some of the points."""
-        return Points(x=self.x[rows], y=self.y[rows], violation=self.violation[rows])
+        return Population(x=self.x[rows], y=self.y[rows], violation=self.violation[rows])
 
 
 def search_front(
@@ -95,11 +95,11 @@ def _refine(shared: tuple[Problem, Walls, Array, Array], starts: Starts) -> Refi
     return refine(problem, starts, walls, scale, steps)
 
 
-def _joined(*parts: Points) -> Points:
-    return Points._make(np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+def _joined(*parts: Population) -> Population:
+    return Population._make(np.concatenate(arrays) for arrays in zip(*parts, strict=True))
 
 
-def _finite(points: Points) -> Points:
+def _finite(points: Population) -> Population:
     return points.take(np.isfinite(points.y).all(axis=1) & np.isfinite(points.violation))
 
 
@@ -113,25 +113,25 @@ class _Search:
     precision: str
     entries: int
     resolution: np.ndarray | float
-    front: Points = field(init=False)  # non-dominated and feasible; until something is feasible, the least infeasible
+    front: Population = field(init=False)  # non-dominated and feasible, or else the least infeasible
     extent: np.ndarray = field(init=False)  # (m,) of the sweep
     ideal: np.ndarray = field(init=False)  # (m,)
     scale: np.ndarray = field(init=False)  # (m,) the front's extent
 
-    def evaluate(self, x: np.ndarray) -> Points:
+    def evaluate(self, x: np.ndarray) -> Population:
         """`x` with its objectives, less the points where they are not finite."""
         tile = min(512, tile_rows(512, self.entries))
         y, violation = map_rows(evaluate_problem, self.problem, x, precision=self.precision, tile=tile)
-        return _finite(Points(x=x, y=y, violation=violation))
+        return _finite(Population(x=x, y=y, violation=violation))
 
-    def begin(self, pool: Points) -> None:
+    def begin(self, pool: Population) -> None:
         """Take the first front and the objectives' extent from the sweep."""
         low, high = np.quantile(pool.y, [0.05, 0.95], axis=0)
         self.extent = np.where(high > low, high - low, np.ptp(pool.y, axis=0))
         self.front = pool.take(np.arange(0))
         self.add(pool)
 
-    def add(self, points: Points) -> None:
+    def add(self, points: Population) -> None:
         """Merge `points` into the front."""
         points = _joined(self.front, points)
         if points.violation.min() > 0:
@@ -148,21 +148,21 @@ class _Search:
         self.front = points
         self._rescale(points)
 
-    def _rescale(self, points: Points) -> None:
+    def _rescale(self, points: Population) -> None:
         self.ideal = points.y.min(axis=0)
         extent = np.ptp(points.y, axis=0)
         extent = np.where(extent > 1e-6 * self.extent, extent, self.extent)
         self.scale = np.where(extent > 0, extent, 1)
 
-    def unit(self, points: Points) -> np.ndarray:
+    def unit(self, points: Population) -> np.ndarray:
         """The objectives (P, m) of `points`, from 0 at the front's best to 1 at its worst."""
         return (points.y - self.ideal) / self.scale
 
-    def thinned(self, size: int) -> Points:
+    def thinned(self, size: int) -> Population:
         """At most `size` evenly spaced points of the front."""
         return self.front.take(even_subset(self.unit(self.front), size))
 
-    def descend(self, pool: Points, *, first: bool) -> None:
+    def descend(self, pool: Population, *, first: bool) -> None:
         """Gradient steps: outwards from the ends, forwards from the front, and from fresh points."""
         m = len(self.scale)
         per_end = max(_STARTS // (4 * m), 1)
@@ -200,22 +200,24 @@ class _Search:
         rates = np.full(len(self.front.x), rate)
         self.add(self._refined(self.front.x, self.front.y, rates, steps=steps, relaxed=False))
 
-    def _refined(self, x: np.ndarray, anchor: np.ndarray, rate: np.ndarray, *, steps: int, relaxed: bool) -> Points:
+    def _refined(self, x: np.ndarray, anchor: np.ndarray, rate: np.ndarray, *, steps: int, relaxed: bool) -> Population:
         region = self.region
         lower, upper = region.box(x, relaxed=relaxed)
         starts = Starts(x=x, anchor=anchor, lower=lower, upper=upper, rate=rate)
         shared = self.problem, region.walls, self.scale, steps
-        found = _finite(Points._make(map_rows(_refine, shared, starts, precision=self.precision, tile=_STARTS // 2)))
+        found = _finite(
+            Population._make(map_rows(_refine, shared, starts, precision=self.precision, tile=_STARTS // 2))
+        )
         if region.is_box and (region.space.continuous.all() or not relaxed):
             return found
         return self.evaluate(region.project(found.x))
 
-    def breed(self, pool: Points) -> None:
+    def breed(self, pool: Population) -> None:
         """One generation of an evolutionary search."""
         self.front = self.thinned(_PARENTS)
         self.add(self.evaluate(self._children(self.front, pool, _CHILDREN)))
 
-    def _children(self, parents: Points, pool: Points, count: int) -> np.ndarray:
+    def _children(self, parents: Population, pool: Population, count: int) -> np.ndarray:
         """Points beyond neighbours, crosses of two parents, parents with a fresh value, and nudged parents."""
         rng = self.rng
         d = len(self.region.space.names)

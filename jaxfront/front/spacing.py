@@ -8,7 +8,7 @@ _GOLDEN_RATIO = 0.6180339887
 
 
 def even_subset(y: np.ndarray, size: int) -> np.ndarray:
-    """The positions of at most `size` evenly spread rows of the front `y` (n, m), its ends included."""
+    """The positions of at most `size` evenly spaced rows of the front `y` (n, m), its ends included."""
     if len(y) <= size:
         return np.arange(len(y))
     if y.shape[1] == 2 and size > 1:
@@ -68,12 +68,12 @@ def neighbour_pairs(y: np.ndarray, count: int, rng: np.random.Generator) -> tupl
 
 
 def even_shares(count: int, rng: np.random.Generator) -> np.ndarray:
-    """(count, 1) numbers from 0 to 1, of which any run of neighbours is evenly spread."""
+    """(count, 1) numbers from 0 to 1, of which any run of neighbours is evenly spaced."""
     return (np.arange(count)[:, None] * _GOLDEN_RATIO + rng.random()) % 1
 
 
 def front_rows(y: np.ndarray, size: int) -> np.ndarray:
-    """The positions of at most `size` evenly spread non-dominated rows of minimised `y`, sorted by objectives."""
+    """The positions of at most `size` evenly spaced non-dominated rows of minimised `y`, sorted by objectives."""
     rows = np.flatnonzero(is_nondominated(y))
     if len(rows) > size:
         extent = np.ptp(y[rows], axis=0)

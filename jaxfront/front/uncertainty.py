@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,13 +13,16 @@ from jaxfront.front.dense import Front, front_in, model_region, searched_region
 from jaxfront.front.draw_fronts import DrawSearch
 from jaxfront.front.draws import DrawBatch, draw_batches
 from jaxfront.front.hypervolume import hypervolume, reference_point
-from jaxfront.interface.arguments import checked_level, count, numbers
+from jaxfront.interface.arguments import Amounts, TableLike, checked_level, count, numbers
 from jaxfront.interface.display import Displayed, frame
 from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model, checked_model
 from jaxfront.model.tolerance import tolerances
 from jaxfront.space.names import amounts, per_name
 from jaxfront.space.region import Region
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 MAX_DRAWS = 10_000
 
@@ -86,12 +89,12 @@ class FrontUncertainty(Displayed):
     def _vorobev(self) -> tuple[float | None, float | None]:
         return (None, None) if self._attainment is None else self._attainment.vorobev()
 
-    def values(self, x: Any) -> np.ndarray:
+    def values(self, x: TableLike) -> np.ndarray:
         """The drawn objectives (S, q, m) at `x`: points, as for `predict`."""
         features = self.model.space.encode(self.model.space.settings(x))
         return np.concatenate([batch.at_common(features)[0] for batch in self.batches]) * self.model.sign
 
-    def probability_optimal(self, x: Any, tolerance: Any = None) -> np.ndarray:
+    def probability_optimal(self, x: TableLike, tolerance: Amounts | None = None) -> np.ndarray:
         """(q,) the share of draws in which each point of `x` meets the constraints and nothing beats it.
 
         To beat it, a setting must be no worse in any objective and better in one by more than its `tolerance`. Among
@@ -129,7 +132,7 @@ class FrontUncertainty(Displayed):
             lines.append(f"Vorob'ev deviation: {self.deviation / self.hypervolumes.mean():.1%} of the hypervolume")
         return "\n".join([*lines, *self.notes])
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "DataFrame":
         """The table of the predictions' front, with each point's probability of being Pareto-optimal."""
         return frame(dict(self.front.to_frame()), {"probability optimal": self.probability})
 
@@ -139,10 +142,10 @@ def front_uncertainty(
     model: Model,
     *,
     draws: int = 200,
-    ref: Any = None,
+    ref: Amounts | None = None,
     region: str = "supported",
-    candidates: Any = None,
-    fixed: Mapping[str, Any] | None = None,
+    candidates: TableLike | None = None,
+    fixed: Mapping[str, object] | None = None,
     front: Front | None = None,
     seed: int = 0,
 ) -> FrontUncertainty:
@@ -198,7 +201,7 @@ def _belongs(front: Front, model: Model, region: Region) -> bool:
     return bool(region.contains(front.settings).all())
 
 
-def _stated_ref(model: Model, ref: Any) -> np.ndarray:
+def _stated_ref(model: Model, ref: Amounts | None) -> np.ndarray:
     """(m,) with NaN where it is not stated."""
     entries = per_name(ref, model.objectives, "ref")
     stated = numbers([np.nan if entry is None else entry for entry in entries], "ref")

@@ -21,6 +21,7 @@ class Frame(Protocol):
 
 TableLike = ArrayLike | Frame | Mapping[str, ArrayLike]
 Amounts = ArrayLike | Mapping[str, float]  # one for all, one for each, or by name
+Ends = Amounts | Sequence[float | None]  # None where a column has no such end
 Directions = bool | str | Sequence[bool] | Sequence[str] | Mapping[str, bool] | np.ndarray
 
 

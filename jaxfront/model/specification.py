@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, stdtr, stdtrit
 
 from jaxfront.core.formula import Formula
 from jaxfront.core.link import to_latent, to_user
-from jaxfront.interface.arguments import numbers
+from jaxfront.interface.arguments import Ends, numbers
 from jaxfront.model.model import Model
 from jaxfront.model.predict import Prediction
 from jaxfront.model.tails import error_quantile
@@ -26,7 +26,7 @@ class Side(NamedTuple):
     threshold: float
 
 
-class Column(NamedTuple):
+class ModelColumn(NamedTuple):
     """One of a model's columns."""
 
     source: int | Formula  # its position in the model's outputs, or its exact formula
@@ -115,7 +115,7 @@ def column_constraints(space: Space, constraints: Iterable[Constraint]) -> Speci
 
 
 def make_specification(
-    space: Space, objectives: tuple[str, ...], model: Model | None, at_least: Any, at_most: Any
+    space: Space, objectives: tuple[str, ...], model: Model | None, at_least: Ends | None, at_most: Ends | None
 ) -> Specification:
     """Ranges from one value per objective, or by name on any objective, modelled column or numeric parameter."""
     modelled = [] if model is None else [output.name for output in model.outputs]
@@ -130,7 +130,7 @@ def make_specification(
     return Specification(names=tuple(known[j] for j in stated), low=low[stated], high=high[stated])
 
 
-def _ends(given: Any, option: str, known: list[str], objectives: tuple[str, ...], default: float) -> np.ndarray:
+def _ends(given: Ends | None, option: str, known: list[str], objectives: tuple[str, ...], default: float) -> np.ndarray:
     """The end that `option` gives each of the `known` columns."""
     ends = np.full(len(known), default)
     names = known if isinstance(given, Mapping) else objectives
@@ -144,15 +144,15 @@ def _ends(given: Any, option: str, known: list[str], objectives: tuple[str, ...]
     return ends
 
 
-def columns_of(model: Model) -> dict[str, Column]:
+def columns_of(model: Model) -> dict[str, ModelColumn]:
     """The parameters, modelled columns and objectives of `model`, by name."""
     columns = {}
     for j, name in enumerate(model.parameters):
-        columns[name] = Column(source=Formula((("parameter", j),)), values=model.settings[:, j])
+        columns[name] = ModelColumn(source=Formula((("parameter", j),)), values=model.settings[:, j])
     for k, output in enumerate(model.outputs):
-        columns[output.name] = Column(source=k, values=output.values)
+        columns[output.name] = ModelColumn(source=k, values=output.values)
     for name, source, values in zip(model.objectives, model.sources, model.y.T, strict=True):
-        columns[name] = Column(source=source, values=values)
+        columns[name] = ModelColumn(source=source, values=values)
     return columns
 
 

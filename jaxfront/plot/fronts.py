@@ -1,7 +1,7 @@
 """A front beside its measurements, among the objectives and among the parameters."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from jaxfront.decide.choice import Choice
 from jaxfront.front.dense import Front, measured_front_in
 from jaxfront.front.spacing import front_rows
 from jaxfront.front.uncertainty import FrontUncertainty
-from jaxfront.interface.arguments import numbers, one_of
+from jaxfront.interface.arguments import TableLike, numbers, one_of
 from jaxfront.model.model import Model
 from jaxfront.model.predict import predict_settings
 from jaxfront.plot import style
@@ -37,7 +37,7 @@ def front(
     objectives: Sequence[str] | None = None,
     band: str | FrontUncertainty | None = "interval",
     rows: bool = True,
-    truth: Any = None,
+    truth: TableLike | None = None,
     choice: Choice | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
@@ -77,7 +77,7 @@ def pareto_set(
     *,
     parameters: Sequence[str] | None = None,
     rows: bool = True,
-    truth: Any = None,
+    truth: TableLike | None = None,
     choice: Choice | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":

@@ -10,7 +10,7 @@ from jaxfront.decide.choice import Choice
 from jaxfront.decide.choose import choose
 from jaxfront.decide.robust_front import RobustFront, RobustnessOptions, options_of
 from jaxfront.front.dense import Front, dense_front, model_region
-from jaxfront.interface.arguments import count
+from jaxfront.interface.arguments import Amounts, TableLike, count
 from jaxfront.model.model import Model, checked_model
 from jaxfront.model.predict import predict_mean
 from jaxfront.plot import style
@@ -33,16 +33,16 @@ _LARGEST_MAP = 1000
 def objective_space(
     front: Front,
     *,
-    x: Any = None,
+    x: TableLike | None = None,
     objectives: Sequence[str] | None = None,
     choice: Choice | None = None,
     ax: "Axes | None" = None,
-    perturbation: Any = None,
-    tolerance: Any = None,
+    perturbation: Amounts | None = None,
+    tolerance: Amounts | None = None,
     samples: int | None = None,
     relative: Sequence[str] | None = None,
     distribution: str | None = None,
-    offsets: Any = None,
+    offsets: TableLike | None = None,
     seed: int | None = None,
 ) -> "Axes":
     """The predicted objectives of settings on and off the front, coloured by robustness where they are supported.
@@ -106,12 +106,12 @@ def robustness_map(
     front: Front | None = None,
     size: int = 64,
     ax: "Axes | None" = None,
-    perturbation: Any = None,
-    tolerance: Any = None,
+    perturbation: Amounts | None = None,
+    tolerance: Amounts | None = None,
     samples: int = 2000,
     relative: Sequence[str] = (),
     distribution: str = "normal",
-    offsets: Any = None,
+    offsets: TableLike | None = None,
     seed: int = 0,
 ) -> "Axes":
     """The robustness score over two parameters, or a curve over one.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,11 +13,15 @@ from jaxfront.decide.robustness import Robustness, robustness
 from jaxfront.decide.sensitivity import Sensitivity, sensitivity
 from jaxfront.front.dense import Front, dense_front
 from jaxfront.front.uncertainty import FrontUncertainty, front_uncertainty
+from jaxfront.interface.arguments import Amounts, Ends
 from jaxfront.interface.display import Displayed, frame, named
 from jaxfront.model.model import Model
 from jaxfront.model.validation import CrossValidation, cross_validate
 from jaxfront.plot.text import digits_for, number
 from jaxfront.report.words import Verdict, robustness_remark, verdict_of
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _DRAWS = 80
 _SMALL = 256_000  # points of the front times rows of the model
@@ -32,8 +36,8 @@ class Analysis(Displayed):
     robustness: Robustness  # of the front's points
     choice: Choice
     region: str
-    fixed: Mapping[str, Any] | None
-    perturbation: Any
+    fixed: Mapping[str, object] | None
+    perturbation: Amounts | None
     seed: int
 
     @cached_property
@@ -141,7 +145,7 @@ class Analysis(Displayed):
         heading = "Nearest measured rows:" if self.choice else "Best measured rows:"
         return ["", heading, *(f"  {line}" for line in table.splitlines())]
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "DataFrame":
         """The front's table, with each point's spread, robustness score and confidence before its support."""
         front = self.front.to_frame()
         steady = self.robustness
@@ -156,14 +160,14 @@ def make_analysis(
     model: Model,
     *,
     region: str = "supported",
-    fixed: Mapping[str, Any] | None = None,
-    perturbation: Any = None,
-    tolerance: Any = None,
+    fixed: Mapping[str, object] | None = None,
+    perturbation: Amounts | None = None,
+    tolerance: Amounts | None = None,
     size: int = 1000,
     seed: int = 0,
-    weights: Any = None,
-    at_least: Any = None,
-    at_most: Any = None,
+    weights: Amounts | None = None,
+    at_least: Ends | None = None,
+    at_most: Ends | None = None,
     level: float | None = None,
     min_robustness: float | None = None,
     supported: bool = True,

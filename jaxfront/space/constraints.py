@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
-from typing import Any, TypeGuard
+from typing import TypeGuard
 
 from jaxfront.space.names import by_name, matches, resolve
 from jaxfront.space.parameters import Categorical
@@ -127,7 +127,7 @@ def _check_kinds(constraint: Constraint, space: Space) -> None:
             raise ValueError(f"The constraint {constraint} needs {name!r} on a linear scale. Drop its log=True.")
 
 
-def _finite(value: Any, constraint: Constraint) -> float:
+def _finite(value: object, constraint: Constraint) -> float:
     if not isinstance(value, Real) or not math.isfinite(value):
         raise ValueError(f"{constraint!r} holds {value!r}; expected a finite number.")
     return float(value)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -73,7 +73,7 @@ def _as_linear(constraint: Constraint) -> Linear:
     return Linear({constraint.column: 1}, at_least=constraint.value)
 
 
-def fixed_settings(space: Space, fixed: Mapping[str, Any] | None) -> dict[str, float]:
+def fixed_settings(space: Space, fixed: Mapping[str, object] | None) -> dict[str, float]:
     """The option `fixed`, checked: settings under the space's own names."""
     if not isinstance(fixed, Mapping | None):
         raise ValueError(f"fixed is {fixed!r}; expected a mapping from parameters to values.")

@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxfront.interface.arguments import numbers
 from jaxfront.interface.sizes import MAX_LABELS, within
@@ -161,7 +162,7 @@ def choices(kind: Parameter) -> float:
     return round((kind.high - kind.low) / kind.step) + 1
 
 
-def value_at(kind: Parameter, index: Any) -> np.ndarray:
+def value_at(kind: Parameter, index: ArrayLike) -> np.ndarray:
     """The values at `index` among those of a parameter with finitely many. A category's value is its index.
 
     >>> value_at(Real(0, 1, step=0.1), np.array([3, 7])).tolist()

@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from jaxfront.core.refinement import Walls
+from jaxfront.interface.arguments import TableLike
 from jaxfront.space.constraints import Constraint, checked_constraints, is_on_column
 from jaxfront.space.hull import Hull, make_hull
 from jaxfront.space.linear import (
@@ -268,8 +268,8 @@ def make_region(
     space: Space,
     constraints: Constraint | Iterable[Constraint] | None = (),
     *,
-    fixed: Mapping[str, Any] | None = None,
-    candidates: Any = None,
+    fixed: Mapping[str, object] | None = None,
+    candidates: TableLike | None = None,
 ) -> Region:
     """The region that the user's options of these names state. Constraints on other columns are left out.
 

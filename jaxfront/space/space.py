@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from jaxfront.core.encoding import Encoding, decode, encode
-from jaxfront.interface.arguments import numbers, side_by_side
+from jaxfront.interface.arguments import TableLike, numbers, side_by_side
 from jaxfront.interface.display import frame
 from jaxfront.interface.frames import as_pandas, is_frame, is_series
 from jaxfront.interface.sizes import MAX_FEATURES, MAX_PARAMETERS, within
@@ -144,14 +144,14 @@ class Space:
                 settings[:, j] = nearest_value(kind, on_bounds)
         return settings
 
-    def settings(self, x: Any, what: str = "x") -> np.ndarray:
+    def settings(self, x: TableLike, what: str = "x") -> np.ndarray:
         """Checked settings (q, d) of the user's points: an array, one point, or a DataFrame or mapping by name."""
         columns = self._columns(x, what)
         if len({len(column) for column in columns}) > 1:
             raise ValueError(f"The columns of {what} have different lengths: {[len(c) for c in columns]}.")
         return side_by_side([self.column(j, column, what) for j, column in enumerate(columns)])
 
-    def _columns(self, x: Any, what: str) -> list[Any]:
+    def _columns(self, x: TableLike, what: str) -> list[Any]:
         x = as_pandas(x)
         if is_series(x) and all(isinstance(key, str) for key in x.index):
             x = x.to_dict()
@@ -212,7 +212,7 @@ class Space:
             return settings
         return frame(self.columns(settings))
 
-    def records(self, points: Any) -> list[dict[str, Any]]:
+    def records(self, points: TableLike) -> list[dict[str, Any]]:
         """One dict of plain numbers and labels for each of `points`, such as `suggest` returns.
 
         >>> space_of({"n": Integer(1, 9), "solvent": ["water", None]}).records([[3, None]])

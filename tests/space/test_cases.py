@@ -155,7 +155,9 @@ def test_an_inferred_log_scale_says_how_to_undo_it():
 def test_the_best_measured_rows_of_one_objective_come_in_order(constraints, expected):
     y = np.array([540, 330, 120, 850, 200, 710, 800, 90])
     model = jf.fit(np.arange(8), y, maximize=True, constraints=constraints)
-    assert make_analysis(model, at_most={"x1": 99}, min_robustness=1).choice.nearest["y1"].tolist() == expected
+    analysis = make_analysis(model, at_most={"x1": 99}, min_robustness=1)
+    assert analysis.choice.nearest["y1"].tolist() == expected
+    assert b"Best measured rows" in analysis.summary().encode("cp1252")
 
 
 def test_the_best_measured_rows_are_feasible_and_as_fixed(q_below_half):
