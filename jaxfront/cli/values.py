@@ -74,7 +74,7 @@ def constraint(text: str, names: Sequence[str]) -> Constraint:
     """A limit on one of the columns `names`, or on a weighted sum of them.
 
     >>> print(constraint("gain+ < 80", ["Gain+"]), "and", constraint("a-b - 2*b = 1", ["a", "b", "a-b"]))
-    Gain+ ≤ 80 and 1·a-b + -2·b = 1
+    Gain+ <= 80 and 1·a-b + -2·b = 1
     """
     left, sign, right = split_condition(text, names)
     if sign == "!=":

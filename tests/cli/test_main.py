@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-from functools import partial
 
 import pytest
 
@@ -28,10 +27,11 @@ def test_help_imports_no_heavy_library():
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
 @pytest.mark.parametrize("module", ["argparse", "jaxlib"])
 def test_ctrl_c_during_an_import_gives_status_130(tmp_path, module):
-    command = [sys.executable, "-X", "importtime", "-m", "jaxfront", "demo", "-o", tmp_path / "out"]
-    # A test run in the background would pass the signal on as ignored.
-    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listen) as process:
+    # A test run in the background passes the signal on as ignored. `preexec_fn` would fork, of which JAX warns.
+    listening = "import signal, runpy; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    code = f"{listening}; runpy.run_module('jaxfront', run_name='__main__')"
+    command = [sys.executable, "-X", "importtime", "-c", code, "demo", "-o", tmp_path / "out"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if module in line)
         process.send_signal(signal.SIGINT)
         assert process.stderr.read().endswith("jaxfront: interrupted\n")
