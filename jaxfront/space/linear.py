@@ -35,10 +35,11 @@ class LinearSystem(NamedTuple):
         return LinearSystem._make(part[rows] for part in self)
 
     def holds(self, settings: np.ndarray, *, equality_slack: float = 0, inequality_slack: float = 0) -> np.ndarray:
-        """(q,) whether `settings` (q, d) meet every row. A sum may be off by its slack, as a share of its terms."""
+        """(q,) whether `settings` (q, d) meet every row. A sum may be off by its slack, as a share of its size."""
         excess = settings @ self.matrix.T - self.bound
         slack = np.where(self.equal, equality_slack, inequality_slack) * self.is_sum
-        allowed = self.rounding + slack * (np.abs(settings) @ np.abs(self.matrix.T))
+        size = np.maximum(np.abs(settings) @ np.abs(self.matrix.T), np.abs(self.bound))
+        allowed = self.rounding + slack * size
         return (np.where(self.equal, np.abs(excess), excess) <= allowed).all(axis=1)
 
 

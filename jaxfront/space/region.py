@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxfront.core.refinement import Walls
 from jaxfront.interface.arguments import TableLike
+from jaxfront.space.candidates import feasible_candidates
 from jaxfront.space.constraints import Constraint, checked_constraints, is_on_column
 from jaxfront.space.hull import Hull, make_hull
 from jaxfront.space.linear import (
@@ -24,9 +25,8 @@ from jaxfront.space.sobol import sobol
 from jaxfront.space.space import Space
 from jaxfront.space.ties import Ties, make_ties
 
-# Recipes are recorded to a few digits, so a row's sums may be off by this share of their terms.
+# Recipes are recorded to a few digits, so a row's sums may be off by this share.
 RECORDING_SLACK = 0.01
-_CANDIDATE_SLACK = 1e-6  # enough for float32
 _MOST_LISTED = 50_000
 _OVERSAMPLING = 16
 _MOST_SOLVED = 32
@@ -289,7 +289,7 @@ def make_region(
     settings = np.unique(space.settings(candidates, "candidates"), axis=0)
     if not len(settings):
         raise ValueError("candidates is empty; expected at least one setting.")
-    allowed = region.system.holds(space.snapped(settings), equality_slack=_CANDIDATE_SLACK)
+    allowed = feasible_candidates(space, region.system, settings, RECORDING_SLACK)
     if not allowed.any():
         raise ValueError(f"None of the {len(settings):,} candidates meets {region}.")
     return replace(region, candidates=settings[allowed])

@@ -163,3 +163,17 @@ def test_rows_count_if_a_total_is_off_only_by_their_digits():
     region = make_region(space, total("ab", equals=1), fixed={"year": 2020})
     assert region.admits(rows).tolist() == [True, False, False, False]
     assert not make_region(space, total("ab", at_most=0.995)).admits(rows)[0]
+
+
+def test_candidates_may_miss_a_total_by_their_digits_unless_they_are_a_grid():
+    def kept(candidates, kind=(0, 1), equals=1):
+        space = space_of(dict.fromkeys("abc", kind))
+        return make_region(space, total("abc", equals=equals), candidates=candidates).listed.tolist()
+
+    recipes = [[0.33, 0.33, 0.33], [0.5, 0.5, 0], [0.67, 0.17, 0.17]]
+    assert kept([*recipes, [0.5, 0.4, 0]]) == recipes
+    assert kept([[0.333, 0.333, 0.333], [0.5, 0.495, 0.001]]) == [[0.333, 0.333, 0.333]]
+    grid = list(itertools.product([0.32, 0.33, 0.34], repeat=3))
+    np.testing.assert_allclose(np.sum(kept([*grid, *np.multiply(grid, 2)]), axis=1), [1] * 6)
+    assert kept([[100, 100, 100], [100, 100, 99], [101, 100, 100]], jf.Integer(0, 300), 300) == [[100, 100, 100]]
+    assert make_region(space_of(dict.fromkeys("abc", (0, 1))), total("abc", equals=1)).admits(np.array(recipes)).all()
