@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 
 from jaxfront.interface.frames import as_pandas, is_frame, is_series, objects_of
 
+_FLOAT32_DIGITS = 6  # every decimal of this many survives float32
+
 
 class Frame(Protocol):
     """A data frame of any library."""
@@ -42,7 +44,9 @@ def _floats(given: Any) -> np.ndarray:
         columns = [_floats(column) for _, column in given.items()]
         return side_by_side(columns).reshape(given.shape)
     if is_series(given):
-        if given.dtype.kind in "biuf":
+        if given.dtype.kind == "f":
+            return _floats(given.to_numpy(f"f{given.dtype.itemsize}", na_value=np.nan))
+        if given.dtype.kind in "biu":
             return given.to_numpy(float, na_value=np.nan)
         given = objects_of(given)
     if isinstance(given, np.ma.MaskedArray):
@@ -55,9 +59,23 @@ def _floats(given: Any) -> np.ndarray:
             raise TypeError("it holds dates. Subtract a start, which makes them durations")
         case "c":
             raise TypeError("it holds complex numbers")
+        case "f" if values.dtype == np.float32 and values.ndim <= 2 and values.size:
+            table = values.reshape(len(np.atleast_1d(values)), -1)
+            return side_by_side([_as_typed(column) for column in table.T]).reshape(values.shape)
         case "O" if not set(map(type, values.flat)) <= {int, float}:
             return np.array([_float(cell) for cell in values.flat]).reshape(values.shape)
     return values.astype(float, copy=False)
+
+
+def _as_typed(column: np.ndarray) -> np.ndarray:
+    """A float32 column (n,) as float64. If it holds only short decimals, 0.1 stays 0.1 and so meets a limit of 0.1."""
+    # A look at the first few spares computed values the sort.
+    for part in (column[:8], column):
+        distinct, positions = np.unique(part, return_inverse=True)
+        typed = np.array([float(f"{value:.{_FLOAT32_DIGITS}g}") for value in distinct.tolist()])
+        if not np.array_equal(typed.astype(np.float32), distinct, equal_nan=True):
+            return column.astype(float)
+    return typed[positions]
 
 
 def _float(cell: Any) -> float:

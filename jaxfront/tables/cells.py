@@ -38,7 +38,7 @@ class Uncalculated:
 def clean(cell: object) -> object:
     """A cell as `Table` holds it. The apostrophe with which `csv_text` guards a formula is dropped."""
     if not isinstance(cell, str):
-        if isinstance(cell, timedelta | time):
+        if isinstance(cell, timedelta | time | np.timedelta64):
             return Quantity(seconds(cell), SECONDS)
         if isinstance(cell, Number):
             return cell

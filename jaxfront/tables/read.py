@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxfront.interface.arguments import Frame, one_of
+from jaxfront.interface.arguments import Frame, numbers, one_of
 from jaxfront.interface.frames import as_pandas, is_frame
 from jaxfront.tables.cells import clean, objects
 from jaxfront.tables.header import table_under_header
@@ -89,7 +89,7 @@ def _from_frame(frame: "pd.DataFrame") -> Table:
         name = str(clean("_".join(str(level) for level in levels if level != "")))
         names.append(name)
         if pd.api.types.is_any_real_numeric_dtype(series.dtype):
-            columns.append(series.to_numpy(dtype=float, na_value=np.nan, copy=True))
+            columns.append(numbers(series, name).copy())
         else:
             cells = zip(series.tolist(), series.isna(), strict=True)
             columns.append(objects(["" if blank else clean(cell) for cell, blank in cells]))

@@ -64,7 +64,10 @@ def keep_where(table: Table, condition: str) -> Table:
             raise ValueError(f"{condition!r}: {name!r} never is {value!r}. It holds {listing(present)}.")
         met = compare(texts, label)
     elif value:
-        met = compare(numbers(table, name), typed_number(value, condition))
+        column = numbers(table, name)
+        limit = typed_number(value, condition)
+        # A computed 0.1 + 0.2 is shown, and typed, as 0.3.
+        met = compare(np.where(np.isclose(column, limit, rtol=1e-14, atol=0), limit, column), limit)
     else:
         met = compare(np.isnan(numbers(table, name)), True)
     return table.without(~met, f"not {condition}")

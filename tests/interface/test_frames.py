@@ -73,3 +73,18 @@ def test_numpys_nat_is_not_measured_and_dates_are_refused():
 def test_a_blank_label_is_refused_unless_none_is_stated(frame):
     with pytest.raises(ValueError, match=r"blank for 'base' in row 1.*label None"):
         jf.fit(frame({"base": ["KOH", None, "KOH"]}), [1, 2, 3])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "Float32", "float32[pyarrow]"])
+def test_short_decimals_in_float32_are_as_typed(dtype):
+    runs = pd.DataFrame({"x": [0.1, 0.7, None], "y": [1 / 3, 0.1, 2]}, dtype=dtype)
+    expected = [[0.1, 0.7, np.nan], np.float32([1 / 3, 0.1, 2]).astype(float)]
+    np.testing.assert_array_equal(read_table(runs).columns, expected)
+    np.testing.assert_array_equal(numbers(runs, "x").T, expected)
+
+
+def test_float32_settings_meet_the_limits_that_their_decimals_meet():
+    assert jf.Real(*np.float32([0.1, 0.7]), step=np.float32(0.1)) == jf.Real(0.1, 0.7, step=0.1)
+    rules = [jf.AtMost("a", 0.1), jf.Linear({"a": 1, "b": 1}, at_most=0.9)]
+    x = jf.space_filling(dict.fromkeys("ab", (0, 1)), 1, constraints=rules, candidates=np.float32([[0.1, 0.8]]))
+    assert x.tolist() == [[0.1, 0.8]]

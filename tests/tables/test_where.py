@@ -45,3 +45,9 @@ def test_conditions(condition, rows):
 def test_mistakes(condition, message):
     with pytest.raises(ValueError, match=message):
         keep_where(TABLE, condition)
+
+
+def test_a_computed_number_equals_the_one_that_it_is_shown_as():
+    table = read_table(pd.DataFrame({"dose": [0.1 + 0.2, 0.3, 0.3000001]}))
+    assert keep_where(table, "dose=0.3").rows.tolist() == [0, 1]
+    assert keep_where(table, "dose>0.3").rows.tolist() == [2]
