@@ -14,8 +14,12 @@ from jaxfront.tables.numbers import plain_numbers, readings
 from jaxfront.tables.table import Table
 from jaxfront.tables.times import are_ratios, is_unclear_time
 
-_WITH_UNIT = re.compile(r"[-+−]?\d[\d.,]*\s*(\D{1,12})")
-_DATE = re.compile(r"(\d{4}[-/]\d\d[-/]\d\d|\d\d?[-./ ](\d\d?|[A-Z][a-z]{2,8})[-./ ](\d\d){1,2})([ T]\d.*)?")
+_WITH_UNIT = re.compile(r"[-+−]?\d[\d.,]*(?:[eE][-+]?\d+)?(?:\s*(\D{1,12})|\s+(\D{1,12}[123]))")
+_MONTH = r"[A-Z][a-z]{2,8}"
+_DATE = re.compile(
+    rf"(\d{{4}}[-./]\d\d?[-./]\d\d?|\d\d?[-./ ](\d\d?|{_MONTH})[-./ ](\d\d){{1,2}}|{_MONTH}\.? \d\d?,? \d{{4}})"
+    r"(,?[ T]\d.*)?"
+)
 # What a reader does not see or does not count: a terminal's colours, zero-width characters and a final full stop.
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\u00ad\u200b-\u200f\u2060\ufeff]|\.$")
 
@@ -44,7 +48,7 @@ def _are_quantities(words: Sequence[object]) -> bool:
         if is_unclear_time(text):
             units["a time"] += 1
         elif found := _WITH_UNIT.fullmatch(text):
-            units[found[1]] += 1
+            units[found[1] or found[2]] += 1
     alike = max(units.values(), default=0)
     return alike > 1 and 2 * alike > len(words)
 

@@ -20,7 +20,8 @@ _SPELLINGS = {
     )
     for mark, group in (".,", ",.")
 }
-_UNIT = re.compile(r"(?:^|(?<=^[-+]))([%$€£¥])\s*|\s*([%$€£¥])$")
+# ₠-₿ is the block of currency signs, with € and ₹.
+_UNIT = re.compile(r"(?:^|(?<=^[-+]))([%$¢£¥₠-₿])\s*|\s*([%$¢£¥₠-₿])$")
 _EVIDENCE_ROWS = 500
 
 

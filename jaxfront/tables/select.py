@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from jaxfront.fitting.inputs import seconds_note
+from jaxfront.tables.blocks import refuse_unfilled
 from jaxfront.tables.cells import SECONDS, Uncalculated, is_blank, objects
 from jaxfront.tables.labels import categorical_advice, holds_words, labels
 from jaxfront.tables.numbers import numbers, readings, unit
@@ -44,6 +45,7 @@ def select(
 
     table = _typed(table, names, parameters, declared)
     refuse_conditional(table, parameters)
+    refuse_unfilled(table, parameters, outputs)
     for name in parameters:
         table = table.without(blanks(table[name]), _blank_reason(table, name))
     for name in outputs:

@@ -15,10 +15,13 @@ _TOTAL = re.compile(
 )
 # These words are also the names of settings, such as a network's pooling.
 _STATISTIC = re.compile(
-    r"(sum|mean|average|avg|median|std|sem|var|variance|r?sd|cv|min(imum)?|max(imum)?|range|count|n)[.:]?",
+    r"((overall|grand|column|%) ?)?"
+    r"(sum|mean|average|avg|median|std|sem?|var|variance|r?sd|s\.d|σ|cv|min(imum)?|max(imum)?|range|count|n)"
+    r"\.?( values?| of .+| ?\(.+\))?:?",
     re.IGNORECASE,
 )
 _FOOTER_ROWS = 12
+_COINCIDENCE = 1e-4  # a match that is less likely than this is not taken for chance
 
 
 def without_summaries(table: Table, parameters: Sequence[str], outputs: Sequence[str]) -> Table:
@@ -40,6 +43,7 @@ def without_summaries(table: Table, parameters: Sequence[str], outputs: Sequence
                 labels.add((j, word))
     table = table.without(summary, "a total or average of other rows")
     _refuse_unnamed_total(table, [*parameters, *outputs])
+    _refuse_unnamed_statistic(table, parameters, outputs)
     return table
 
 
@@ -109,6 +113,42 @@ def _refuse_unnamed_total(table: Table, names: Sequence[str]) -> None:
     )
 
 
+def _refuse_unnamed_statistic(table: Table, parameters: Sequence[str], outputs: Sequence[str]) -> None:
+    """A mean or a deviation above or below the table is known by its digits, whatever word stands beside it."""
+    count = len(table.rows)
+    if count <= 4 or not outputs:
+        return
+    settings = np.column_stack([_values(table[name]) for name in parameters])
+    values = np.column_stack([settings, *(_values(table[name]) for name in outputs)])
+    for i in (0, *range(max(_footer(table), 4), count)):
+        # A row without a setting is skipped anyway.
+        if any(table[name][i] == "" or table[name][i] != table[name][i] for name in parameters):
+            continue
+        filled = np.flatnonzero(np.isfinite(values[i]))
+        others = slice(0, i) if i else slice(1, None)
+        # A look at one column spares most rows the rest.
+        if len(filled) < 2 or not _statistic_in(values[i, filled[-1:]], values[others, filled[-1:]]):
+            continue
+        claimed = values[i, filled]
+        name = _statistic_in(claimed, values[others, filled])
+        if not name or _is_on_grid(settings[i], settings[others]):
+            continue
+        digit = 2 * _rounding(claimed)
+        chance = np.prod(digit / np.fmax(np.nanstd(values[others, filled], axis=0), digit))
+        if chance < _COINCIDENCE:
+            raise ValueError(
+                f"Row {table.rows[i]} holds the {name} of the rows {'above' if i else 'below'}. "
+                "Delete it or, if it is an evaluation, move it among the others."
+            )
+
+
+def _is_on_grid(setting: np.ndarray, others: np.ndarray) -> bool:
+    """Whether each number in `setting` (d,) occurs in `others` (n, d) or is their middle, as in a design's centre."""
+    middle = (np.fmin.reduce(others) + np.fmax.reduce(others)) / 2
+    on_grid = (others == setting).any(axis=0) | np.isclose(setting, middle, atol=0)
+    return bool(on_grid[np.isfinite(setting)].all())
+
+
 def _names_a_statistic(word: str) -> bool:
     return bool(_TOTAL.fullmatch(word) or _STATISTIC.fullmatch(word))
 
@@ -138,28 +178,44 @@ def _sums_up(columns: Sequence[np.ndarray], i: int, summary: np.ndarray, *, extr
     claimed = np.array([_value(column[i]) for column in columns])
     if not np.isfinite(claimed).all():
         return False
-    decimals = np.array([len(np.format_float_positional(value, trim="-").partition(".")[2]) for value in claimed])
-    rounding = 0.5 * 10.0**-decimals + 1e-9 * np.abs(claimed)
-
     above = np.flatnonzero(~summary[:i])
     values = np.column_stack([_values(column[above]) for column in columns])
     since = above > max(np.flatnonzero(summary[:i]), default=-1)
     groups = [group for group in (values, values[since]) if len(group) > 1]
-    statistics = (found for group in groups for found in _statistics(group, extremes))
-    return any((np.abs(found - claimed) <= rounding).all() for found in statistics)
+    return any(_statistic_in(claimed, group, extremes=extremes) for group in groups)
 
 
-def _statistics(values: np.ndarray, extremes: bool) -> list[np.ndarray]:
+def _statistic_in(claimed: np.ndarray, values: np.ndarray, *, extremes: bool = False) -> str | None:
+    """The name of a statistic of `values` (n, k) that gives every digit of `claimed` (k,)."""
+    rounding = _rounding(claimed)
+    statistics = _statistics(values, extremes)
+    return next((name for name, found in statistics.items() if (np.abs(found - claimed) <= rounding).all()), None)
+
+
+def _rounding(values: np.ndarray) -> np.ndarray:
+    """Half of the last digit of each of `values` (k,)."""
+    decimals = np.array([len(np.format_float_positional(value, trim="-").partition(".")[2]) for value in values])
+    return 0.5 * 10.0**-decimals + 1e-9 * np.abs(values)
+
+
+def _statistics(values: np.ndarray, extremes: bool) -> dict[str, np.ndarray]:
     # A column of blanks has no statistics, and NaN then matches nothing.
     with warnings.catch_warnings(action="ignore"):
-        return [
-            np.nansum(values, axis=0),
-            np.nanmean(values, axis=0),
-            *np.nanquantile(values, [0, 0.5, 1] if extremes else [0.5], axis=0),
-            np.nanstd(values, axis=0),
-            np.nanstd(values, axis=0, ddof=1),
-            np.nanvar(values, axis=0, ddof=1),
-        ]
+        mean = np.nanmean(values, axis=0)
+        deviation = np.nanstd(values, axis=0, ddof=1)
+        statistics = {
+            "sum": np.nansum(values, axis=0),
+            "mean": mean,
+            "median": np.nanmedian(values, axis=0),
+            "deviation": deviation,
+            "population deviation": np.nanstd(values, axis=0),
+            "relative deviation": 100 * deviation / mean,
+            "standard error": deviation / np.sqrt(np.isfinite(values).sum(axis=0)),
+            "variance": deviation**2,
+        }
+        if extremes:
+            statistics |= {"minimum": np.nanmin(values, axis=0), "maximum": np.nanmax(values, axis=0)}
+    return statistics
 
 
 def _values(cells: np.ndarray) -> np.ndarray:

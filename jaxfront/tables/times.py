@@ -10,7 +10,7 @@ _TIME = re.compile(
 )
 _TWO_PARTS = re.compile(r"\d+:[0-5]\d([.,]\d+)?", re.ASCII)
 _WITH_UNITS = re.compile(
-    r"(PT?)?(\d+([.,]\d+)?\s*(d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?|ms)\s*)+", re.IGNORECASE
+    r"P?(T?\d+([.,]\d+)?\s*(d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?|ms)\s*)+", re.IGNORECASE
 )
 _RATIO = re.compile(r"\d+(:\d+)+", re.ASCII)
 

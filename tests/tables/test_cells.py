@@ -32,6 +32,7 @@ def column(*cells, other="a"):
         (column("1,200", "2,500.5", other="8,4"), [1200, 2500.5]),
         (column("1.200", "2.500"), [1.2, 2.5]),
         (column("-€5", "€ 7", "8 €"), [-5, 7, 8]),
+        (column("₹5", "₹1,200.5"), [5, 1200.5]),
         (column("0:01:30", "26:00:00", "1 days 00:00:01.5"), [90, 93600, 86401.5]),
         (column("12:30 AM", "1:15 pm"), [1800, 47700]),
         (column("KOH", "KOH\u200b"), ["KOH", "KOH"]),
@@ -55,6 +56,11 @@ def test_a_column_is_read_as_meant(typed, text, expected):
         (column("1", "2", "1€5"), "'1€5' is not a number"),
         (column("1:30", "2:45", "3:00"), "'1:30' is not a number. Write times as h:mm:ss"),
         (column("30 min", "1 h", "1h 30min"), "'30 min' is not a number. Write times"),
+        (column("P0DT1H0M0S", "P0DT2H30M0S"), "is not a number. Write times"),
+        (column("1e-3 M", "1e-2 M", "0.1 M"), "'1e-3 M' is not a number"),
+        (column("2 m2", "3 m2"), "'2 m2' is not a number"),
+        (column("March 1, 2024", "March 2, 2024", "March 3, 2024"), "is a date"),
+        (column("2024.03.01", "2024.03.02", "2024.03.03"), "is a date"),
         (column("KOH", "THF", "KOH."), "'KOH.' and 'KOH' differ only"),
         (column("KOH", "THF", "ＫＯＨ"), "and 'KOH' differ only"),
         (column("KOH", "THF", "K\u200bOH"), "and 'KOH' differ only"),
@@ -132,3 +138,36 @@ def test_an_average_under_labels_alone_is_refused(typed):
 def test_a_total_without_a_name_is_refused(typed):
     with pytest.raises(ValueError, match="Row 6 holds the totals of the rows above"):
         typed(NAMED + ",120,24\n")
+
+
+UNEVEN = "R1,1,5.5\nR2,2,7.25\nR3,4,3.5\nR4,7,9.5\nR5,9,2.25\nR6,12,6.5\n"
+
+
+@pytest.mark.parametrize("footer", ["Mean (n=6),5.83,5.75", "Overall average,5.8,5.8", "S.D.,4.26,2.62", "SE,1.7,1.1"])
+def test_a_statistic_may_be_spelled_at_length(typed, footer):
+    assert len(typed(f"run,x,y\n{UNEVEN}{footer}\n").rows) == 6
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (UNEVEN + "Moyenne,5.83,5.75\nEcart type,4.26,2.62\n", "Row 8 holds the mean of the rows above"),
+        (UNEVEN + ",4.262,2.617\n", "Row 8 holds the deviation"),
+        ("Mean,5.83,5.75\n" + UNEVEN, "Row 2 holds the mean of the rows below"),
+    ],
+)
+def test_a_statistic_under_any_name_is_known_by_its_digits(typed, rows, message):
+    with pytest.raises(ValueError, match=message):
+        typed("run,x,y\n" + rows)
+
+
+def test_the_centre_of_a_design_is_no_mean(typed):
+    assert len(typed("x,y\n0.125,1.125\n0.625,1.625\n0.125,1.125\n0.625,1.625\n0.375,1.375\n").rows) == 5
+
+
+def test_labels_that_are_written_once_for_each_block_are_refused(typed):
+    text = "lot,x,y\nA,1,1\n,2,2\n,3,4\nB,1,2\n,2,3\n,3,7\n"
+    with pytest.raises(ValueError, match=r"'lot' is blank in 4 rows.*merged"):
+        typed(text, ["lot", "x"])
+    assert len(typed(text, ["lot", "x"], where="lot!=").rows) == 2
+    assert len(typed(text.replace("B", "A"), ["lot", "x"]).rows) == 2
