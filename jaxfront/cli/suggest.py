@@ -11,6 +11,7 @@ from jaxfront.cli.values import dataset_of, fixed_values, numbers_by_name
 from jaxfront.experiments.design import space_filling, starting_rows
 from jaxfront.experiments.suggest import suggest
 from jaxfront.interface.display import frame
+from jaxfront.space.constraints import is_on_column
 from jaxfront.space.names import resolve
 from jaxfront.space.space import Space
 from jaxfront.tables.kinds import declared_labels
@@ -48,7 +49,7 @@ def run(arguments: Namespace) -> None:
             space,
             arguments.count,
             pending={name: dataset.table[name] for name in space.names},
-            constraints=dataset.constraints,
+            constraints=[constraint for constraint in dataset.constraints if not is_on_column(constraint, space)],
             fixed=fixed,
             candidates=candidates,
             seed=arguments.seed,

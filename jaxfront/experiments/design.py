@@ -1,5 +1,6 @@
 """First designs: settings that cover a region evenly, before there is a model."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -9,7 +10,8 @@ from jaxfront.experiments.untried import MAX_COUNT, Untried, as_points, pending_
 from jaxfront.fitting.options import Kinds
 from jaxfront.interface import arguments
 from jaxfront.interface.arguments import TableLike
-from jaxfront.space.constraints import Constraint
+from jaxfront.space.constraints import Constraint, checked_constraints, is_on_column
+from jaxfront.space.names import listing
 from jaxfront.space.region import make_region
 from jaxfront.space.space import Space, space_of
 
@@ -47,6 +49,13 @@ def space_filling(
     space = space_of(bounds)
     seed = arguments.count(seed, "seed", MAX_SEED, least=0)
     count = arguments.count(starting_rows(space) if count is None else count, "count", MAX_COUNT)
+    constraints = checked_constraints(constraints, space)
+    if unmet := [str(constraint) for constraint in constraints if is_on_column(constraint, space)]:
+        warnings.warn(
+            f"The points need not meet {listing(unmet)}: without a model, only constraints on the parameters "
+            f"({listing(space.names)}) can be met.",
+            stacklevel=2,
+        )
     region = make_region(space, constraints, fixed=fixed, candidates=candidates)
     untried = Untried(region, pending_settings(space, pending), count)
     return as_points(space, filling_settings(untried, count, seed), count)

@@ -76,4 +76,8 @@ def as_points(space: Space, settings: np.ndarray, count: int) -> Any:
             "constraints are not yet measured or pending. Widen the space or the candidates to get more.",
             stacklevel=3,
         )
-    return space.points(settings)
+    if not space.categorical.any():
+        return settings
+    from jaxfront.interface.rows import Rows
+
+    return Rows(space.points(settings))

@@ -1,7 +1,7 @@
 """The parameter space: between the user's points, numeric settings and the features that processes see."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -145,7 +145,7 @@ class Space:
         return settings
 
     def settings(self, x: TableLike, what: str = "x") -> np.ndarray:
-        """Checked settings (q, d) of the user's points: an array, one point, or a DataFrame or mapping by name."""
+        """Checked settings (q, d) of the user's points: an array, one point, a DataFrame, or mappings by name."""
         columns = self._columns(x, what)
         if len({len(column) for column in columns}) > 1:
             raise ValueError(f"The columns of {what} have different lengths: {[len(c) for c in columns]}.")
@@ -155,6 +155,9 @@ class Space:
         x = as_pandas(x)
         if is_series(x) and all(isinstance(key, str) for key in x.index):
             x = x.to_dict()
+        if isinstance(x, list | tuple) and x and all(isinstance(record, Mapping) for record in x):
+            rows = [[record[key] for key in self._column_keys(record, what)] for record in x]
+            return [_cells(column) for column in zip(*rows, strict=True)]
         if is_frame(x) or isinstance(x, Mapping):
             return [_cells(x[key]) for key in self._column_keys(x.columns if is_frame(x) else x, what)]
         table = np.asarray(x, dtype=object) if self.categorical.any() else numbers(x, what)
@@ -238,7 +241,7 @@ def _label_positions(name: str, kind: Categorical, values: Any, what: str) -> np
     if None in positions:
         # pandas turns None into NaN among texts and numbers.
         labels = [None if isinstance(label, float) and math.isnan(label) else label for label in labels]
-    if unknown := [label for label in labels if label not in positions]:
+    if unknown := [label for label in labels if not isinstance(label, Hashable) or label not in positions]:
         raise ValueError(f"{what} has {unknown[0]!r} for {name!r}, whose labels are {list(kind.labels)}.")
     return np.array([positions[label] for label in labels], float)
 

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -12,7 +13,7 @@ from jaxfront.space.parameters import Categorical, Integer, Parameter, Real
 from jaxfront.tables.cells import objects
 from jaxfront.tables.labels import labels
 from jaxfront.tables.table import Table
-from jaxfront.tables.trials import with_states
+from jaxfront.tables.trials import with_states, with_usable_constraints
 
 # Optuna is not a dependency, so its trials and distributions have no types here.
 Trial = Any
@@ -55,7 +56,7 @@ def study_table(study: OptunaStudy) -> Table:
         rows=np.array([trial.number for trial in trials], dtype=int),
         constrained=tuple(constraints),
     )
-    return with_states(table, [trial.state.name for trial in trials])
+    return with_usable_constraints(with_states(table, [trial.state.name for trial in trials]))
 
 
 def study_directions(study: OptunaStudy) -> dict[str, bool]:
@@ -90,6 +91,11 @@ def covering_kind(name: str, distributions: Sequence[Distribution]) -> Parameter
     high = max(distribution.high for distribution in distributions)
     if not all(_on_one_grid(first, other) for other in distributions):
         raise ValueError(f"The step of {name!r} changes between trials. State the values to use with space=.")
+    if _is_dependent([(distribution.low, distribution.high) for distribution in distributions]):
+        raise ValueError(
+            f"The range of {name!r} differs from trial to trial, so it may depend on other parameters. Fit one branch "
+            f"with where=, or state the whole range with space={{{name!r}: ...}} and the rule with constraints=."
+        )
     if isinstance(low, int):
         return Integer(low, high, log=first.log, step=first.step)
     return Real(low, high, log=first.log, step=first.step)
@@ -130,3 +136,9 @@ def _on_one_grid(first: Distribution, other: Distribution) -> bool:
     if first.step != other.step:
         return False
     return first.step is None or abs(math.remainder(other.low - first.low, first.step)) < 1e-8 * first.step
+
+
+def _is_dependent(ranges: Sequence[tuple[float, float]]) -> bool:
+    """Whether a range comes back or most trials have their own. One that a user changed stays for a run of trials."""
+    runs = len(list(groupby(ranges)))
+    return runs > len(set(ranges)) or runs > max(2, len(ranges) / 2)

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxfront.space.names import fold, listing
 from jaxfront.tables.cells import objects
+from jaxfront.tables.numbers import numbers
 from jaxfront.tables.table import Table, count_rows
 
 # Optuna's states, and then Ax's.
@@ -35,6 +36,20 @@ def with_states(table: Table, states: Sequence[str]) -> Table:
     complete = np.array([state in _COMPLETE for state in states], dtype=bool)
     running = np.array([state in _RUNNING for state in states], dtype=bool)
     return replace(table, running=running).without(~complete & ~running, "the trial did not complete")
+
+
+def with_usable_constraints(table: Table) -> Table:
+    """With 1 for violated and -1 for met in each constraint whose values are no distance from its limit.
+
+    A model would not see an infinite violation, and would scatter around a 0 that every feasible trial has.
+    """
+    for name in table.constrained:
+        values = numbers(table, name)
+        if np.isinf(values).any() or ((values == 0).any() and not (values < 0).any()):
+            signs = np.select([values > 0, values <= 0], [1.0, -1.0], np.nan)
+            table = table.with_column(name, signs)
+            table = table.noting(f"{name!r} is infinite or never negative: took it as 1 where violated, and else -1.")
+    return table
 
 
 def refuse_conditional(table: Table, parameters: Sequence[str]) -> None:
@@ -73,4 +88,4 @@ def _with_exported_constraints(table: Table) -> Table:
             cells = objects([float(values[j]) if j < len(values) else "" for values in lists])
             table = table.with_column(f"{_EXPORTED_CONSTRAINTS}:{j}", cells)
     constrained = tuple(name for name in table.names if name.startswith(f"{_EXPORTED_CONSTRAINTS}:"))
-    return replace(table, constrained=constrained)
+    return with_usable_constraints(replace(table, constrained=constrained))

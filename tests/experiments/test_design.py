@@ -43,3 +43,8 @@ def test_a_small_space_is_used_up():
     with pytest.warns(UserWarning, match="only 3"):
         x = jf.space_filling([jf.Integer(0, 1)] * 2, 6, pending=[[1, 1]])
     assert sorted(x.tolist()) == [[0, 0], [0, 1], [1, 0]]
+
+
+def test_a_constraint_that_names_no_parameter_is_not_dropped_silently():
+    with pytest.warns(UserWarning, match=r"need not meet 'tmp <= 50'.*'temp'"):
+        jf.space_filling({"temp": (30, 110)}, constraints=jf.AtMost("tmp", 50))

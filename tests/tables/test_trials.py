@@ -78,6 +78,19 @@ def test_the_choice_none_is_a_label_in_predictions_and_in_enqueued_trials(study)
     assert [again.ask(study.trials[0].distributions).params for _ in range(3)] == [t.params for t in study.trials[:3]]
 
 
+def test_a_loop_over_points_to_measure_gives_their_settings(study):
+    space = {"rate": jf.Real(1e-4, 1, log=True), "depth": jf.Integer(1, 8), "norm": [None, "l2"]}
+    points = jf.space_filling(space, 4)
+    again = optuna.create_study()
+    for point in points:
+        again.enqueue_trial(dict(zip(space, point, strict=True)))
+    distributions = {name: study.trials[0].distributions[name] for name in space}
+    asked = [again.ask(distributions).params for _ in range(4)]
+    assert asked == points.to_dict("records")
+    assert list(pd.concat([points, points])) == list(space)
+    assert list(jf.space_filling(space, 2, pending=asked[:2])) == list(points)[2:]
+
+
 def test_a_blank_in_an_export_is_the_choice_none_only_if_that_is_stated(study, unfitted):
     roles = {"parameters": "params_*", "minimize": "time"}
     with pytest.raises(ValueError, match=r"'params_norm' has no value.*state the labels"):
@@ -111,6 +124,32 @@ def test_constraints_of_both_forms_come_with_a_study_and_its_export(unfitted, tm
             own, *logged = found.constraints
             assert (own.value, logged) == (0.9, [jf.AtMost(name, 0) for name in found.outputs[1:]])
             np.testing.assert_allclose([found.table[c.column] for c in logged], [expected, [-1e-05] * 3][:count])
+
+
+@pytest.mark.parametrize("violation", [lambda u: max(0, 0.6 - u), lambda u: np.inf if u < 0.6 else -1])
+def test_a_constraint_that_is_zero_when_met_or_infinite_when_not_holds_too(violation):
+    def objective(trial):
+        u = trial.suggest_float("u", 0, 1)
+        trial.set_constraint("floor", violation(u))
+        return (u - 0.5) ** 2
+
+    assert 0.6 <= jf.dense_front(jf.fit_table(optimized(objective))).x.item() < 0.7
+
+
+def test_a_range_that_depends_on_other_parameters_is_refused_but_one_that_was_widened_is_not(unfitted):
+    def shares(trial):
+        return trial.suggest_float("b", 0, 1 - trial.suggest_float("a", 0, 1))
+
+    def branches(trial):
+        return trial.suggest_float("b", 0, 1 if trial.suggest_categorical("a", ["sgd", "adam"]) == "sgd" else 0.1)
+
+    for objective in (shares, branches):
+        with pytest.raises(ValueError, match="range of 'b' differs from trial to trial"):
+            unfitted(optimized(objective))
+    assert unfitted(optimized(shares), space={"b": (0, 1)}).space["b"] == jf.Real(0, 1)
+    assert unfitted(optimized(branches), where="a=adam").space["b"] == jf.Real(0, 0.1)
+    widened = optimized(lambda trial: trial.suggest_float("b", 0, 1 + trial.number // 10))
+    assert unfitted(widened).space["b"] == jf.Real(0, 3)
 
 
 def test_a_conditional_parameter_is_refused_and_a_branch_stays_in_its_branch(unfitted):
