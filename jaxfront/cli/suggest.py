@@ -2,7 +2,7 @@
 
 import sys
 from argparse import Namespace
-from pathlib import Path
+from itertools import product
 from textwrap import indent
 
 import numpy as np
@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> None:
     space = dataset.space
     ref = numbers_by_name(arguments.ref, dataset.objectives, "objectives")
     fixed = fixed_values(arguments.fixed, space)
-    candidates = _candidates(arguments.candidates, space)
+    candidates = None if arguments.candidates is None else _candidates(arguments, space)
     measured = dataset.measured.min()
     needed = starting_rows(space)
     if measured >= needed:
@@ -61,16 +61,19 @@ def _tell(*lines: str) -> None:
     print(*lines, sep="\n", file=sys.stderr)
 
 
-def _candidates(path: Path | None, space: Space) -> dict[str, np.ndarray] | None:
-    if path is None:
-        return None
-    try:
-        table = read_table(path, space.names)
-        names = [resolve(name, table.names) for name in space.names]
-        declared = declared_labels(dict(zip(names, space.kinds, strict=True)))
-        table = select(table, parameters=names, outputs=(), declared=declared)
-    except ValueError as error:
-        raise ValueError(f"In the candidates: {error}") from None
+def _candidates(arguments: Namespace, space: Space) -> dict[str, np.ndarray]:
+    """The table's `--encoding` and `--decimal` apply only where needed, since this file may come from elsewhere."""
+    for encoding, decimal in product((None, arguments.encoding), (None, arguments.decimal)):
+        try:
+            table = read_table(arguments.candidates, space.names, encoding=encoding, decimal=decimal)
+            names = [resolve(name, table.names) for name in space.names]
+            declared = declared_labels(dict(zip(names, space.kinds, strict=True)))
+            table = select(table, parameters=names, outputs=(), declared=declared)
+            break
+        except ValueError as error:
+            problem = error
+    else:
+        raise ValueError(f"In the candidates: {problem}")
     for note in table.notes:
         _tell(f"In the candidates: {note}")
     return dict(zip(space.names, table.columns, strict=True))

@@ -16,10 +16,12 @@ from jaxfront.tables.dataset import Dataset, make_dataset
 from jaxfront.tables.labels import spelled
 from jaxfront.tables.numbers import readings
 from jaxfront.tables.read import read_table
-from jaxfront.tables.where import split_condition, typed_number
+from jaxfront.tables.where import check_percent, split_condition, typed_number
 
 Value = TypeVar("Value")
 
+_VALUE_FLAGS = ("constraint", "fixed", "real", "levels", "limits", "at_least", "at_most", "ref")
+_AMOUNT_FLAGS = ("perturbation", "tolerance", "noise")
 _FACTOR = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*\*?\s*", re.IGNORECASE)
 
 
@@ -32,6 +34,9 @@ def dataset_of(arguments: Namespace) -> Dataset:
         encoding=arguments.encoding,
         decimal=arguments.decimal,
     )
+    for flag in (*_VALUE_FLAGS, *_AMOUNT_FLAGS):
+        for entry in getattr(arguments, flag, ()):
+            check_percent(table, entry, relative=flag in _AMOUNT_FLAGS)
     return make_dataset(
         table,
         parameters=arguments.parameters,

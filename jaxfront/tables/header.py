@@ -40,7 +40,7 @@ def table_under_header(rows: Rows, wanted: Sequence[str], file_name: str) -> Tab
         raise ValueError(f"{file_name} is empty. A header and a row for each evaluation were expected.")
     header = header_row(rows, wanted)
     names = tuple(str(cell) for cell in rows[header])
-    if len(names) == 1:
+    if len(names) == 1 and (len(wanted) != 1 or not matches(wanted[0], names, patterns=False)):
         raise ValueError(
             f"{file_name} has one column, {names[0][:80]!r}. Separate columns by commas, semicolons or tabs."
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from jaxfront.space.names import listing, matches, resolve
+from jaxfront.space.names import fold, listing, matches, resolve
 from jaxfront.tables.cells import objects
 from jaxfront.tables.labels import holds_words, spelled
 from jaxfront.tables.numbers import numbers, readings
@@ -52,6 +52,7 @@ def keep_where(table: Table, condition: str) -> Table:
     wanted, sign, value = split_condition(condition, table.names)
     name = resolve(wanted, table.names)
     table.require_values(name)
+    check_percent(table, condition)
     compare = _COMPARISONS[sign]
     words = table[name].dtype == object and holds_words(table, name)
     if (words or not value) and compare not in (operator.eq, operator.ne):
@@ -71,6 +72,25 @@ def keep_where(table: Table, condition: str) -> Table:
     else:
         met = compare(np.isnan(numbers(table, name)), True)
     return table.without(~met, f"not {condition}")
+
+
+def check_percent(table: Table, entry: str, *, relative: bool = False) -> None:
+    """Refuse an entry such as `a<=20%`, whose number is read as 20, where it may have meant something else.
+
+    That is so if the column is not written in percent and either holds fractions or takes a `relative` amount.
+    """
+    if not re.search(r"[<>=].*\d\s*%", entry):
+        return
+    wanted, _, value = split_condition(entry, table.names)
+    names = matches(wanted, table.names) or [name for name in table.names if name and fold(name) in fold(wanted)]
+    cells = [cell for name in names for cell in set(table[name].tolist())]
+    if "%" not in value or any("%" in str(text) for text in (*names, *cells)):
+        return
+    if relative or not any(abs(number) > 1 for cell in cells for number in readings(cell).values()):
+        raise ValueError(
+            f"{entry!r}: {wanted!r} is not written in percent, so {value!r} could mean two things. "
+            "Give a plain number in the column's own units."
+        )
 
 
 def typed_number(text: str, context: str) -> float:

@@ -60,3 +60,21 @@ def test_a_range_may_have_a_step(run):
     Path("runs.csv").write_text("passes,base,yield\n")
     out = run("suggest", *ROLES, "--integer", "passes=8:24:8", "--categorical", "base=KOH", "--count", "3")[1]
     assert sorted(pd.read_csv(io.StringIO(out))["passes"]) == [8, 16, 24]
+
+
+@pytest.mark.parametrize(
+    ("stock", "flags"),
+    [("dose\n1.125\n", ["--decimal", ","]), ("dose;note\n1,125;20 °C\n", ["--decimal", ",", "--encoding", "cp1252"])],
+)
+def test_candidates_take_the_tables_flags_only_where_they_need_them(run, stock, flags):
+    Path("empty.csv").write_text("dose,y\n")
+    Path("stock.csv").write_text(stock, encoding="cp1252")
+    roles = ["--parameters", "dose", "--minimize", "y", "--real", "dose=0:2"]
+    assert run("suggest", "empty.csv", *roles, "--candidates", "stock.csv", *flags)[1] == "dose\n1.125\n"
+
+
+@pytest.mark.parametrize("flags", [["--constraint", "a+b<=80%"], ["--fixed", "a=20%"], ["--noise", "y=5%"]])
+def test_a_percentage_with_two_readings_is_refused(run, flags):
+    Path("shares.csv").write_text("a,b,y\n0.1,0.2,30\n0.4,0.3,50\n")
+    status, _, error = run("suggest", "shares.csv", "--parameters", "a", "b", "--minimize", "y", *flags)
+    assert (status, "not written in percent" in error) == (1, True)

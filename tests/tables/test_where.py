@@ -51,3 +51,10 @@ def test_a_computed_number_equals_the_one_that_it_is_shown_as():
     table = read_table(pd.DataFrame({"dose": [0.1 + 0.2, 0.3, 0.3000001]}))
     assert keep_where(table, "dose=0.3").rows.tolist() == [0, 1]
     assert keep_where(table, "dose>0.3").rows.tolist() == [2]
+
+
+def test_a_percentage_is_refused_where_it_may_mean_a_fraction():
+    table = read_table(pd.DataFrame({"signed": ["0.5%", "1%"], "plain": [10, 30], "share": [0.1, 0.3]}))
+    assert keep_where(table, "signed<0.7%").rows.tolist() == keep_where(table, "plain<20%").rows.tolist() == [0]
+    with pytest.raises(ValueError, match="'share' is not written in percent"):
+        keep_where(table, "share<20%")
