@@ -1,5 +1,6 @@
 """The space of a table: what the user states, and for the rest what the columns suggest."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,6 +18,8 @@ from jaxfront.space.parameters import (
     stated_parameter,
 )
 from jaxfront.space.space import LAYOUT, Space, stated_bounds
+
+_WRITTEN_NUMBER = re.compile(r"[-+$€£]*\d[\d.,:/ -]*[%€]?")  # also times and dates
 
 
 def make_space(
@@ -43,8 +46,11 @@ def make_space(
             column = _finite(name, column)
         if kind is not None:
             _check_stated(name, kind, entries[j], column)
-        elif infer or column.dtype == object:
+        elif infer:
             kind = inferred_parameter(column, allow_log=name not in linear)
+        elif column.dtype == object:
+            _refuse_written_numbers(name, column)
+            kind = inferred_parameter(column)
         else:
             kind = Real(column.min(), column.max())
         kinds.append(kind)
@@ -59,6 +65,16 @@ def _finite(name: str, column: np.ndarray) -> np.ndarray:
             f"within ±{MAX_VALUE:g}. Only objectives may hold NaN."
         )
     return values
+
+
+def _refuse_written_numbers(name: str, column: np.ndarray) -> None:
+    """As categories, cells such as "12%" or "0:10:00" that hardly repeat would say nothing."""
+    cells = set(map(str, column))
+    if len(cells) > max(2, len(column) / 2) and all(map(_WRITTEN_NUMBER.fullmatch, cells)):
+        raise ValueError(
+            f"The parameter {name!r} holds cells such as {str(column[0])!r}, and most rows have their own. Convert "
+            "them to numbers, or let fit_table read them. If they are categories, state them with space=."
+        )
 
 
 def _ranges(bounds: Any, columns: Mapping[str, np.ndarray]) -> list[Parameter | None]:

@@ -88,3 +88,9 @@ def test_float32_settings_meet_the_limits_that_their_decimals_meet():
     rules = [jf.AtMost("a", 0.1), jf.Linear({"a": 1, "b": 1}, at_most=0.9)]
     x = jf.space_filling(dict.fromkeys("ab", (0, 1)), 1, constraints=rules, candidates=np.float32([[0.1, 0.8]]))
     assert x.tolist() == [[0.1, 0.8]]
+
+
+@pytest.mark.parametrize("spelling", ["{}%", "0:1{}:00", "0,{}", "2024-03-0{}"])
+def test_fit_takes_no_numbers_in_text_for_categories(spelling):
+    with pytest.raises(ValueError, match="let fit_table read them"):
+        jf.fit(pd.DataFrame({"x": [spelling.format(i) for i in range(1, 5)]}), [1, 2, 3, 4])
