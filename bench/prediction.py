@@ -21,21 +21,22 @@ Forecast = np.ndarray  # (4, q, m)
 
 
 def jaxfront_forecast(data: Dataset, train: np.ndarray, test: np.ndarray) -> Forecast:
+    from scipy.stats import t
+
     import jaxfront as jf
     from jaxfront.core.link import link_slope, to_latent
-    from jaxfront.model.tails import error_log_density
 
     table = data.table
     labels = {name: sorted(set(table[name])) for name in data.parameters if table[name].dtype.kind not in "if"}
     model = jf.fit_table(table.iloc[train], parameters=data.parameters, minimize=data.objectives, space=labels)
     seen = jf.predict(model, table.iloc[test])
-    std, densities = np.hypot(seen.latent_std, seen.latent_noise_std), []
+    std, tails = seen.latent_error(noise=True)
+    densities = []
     for j, (name, link) in enumerate(zip(model.objectives, seen.links, strict=True)):
         with np.errstate(invalid="ignore"):
             z = to_latent(link, table[name].to_numpy(float)[test])
             densities.append(
-                error_log_density((z - seen.latent_mean[:, j]) / std[:, j], seen.tails[j])
-                - np.log(std[:, j] * link_slope(link, z))
+                t.logpdf((z - seen.latent_mean[:, j]) / std[:, j], tails[j]) - np.log(std[:, j] * link_slope(link, z))
             )
     forecast = np.stack([seen.mean, *seen.interval(noise=True), np.column_stack(densities)])
     return forecast[:, :, [model.objectives.index(name) for name in data.objectives]]

@@ -44,6 +44,38 @@ def test_format_1_opens_whole(tmp_path):
     assert_same_model(jf.load(tmp_path / "again.npz"), model)
 
 
+@pytest.mark.parametrize("kind", ["exact", "sparse", "float32"])
+def test_format_1_predicts_as_it_did(kind, tmp_path):
+    expected = json.loads(FORMAT_1.with_name("format-1-expected.json").read_text())[kind]
+    model = jf.load(FORMAT_1.with_name(f"format-1-{kind}.npz"))
+    assert (model.summary().splitlines()[0], model.precision) == (expected["summary"], expected["precision"])
+    assert [len(output.posterior.weights) for output in model.outputs] == expected["centres"]
+    assert [model.x.sum(), np.nansum(model.y)] == pytest.approx([expected["sum_x"], expected["sum_y"]])
+    prediction = jf.predict(model, expected["x"])
+    found = [prediction.mean, prediction.std, *prediction.interval(noise=True)]
+    tolerance = 1e-4 if kind == "float32" else 1e-8
+    np.testing.assert_allclose(found, [expected["mean"], expected["std"], *expected["interval"]], atol=tolerance)
+    jf.save(model, tmp_path / "again.npz")
+    assert_same_model(jf.load(tmp_path / "again.npz"), model)
+    assert jf.fit(model.x[:30], model.y[:30], start=model).converged
+
+
+def test_format_2_keeps_outliers_failures_and_varying_noise(tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.random((60, 2))
+    y = x + 0.05 * rng.standard_normal((60, 2))
+    y[3, 0] = 50
+    y[x[:, 0] > 0.9, 1] = -999
+    model = jf.fit(x, y, noise="varying", noise_std=[None, np.full(60, 0.01)], space={"x1": jf.Real(0, 1, step=0.001)})
+    jf.save(model, tmp_path / "model.npz")
+    loaded = jf.load(tmp_path / "model.npz")
+    assert_same_model(loaded, model)
+    assert (loaded.outliers, loaded.options, loaded.highest_risk) == (model.outliers, model.options, model.highest_risk)
+    assert [outlier.row for outlier in loaded.outliers] == [3]
+    np.testing.assert_array_equal(loaded.failed, x[:, 0] > 0.9)
+    np.testing.assert_array_equal(loaded.outputs[1].stated_noise, 0.01)
+
+
 def test_a_formula_is_saved_as_data(q_data, tmp_path):
     model = jf.fit(*q_data, known={"cost": lambda p: jnp.where(p["x1"] > 0, p["x1"] ** 3, jnp.inf > 0)})
     jf.save(model, tmp_path / "model.npz")
@@ -75,6 +107,6 @@ def test_damaged_foreign_and_newer_files(tmp_path):
         with pytest.raises(ValueError, match="damaged, or is not a model"):
             jf.load(path)
     assert not trapped.exists()
-    path.write_bytes(changed(jaxfront_format=2))
-    with pytest.raises(ValueError, match=r"format 2.*Upgrade jaxfront"):
+    path.write_bytes(changed(jaxfront_format=3))
+    with pytest.raises(ValueError, match=r"format 3.*Upgrade jaxfront"):
         jf.load(path)

@@ -81,6 +81,11 @@ def device_name() -> Work:
     return Work(lambda: jax.devices()[0].device_kind, once=True)
 
 
+def noise_ratio(output: Any) -> float:
+    """A modelled column's noise variance over its signal's."""
+    return float(output.noise.variance / output.posterior.variance)
+
+
 def gpytorch_process(case: Case, model: Any, j: int, device: str) -> tuple[Any, Any, Any]:
     """GPyTorch's kernel, the rows and the weights of an exact process with the hyperparameters of objective `j`."""
     import gpytorch
@@ -91,9 +96,7 @@ def gpytorch_process(case: Case, model: Any, j: int, device: str) -> tuple[Any, 
     kernel = make(ard_num_dims=case.d).to(device, torch.float64).requires_grad_(False)
     kernel.lengthscale = torch.tensor(output.posterior.lengthscale, device=device)
     rows = torch.tensor(case.unit(x), device=device)
-    covariance = kernel(rows).to_dense() + np.exp(output.theta[-2]) * torch.eye(
-        len(x), device=device, dtype=torch.float64
-    )
+    covariance = kernel(rows).to_dense() + noise_ratio(output) * torch.eye(len(x), device=device, dtype=torch.float64)
     centred = y[:, j] - output.link.shift - output.link.scale * output.posterior.constant
     return kernel, rows, torch.linalg.solve(covariance, torch.tensor(centred, device=device))
 

@@ -117,7 +117,7 @@ ROWS = [
     row("Fit, 100 rows, plain", 3, Case(100), BOTH, **PLAIN),
     row("Fit, 750 rows, plain", 4, Case(750), BOTH, **PLAIN),
     row("Fit, 2,000 rows, plain", 5, Case(2000), FASTER, **PLAIN),
-    row("Fit, 100 rows, defaults", 2, Case(100), {"BoTorch": botorch}),
+    row("Fit, 100 rows, defaults", 5, Case(100), {"BoTorch": botorch}),
     row("Fit, 750 rows, defaults", 2, Case(750), BOTH),
     row("Fit, 2,000 rows, defaults", 2, Case(2000), FASTER),
     row("Fit, 750 rows, 6 parameters, 3 objectives, defaults", 2, Case(750, d=6, m=3), BOTH),

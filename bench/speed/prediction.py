@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from bench.harness import Row, Work
-from bench.speed.common import Case, best_chunk, botorch_model, gpytorch_process
+from bench.speed.common import Case, best_chunk, botorch_model, gpytorch_process, noise_ratio
 from bench.speed.fitting import PLAIN
 
 POINTS = 1_000_000
@@ -50,8 +50,7 @@ def sklearn_moments(case: Case) -> Work:
     outputs, (rows, y) = case.model(**PLAIN).outputs, case.data()
     constants = np.array([o.link.shift + o.link.scale * o.posterior.constant for o in outputs])
     models = [
-        GaussianProcessRegressor(RBF(o.posterior.lengthscale), alpha=np.exp(o.theta[-2]), optimizer=None)
-        for o in outputs
+        GaussianProcessRegressor(RBF(o.posterior.lengthscale), alpha=noise_ratio(o), optimizer=None) for o in outputs
     ]
     for model, column in zip(models, (y - constants).T, strict=True):
         model.fit(case.unit(rows), column)

@@ -115,12 +115,12 @@ def same_outputs(first: Answer, second: Answer) -> bool:
 
 
 def ours(case: Case, kernel: str, count: int = POINTS, samples: int = 2000) -> Work:
-    return jaxfront_work(case.model(kernel=kernel, link="identity"), query(case, count), samples)
+    return jaxfront_work(case.model(kernel=kernel, link="identity", noise="constant"), query(case, count), samples)
 
 
 def gpytorch_map(case: Case, kernel: str, device: str = "cpu") -> Work:
     """A part of the map, by an exact process even where ours is sparse."""
-    model = case.model(kernel=kernel, link="identity")
+    model = case.model(kernel=kernel, link="identity", noise="constant")
     count = 96 if device == "cpu" else 4096
 
     def mean_of(objective: int) -> Callable[[Any], Any]:
@@ -186,11 +186,37 @@ def gpytorch_mean(output: Any) -> Callable[[Any], Any]:
     centres = torch.tensor(posterior.centres[used] * posterior.lengthscale)
     weights = torch.tensor(posterior.weights[used])
 
+    trend = torch_trend(posterior)
+
     def mean(points: torch.Tensor) -> torch.Tensor:
-        latent = posterior.constant + (covariance.forward(points, centres) @ weights).numpy()
+        latent = posterior.constant + (covariance.forward(points, centres) @ weights + trend(points)).numpy()
         return torch.from_numpy(to_user(output.link, latent))
 
     return mean
+
+
+def torch_trend(posterior: Any) -> Callable[[Any], Any]:
+    """The trend's part of the mean as a function of features, without the terms that are switched off."""
+    import torch
+
+    from jaxfront.core.posterior import split_trend
+    from jaxfront.execution.tiling import run
+
+    if posterior.trend is None:
+        return lambda _: 0.0
+    _, trend = run(split_trend, posterior, precision="float64")
+    waves, left, right, amplitudes = (torch.tensor(np.array(part)) for part in trend)
+    curves, products = amplitudes.split([waves.shape[1], left.shape[1]])
+    used = curves.abs() > 1e-12
+    angles = 2 * np.pi * waves[:, used]
+    curves = curves[used]
+    form = (left * products) @ right.T
+
+    def value(points: torch.Tensor) -> torch.Tensor:
+        points = torch.nn.functional.pad(points, (0, 1), value=1)
+        return (points @ angles).cos() @ curves + (points @ form * points).sum(dim=1)
+
+    return value
 
 
 def table_rows(folder: Path) -> list[Row]:

@@ -94,9 +94,34 @@ def _add_model(command: argparse.ArgumentParser) -> None:
         metavar="CONDITION",
         help='on any column, "pressure<=80", or on a sum of parameters, "a+2*b=1"',
     )
+    group.add_argument(
+        "--no-mixtures",
+        dest="mixtures",
+        action="store_false",
+        help="free the parameters that have the same sum in every row",
+    )
     group = command.add_argument_group("the measurements")
     _many(group, "--limits", metavar="NAME=LOW:HIGH", help="what is physically possible: yield=0:100, cost=0:")
     _many(group, "--noise", metavar="NAME=STD", help="a known standard deviation: a number, or a column")
+    group.add_argument(
+        "--noise-model",
+        choices=["auto", "constant", "varying"],
+        default="auto",
+        help="whether the noise varies with the setting (default: auto, by the evidence)",
+    )
+    group.add_argument(
+        "--failed",
+        nargs="*",
+        action="extend",
+        metavar="VALUE",
+        help="the cell values that mark a failed run (default: numbers such as -999 that can only be a code)",
+    )
+    group.add_argument(
+        "--outliers",
+        choices=["drop", "keep"],
+        default="drop",
+        help="what to do with a measurement that the other rows contradict; it is named either way (default: drop)",
+    )
     group.add_argument("--seed", type=int, default=0, help="the same seed gives the same result (default: 0)")
 
 

@@ -48,6 +48,10 @@ def dataset_of(arguments: Namespace) -> Dataset:
         where=arguments.where,
         limits=assignments(arguments.limits, table.names, _open_range),
         noise_std=assignments(arguments.noise, table.names, _number_or_column),
+        noise=arguments.noise_model,
+        failed=arguments.failed,
+        outliers=arguments.outliers,
+        mixtures=arguments.mixtures,
         seed=arguments.seed,
     )
 

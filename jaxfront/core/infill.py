@@ -22,7 +22,7 @@ from jaxfront.core.encoding import Encoding, decode
 from jaxfront.core.formula import Formula, evaluate_formula
 from jaxfront.core.linalg import Field, dot
 from jaxfront.core.link import Link, to_user
-from jaxfront.core.posterior import Posterior, centre_correlation, posterior_mean, posterior_moments
+from jaxfront.core.posterior import Posterior, centre_correlation, posterior_mean, posterior_moments, prior_diagonal
 from jaxfront.core.refinement import Starts, Walls, refine
 
 # The standard deviation given to an exact column, as a share of its scale. It keeps every logarithm finite.
@@ -171,7 +171,8 @@ def condition_on_mean(posterior: Posterior, slot: Array, x: Array) -> Posterior:
     padded `slot`. A little noise keeps that row finite where v(x) is already zero.
     """
     whitened = dot(posterior.root, centre_correlation(posterior, x[None])[0])
-    std = jnp.sqrt(jnp.maximum(1 - dot(whitened, whitened), 0) + jnp.sqrt(jnp.finfo(x.dtype).eps))
+    (prior,) = prior_diagonal(posterior, x[None])
+    std = jnp.sqrt(jnp.maximum(prior - dot(whitened, whitened), 0) + prior * jnp.sqrt(jnp.finfo(x.dtype).eps))
     row = (-dot(whitened, posterior.root)).at[slot].set(1) / std
     centres = posterior.centres.at[slot].set(x / posterior.lengthscale)
     return posterior._replace(centres=centres, root=posterior.root.at[slot].set(row))

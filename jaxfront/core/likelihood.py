@@ -11,6 +11,7 @@ from jax.typing import ArrayLike
 from jaxfront.core.covariance import correlation, profile_slope, squared_distances
 from jaxfront.core.linalg import Field, dot, inverse_cholesky, namespace
 from jaxfront.core.posterior import Posterior
+from jaxfront.core.trend import Trend, trend_terms
 
 
 class Hyper(NamedTuple):
@@ -20,6 +21,16 @@ class Hyper(NamedTuple):
     log_variance: Field  # () of the signal
     log_noise: Field  # () the learned noise variance, as a share of the signal's
     constant: Field  # () the prior mean
+    log_reading: Field = None  # () the learned noise variance of one reading, for rows with `Readings`
+    trend: Trend | None = None  # its amplitudes are standard deviations
+
+
+class Readings(NamedTuple):
+    """How each row's value came about: as the mean of several readings, with an error that they share."""
+
+    count: Field  # (n,)
+    scatter: Field  # (n,) the readings' sum of squares about their mean
+    level: Field  # (n,) the factor on both learned noise variances
 
 
 class Rows(NamedTuple):
@@ -29,6 +40,7 @@ class Rows(NamedTuple):
     y: Field  # (n,)
     noise: Field  # (n,) the known noise variance, added to the learned one
     mask: Field  # (n,) false for padding
+    readings: Readings | None = None
 
 
 class HeldOut(NamedTuple):
@@ -45,9 +57,37 @@ class Solved(NamedTuple):
     alpha: Field  # (n,) K⁻¹(y − constant)
 
 
+def shared_noise(hyper: Hyper, rows: Rows) -> Field:
+    """The learned noise variance that a row's readings have in common."""
+    variance = namespace(hyper.log_noise).exp(hyper.log_variance + hyper.log_noise)
+    return variance if rows.readings is None else variance * rows.readings.level
+
+
+def reading_noise(hyper: Hyper, rows: Rows) -> Field:
+    """What the readings' own learned noise leaves in the variance of their mean."""
+    if rows.readings is None:
+        return 0 * rows.noise
+    xp = namespace(hyper.log_noise)
+    return xp.exp(hyper.log_reading) * rows.readings.level / xp.maximum(rows.readings.count, 1)
+
+
 def noise_variance(hyper: Hyper, rows: Rows) -> Field:
-    """Each row's noise variance: the learned one plus the known one."""
-    return namespace(hyper.log_noise).exp(hyper.log_variance + hyper.log_noise) + rows.noise
+    """Each row's noise variance: σ²(setting) + σ²(reading) / count, plus the known one."""
+    return shared_noise(hyper, rows) + reading_noise(hyper, rows) + rows.noise
+
+
+def scatter_likelihood(hyper: Hyper, rows: Rows) -> Array | float:
+    """The log likelihood of the readings about their rows' means, up to a term in the counts.
+
+    Binois, Gramacy and Ludkovski, "Practical Heteroscedastic Gaussian Process Modeling for Large Simulation
+    Experiments", 2018, lemma 3.2.
+    """
+    if rows.readings is None:
+        return 0.0
+    count, scatter, _ = rows.readings
+    repeated = rows.mask & (count > 1)
+    variance = jnp.where(repeated, count * (reading_noise(hyper, rows) + rows.noise), 1)
+    return -jnp.sum(jnp.where(repeated, (count - 1) * jnp.log(variance) + scatter / variance, 0)) / 2
 
 
 @jax.custom_jvp
@@ -74,12 +114,16 @@ def solve(hyper: Hyper, rows: Rows, kernel: ArrayLike) -> tuple[Array, Solved]:
     """The log marginal likelihood and the factorisation behind it."""
     x = rows.x * jnp.exp(-hyper.log_lengthscale)
     signal = jnp.exp(hyper.log_variance) * correlation(x, x, kernel)
+    if hyper.trend is not None:
+        terms = trend_terms(hyper.trend, rows.x)
+        signal = signal + dot(terms, terms.T)
     # A padded row is an independent unit Gaussian observed at its mean, which adds nothing below.
     covariance = jnp.where(rows.mask[:, None] & rows.mask, signal, 0)
     diagonal = jnp.where(rows.mask, noise_variance(hyper, rows), 1)
     covariance = covariance + jnp.eye(len(x), dtype=x.dtype) * diagonal
     value, solved = _gaussian(covariance, jnp.where(rows.mask, rows.y - hyper.constant, 0))
-    return value - jnp.sum(rows.mask, dtype=x.dtype) * math.log(2 * math.pi) / 2, solved
+    normaliser = jnp.sum(rows.mask, dtype=x.dtype) * math.log(2 * math.pi) / 2
+    return value - normaliser + scatter_likelihood(hyper, rows), solved
 
 
 def log_marginal_likelihood(hyper: Hyper, rows: Rows, kernel: ArrayLike) -> Array:
@@ -87,33 +131,48 @@ def log_marginal_likelihood(hyper: Hyper, rows: Rows, kernel: ArrayLike) -> Arra
     return solve(hyper, rows, kernel)[0]
 
 
-def information(hyper: Hyper, rows: Rows, kernel: ArrayLike, solved: Solved) -> Array:
-    """The average of the observed and expected information (d + 3, d + 3), in the order of `Hyper`.
+def information(hyper: Hyper, rows: Rows, kernel: ArrayLike, solved: Solved, slopes: Hyper) -> Array:
+    """The average of the observed and expected information (p, p) on parameters θ (p,) behind `hyper`.
 
-    It is ½ uᵢᵀ K⁻¹ uⱼ with uᵢ = (∂K/∂θᵢ) α: positive semi-definite, close to the Hessian of the negative
-    log likelihood near its minimum, and of quadratic cost once K is factorised.
+    `slopes` holds the derivatives of `hyper` in θ, each with a last axis of p. The result is ½ uᵢᵀ K⁻¹ uⱼ with
+    uᵢ = (∂K/∂θᵢ) α: positive semi-definite, close to the Hessian of the negative log likelihood near its minimum,
+    and of quadratic cost once K is factorised. Gilmour, Thompson and Cullis, "Average Information REML", 1995.
     """
-    x, alpha = rows.x * jnp.exp(-hyper.log_lengthscale), solved.alpha[:, None]
-    variance = jnp.exp(hyper.log_variance)
+    alpha = solved.alpha
+    x = rows.x * jnp.exp(-hyper.log_lengthscale)
     # ∂K/∂log ℓₖ = G ∘ (xᵢₖ − xⱼₖ)², and expanding the square turns its product with α into products with G.
-    g = -2 * variance * profile_slope(squared_distances(x, x), kernel)
-    moments = dot(g, jnp.concatenate([alpha, x * alpha, x**2 * alpha], axis=1))
-    zeroth, first, second = jnp.split(moments, [1, 1 + x.shape[1]], axis=1)
-    columns = [
-        x**2 * zeroth - 2 * x * first + second,
-        (rows.y - hyper.constant)[:, None] - rows.noise[:, None] * alpha,
-        variance * jnp.exp(hyper.log_noise) * alpha,
-        jnp.full_like(alpha, math.sqrt(2)),
-    ]
-    white = dot(solved.root, jnp.where(rows.mask[:, None], jnp.concatenate(columns, axis=1), 0))
-    # The mean and the covariance of a Gaussian share no information.
-    is_mean = jnp.arange(white.shape[1]) == white.shape[1] - 1
-    return jnp.where(is_mean[:, None] == is_mean, dot(white.T, white) / 2, 0)
+    g = -2 * jnp.exp(hyper.log_variance) * profile_slope(squared_distances(x, x), kernel)
+    powers = jnp.concatenate([jnp.ones_like(x[:, :1]), x, x**2], axis=1)
+    zeroth, first, second = jnp.split(dot(g, powers * alpha[:, None]), [1, 1 + x.shape[1]], axis=1)
+    u = dot(x**2 * zeroth - 2 * x * first + second, slopes.log_lengthscale)
+    u += jnp.outer(shared_noise(hyper, rows) * alpha, slopes.log_noise)
+
+    # Kα is the residual, so the part that grows with the signal's variance is what the other parts leave of it.
+    scaled = rows.y - hyper.constant - (rows.noise + reading_noise(hyper, rows)) * alpha
+    if hyper.trend is not None and slopes.trend is not None:
+        terms = trend_terms(hyper.trend, rows.x)
+        parts = terms * dot(alpha, terms)
+        u += dot(parts, 2 * slopes.trend.amplitudes / hyper.trend.amplitudes[:, None])
+        scaled -= jnp.sum(parts, axis=1)
+    u += jnp.outer(scaled, slopes.log_variance)
+
+    # The covariance, the constant and the scatter within rows share no information.
+    constant = dot(solved.root, rows.mask.astype(x.dtype))
+    total = dot(constant, constant) * jnp.outer(slopes.constant, slopes.constant)
+    if rows.readings is not None:
+        u += jnp.outer(reading_noise(hyper, rows) * alpha, slopes.log_reading)
+        repeats = jnp.sum(jnp.where(rows.mask, rows.readings.count - 1, 0))
+        total += repeats / 2 * jnp.outer(slopes.log_reading, slopes.log_reading)
+    white = dot(solved.root, jnp.where(rows.mask[:, None], u, 0))
+    return total + dot(white.T, white) / 2
 
 
 def make_posterior(hyper: Hyper, kernel: ArrayLike, x: Array, weights: Array, root: Array) -> Posterior:
     """The record of a process centred on the features `x` (r, d)."""
     lengthscale = jnp.exp(hyper.log_lengthscale)
+    trend = hyper.trend
+    if trend is not None:
+        trend = trend._replace(amplitudes=trend.amplitudes * jnp.exp(-hyper.log_variance / 2))
     return Posterior(
         kernel=jnp.asarray(kernel, jnp.int32),
         lengthscale=lengthscale,
@@ -122,13 +181,21 @@ def make_posterior(hyper: Hyper, kernel: ArrayLike, x: Array, weights: Array, ro
         centres=x / lengthscale,
         weights=weights,
         root=root,
+        trend=trend,
     )
 
 
 def exact_posterior(hyper: Hyper, rows: Rows, kernel: ArrayLike, solved: Solved) -> tuple[Posterior, HeldOut]:
-    """The posterior given all rows, and the closed-form leave-one-out predictions."""
+    """The posterior given all rows, and the closed-form leave-one-out predictions.
+
+    Rasmussen and Williams, "Gaussian Processes for Machine Learning", 2006, equation 5.12.
+    """
     variance = jnp.exp(hyper.log_variance)
     root = jnp.where(rows.mask, jnp.sqrt(variance) * solved.root, 0)
     posterior = make_posterior(hyper, kernel, rows.x, variance * solved.alpha, root)
-    spread = 1 / jnp.sum(solved.root**2, axis=0)
-    return posterior, HeldOut(rows.y - solved.alpha * spread, jnp.maximum(spread - noise_variance(hyper, rows), 0))
+    error_variance = 1 / jnp.sum(solved.root**2, axis=0)
+    held_out = HeldOut(
+        mean=rows.y - solved.alpha * error_variance,
+        variance=jnp.maximum(error_variance - noise_variance(hyper, rows), 0),
+    )
+    return posterior, held_out

@@ -36,3 +36,8 @@ def triangular_norms(rows: Array, lower: Array) -> Array:
     edges = [len(lower) * i // blocks for i in range(blocks + 1)]
     parts = [dot(rows[:, :stop], lower[start:stop, :stop].T) for start, stop in pairwise(edges)]
     return sum((jnp.sum(part**2, axis=1) for part in parts), jnp.zeros((), rows.dtype))
+
+
+def nearest(x: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The position (q,) among `others` (n, D) of the nearest to each of `x` (q, D)."""
+    return ((others**2).sum(axis=1) - 2 * x @ others.T).argmin(axis=1)

@@ -10,7 +10,8 @@ from jax import Array, lax
 
 from jaxfront.core.exponential import decay
 from jaxfront.core.linalg import Field, dot
-from jaxfront.core.posterior import Posterior, centre_correlation, posterior_mean
+from jaxfront.core.posterior import Posterior, centre_correlation, posterior_mean, split_trend
+from jaxfront.core.trend import trend_around, trend_sum
 
 TOP_INDEX = math.exp(4.5)
 _CACHED = 2**15  # correlations that stay in a CPU's cache
@@ -29,8 +30,14 @@ def direct_means(posterior: Posterior, points: Array) -> Array:
 
     It holds one neighbourhood's correlations at a time or, on a CPU, as many as stay in its cache.
     """
+    stationary, trend = split_trend(posterior)
+
+    def mean(x: Array) -> Array:
+        values = posterior_mean(stationary, x)
+        return values if trend is None else values + trend_sum(trend, x)
+
     # A gradient recomputes each block, or it would hold them all.
-    in_turn = partial(lax.map, jax.checkpoint(partial(posterior_mean, posterior), prevent_cse=False))
+    in_turn = partial(lax.map, jax.checkpoint(mean, prevent_cse=False))
 
     def in_cache(points: Array) -> Array:
         q, samples, d = points.shape
@@ -65,7 +72,10 @@ def neighbourhood_means(posterior: Posterior, neighbourhood: Neighbourhood, x: A
         at_nodes = direct_means(posterior, x[:, None] + nodes) - posterior.constant
     else:
         tilt = jnp.exp(-dot(x / posterior.lengthscale**2, nodes.T))
-        at_nodes = dot(centre_correlation(posterior, x), factor) * tilt
+        stationary, trend = split_trend(posterior)
+        at_nodes = dot(centre_correlation(stationary, x), factor) * tilt
+        if trend is not None:
+            at_nodes += trend_around(trend, x, nodes)
     if mix is None:
         return posterior.constant + at_nodes
     return posterior.constant + dot(at_nodes, mix)

@@ -1,7 +1,9 @@
-"""Functions drawn from a posterior, to evaluate and differentiate anywhere (pathwise sampling).
+"""Functions drawn from a posterior, to evaluate and differentiate anywhere.
 
-A draw g of the prior is a sum of random waves. With C the centres' correlation, W the posterior's root and ξ
-standard normal,
+Wilson et al., "Efficiently Sampling Functions from Gaussian Process Posteriors", 2020.
+
+A draw g of the prior is a sum of random waves and trend terms. With C the centres' correlation,
+W the posterior's root and ξ standard normal,
 
     path(x) = μ(x) + √variance · (g(x) + c(x)·v),    v = −WᵀW g(centres) + Wᵀ (I − W C Wᵀ)^½ ξ
 
@@ -11,13 +13,14 @@ has the covariance variance · (c(x, x') − c(x)ᵀ WᵀW c(x')) of the posteri
 import math
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxfront.core.covariance import SE, correlation
+from jaxfront.core.circle import cos_and_sin
+from jaxfront.core.covariance import SE
 from jaxfront.core.linalg import dot, namespace
-from jaxfront.core.posterior import Posterior, Query, query
+from jaxfront.core.posterior import Posterior, Query, centre_correlation, prior_diagonal, query
+from jaxfront.core.trend import trend_terms
 
 
 class Spectrum(NamedTuple):
@@ -40,14 +43,17 @@ class Paths(NamedTuple):
     frequencies: Array  # (F, d)
     amplitudes: Array  # (..., 2, F) of each wave's cosine and sine
     weights: Array  # (..., r) the posterior's own included
+    coefficients: Array | None = None  # (..., P) of the trend's terms
 
 
 def conditioning(posterior: Posterior) -> Conditioning:
     """The part of drawing paths that takes O(r³) time."""
     root = posterior.root
-    explained = dot(root, correlation(posterior.centres, posterior.centres, posterior.kernel))
+    centres = posterior.centres * posterior.lengthscale
+    explained = dot(root, centre_correlation(posterior, centres))
     values, vectors = jnp.linalg.eigh(jnp.eye(len(root), dtype=root.dtype) - dot(explained, root.T))
-    residue = jnp.maximum(1 - jnp.sum(explained**2, axis=0), jnp.finfo(root.dtype).eps)
+    residue = prior_diagonal(posterior, centres) - jnp.sum(explained**2, axis=0)
+    residue = jnp.clip(residue, jnp.finfo(root.dtype).eps, 1)
     return Conditioning(dot(root.T, vectors * jnp.sqrt(jnp.maximum(values, 0))), jnp.exp(jnp.mean(jnp.log(residue))))
 
 
@@ -58,7 +64,8 @@ def spectrum(kernel: Any, residue: Any, uniform: Any, normal: Any) -> Spectrum:
     the spectrum: its fastest part, which F plain draws would miss. Half the waves are therefore spread evenly over the
     logarithm of the tail's mass, down to below `residue`, and all are weighted to keep the sum unbiased.
     """
-    xp, (size, d) = namespace(normal), normal.shape
+    xp = namespace(normal)
+    size, d = normal.shape
     floor = residue / 10
     depth = xp.log1p(1 / floor)
     tail = xp.where(uniform < 0.5, 2 * uniform, floor * xp.expm1((2 * uniform - 1) * depth))
@@ -75,13 +82,28 @@ def spectrum(kernel: Any, residue: Any, uniform: Any, normal: Any) -> Spectrum:
     return Spectrum(radius[:, None] * directions / (2 * math.pi), shares / shares.sum())
 
 
-def draw_paths(posterior: Posterior, slack: Array, waves: Spectrum, prior_noise: Array, noise: Array) -> Paths:
-    """S draws that share `waves`, from standard normal `prior_noise` (S, 2, F) and `noise` (S, r)."""
+def draw_paths(
+    posterior: Posterior,
+    slack: Array,
+    waves: Spectrum,
+    prior_noise: Array,
+    noise: Array,
+    trend_noise: Array | None = None,
+) -> Paths:
+    """S draws that share `waves`, from standard normal `prior_noise` (S, 2, F) and `noise` (S, r).
+
+    A posterior with a trend of P terms also needs `trend_noise` (S, P).
+    """
     std = jnp.sqrt(posterior.variance)
-    amplitudes = std * jnp.sqrt(waves.shares) * prior_noise
-    at_centres = _prior(waves.frequencies, amplitudes, posterior.centres)
+    prior = Paths(
+        frequencies=waves.frequencies,
+        amplitudes=std * jnp.sqrt(waves.shares) * prior_noise,
+        weights=posterior.weights,
+        coefficients=None if trend_noise is None else std * trend_noise,
+    )
+    at_centres = _prior(posterior, prior, posterior.centres * posterior.lengthscale)
     update = std * dot(noise, slack.T) - dot(dot(at_centres, posterior.root.T), posterior.root)
-    return Paths(waves.frequencies, amplitudes, posterior.weights + update)
+    return prior._replace(weights=posterior.weights + update)
 
 
 def path_values(posterior: Posterior, paths: Paths, x: Array) -> Array:
@@ -91,33 +113,12 @@ def path_values(posterior: Posterior, paths: Paths, x: Array) -> Array:
 
 def queried_paths(at: Query, paths: Paths) -> Array:
     """`path_values` at the points of a query."""
-    prior = _prior(paths.frequencies, paths.amplitudes, at.x / at.posterior.lengthscale)
-    return at.posterior.constant + prior + dot(paths.weights, at.c.T)
+    return at.posterior.constant + _prior(at.posterior, paths, at.x) + dot(paths.weights, at.c.T)
 
 
-def _prior(frequencies: Array, amplitudes: Array, x: Array) -> Array:
-    cosine, sine = _circle(dot(x, frequencies.T))
-    return dot(amplitudes[..., 0, :], cosine.T) + dot(amplitudes[..., 1, :], sine.T)
-
-
-@jax.custom_jvp
-def _circle(turns: Array) -> tuple[Array, Array]:
-    """cos and sin of 2π·`turns` to 1e-10, by Taylor series of the half angle: XLA's own do not vectorise on a CPU."""
-    half = math.pi * (turns - jnp.floor(turns + 0.5))
-    cosine, sine = (_series(-half * half, first) for first in (0, 1))
-    sine = sine * half
-    return 1 - 2 * sine * sine, 2 * sine * cosine
-
-
-@_circle.defjvp
-def _circle_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
-    cosine, sine = _circle(*primals)
-    angle = 2 * math.pi * tangents[0]
-    return (cosine, sine), (-sine * angle, cosine * angle)
-
-
-def _series(z: Array, first: int) -> Array:
-    total: Any = 1 / math.factorial(14 + first)
-    for power in range(12 + first, -1, -2):
-        total = total * z + 1 / math.factorial(power)
-    return total
+def _prior(posterior: Posterior, paths: Paths, x: Array) -> Array:
+    cosine, sine = cos_and_sin(dot(x / posterior.lengthscale, paths.frequencies.T))
+    values = dot(paths.amplitudes[..., 0, :], cosine.T) + dot(paths.amplitudes[..., 1, :], sine.T)
+    if posterior.trend is None or paths.coefficients is None:
+        return values
+    return values + dot(paths.coefficients, trend_terms(posterior.trend, x).T)

@@ -7,31 +7,58 @@ from jax import Array
 
 from jaxfront.core.covariance import correlation
 from jaxfront.core.linalg import Field, dot, triangular_norms
+from jaxfront.core.trend import Trend, trend_sum, trend_terms
 
 
 class Posterior(NamedTuple):
     """One output's process. Exact and sparse fits give the same record.
 
-    With c(x) the correlation between x and the centres,
+    The prior covariance is variance · k(x, x'), where k is the kernel's correlation plus the trend's φ(x)·φ(x').
+    With c(x) = k(x, centres),
 
         μ(x) = constant + c(x)·weights
-        v(x) = variance · (1 − |root c(x)|²)
+        v(x) = variance · (k(x, x) − |root c(x)|²)
 
     A padded centre has zero weight and a zero row and column in `root`.
     """
 
     kernel: Field  # () SE or MATERN52
     lengthscale: Field  # (d,)
-    variance: Field  # () the prior variance
+    variance: Field  # () the prior variance, without the trend's
     constant: Field  # () the prior mean
     centres: Field  # (r, d) the rows, or the inducing points, in length-scale units
     weights: Field  # (r,)
     root: Field  # (r, r) lower triangular
+    trend: Trend | None = None
+
+
+def prior_correlation(posterior: Posterior, a: Array, b: Array) -> Array:
+    """k (p, q) between `a` (p, d) and `b` (q, d)."""
+    k = correlation(a / posterior.lengthscale, b / posterior.lengthscale, posterior.kernel)
+    if posterior.trend is None:
+        return k
+    return k + dot(trend_terms(posterior.trend, a), trend_terms(posterior.trend, b).T)
+
+
+def prior_diagonal(posterior: Posterior, x: Array) -> Array:
+    """k(x, x) (q,) at `x` (q, d)."""
+    if posterior.trend is None:
+        return jnp.ones(len(x), x.dtype)
+    return 1 + jnp.sum(trend_terms(posterior.trend, x) ** 2, axis=1)
 
 
 def centre_correlation(posterior: Posterior, x: Array) -> Array:
     """c(x) (q, r) for `x` (q, d)."""
-    return correlation(x / posterior.lengthscale, posterior.centres, posterior.kernel)
+    return prior_correlation(posterior, x, posterior.centres * posterior.lengthscale)
+
+
+def split_trend(posterior: Posterior) -> tuple[Posterior, Trend | None]:
+    """The mean in two parts: that of a posterior without a trend, and a `trend_sum`. Not for the variance."""
+    trend = posterior.trend
+    if trend is None:
+        return posterior, None
+    coefficients = dot(posterior.weights, trend_terms(trend, posterior.centres * posterior.lengthscale))
+    return posterior._replace(trend=None), trend._replace(amplitudes=trend.amplitudes * coefficients)
 
 
 class Query(NamedTuple):
@@ -47,15 +74,15 @@ class Query(NamedTuple):
 
     def variance(self) -> Array:
         """v (q,), without measurement noise. Always positive, so its root has a gradient."""
+        prior = prior_diagonal(self.posterior, self.x)
         explained = triangular_norms(self.c, self.posterior.root)
-        return self.posterior.variance * jnp.maximum(1 - explained, jnp.finfo(explained.dtype).eps)
+        return self.posterior.variance * jnp.maximum(prior - explained, jnp.finfo(prior.dtype).eps * prior)
 
     def covariance(self, others: Array) -> Array:
         """The covariance (q, p) with `others` (p, d). Cheapest when those are the fewer."""
         posterior = self.posterior
-        prior = correlation(self.x / posterior.lengthscale, others / posterior.lengthscale, posterior.kernel)
         solved = dot(dot(centre_correlation(posterior, others), posterior.root.T), posterior.root)
-        return posterior.variance * (prior - dot(self.c, solved.T))
+        return posterior.variance * (prior_correlation(posterior, self.x, others) - dot(self.c, solved.T))
 
 
 def query(posterior: Posterior, x: Array) -> Query:
@@ -65,7 +92,9 @@ def query(posterior: Posterior, x: Array) -> Query:
 
 def posterior_mean(posterior: Posterior, x: Array) -> Array:
     """μ (q,) at `x` (q, d)."""
-    return query(posterior, x).mean()
+    stationary, trend = split_trend(posterior)
+    mean = query(stationary, x).mean()
+    return mean if trend is None else mean + trend_sum(trend, x)
 
 
 def posterior_variance(posterior: Posterior, x: Array) -> Array:

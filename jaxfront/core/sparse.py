@@ -1,7 +1,7 @@
 """Large tables: the collapsed variational bound (Titsias, 2009) and its posterior.
 
 `Rows` have a leading axis of blocks here, (blocks, n, ...), and statistics are summed block by block, so that
-memory does not grow with the table. Sharding the second axis spreads the sums over devices.
+memory does not grow with the table. Sharding the second axis spreads the sums over devices. There is no trend.
 """
 
 import math
@@ -13,7 +13,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxfront.core.covariance import correlation
-from jaxfront.core.likelihood import HeldOut, Hyper, Rows, make_posterior, noise_variance
+from jaxfront.core.likelihood import HeldOut, Hyper, Rows, make_posterior, noise_variance, scatter_likelihood
 from jaxfront.core.linalg import Field, dot, inverse_cholesky
 from jaxfront.core.posterior import Posterior
 
@@ -54,16 +54,19 @@ def unexplained_shares(hyper: Hyper, x: Array, inducing: Inducing, kernel: Array
 
 
 def _summarise(hyper: Hyper, blocks: Rows, inducing: Inducing, kernel: ArrayLike) -> _Summary:
-    variance, whiten = jnp.exp(hyper.log_variance), _whitening(hyper, inducing, kernel)
+    variance = jnp.exp(hyper.log_variance)
+    whiten = _whitening(hyper, inducing, kernel)
     eye = jnp.eye(len(whiten), dtype=whiten.dtype)
 
     @jax.checkpoint
     def add_block(totals: tuple[Array, ...], rows: Rows) -> tuple[tuple[Array, ...], None]:
-        noise, residual = noise_variance(hyper, rows), rows.y - hyper.constant
+        noise = jnp.where(rows.mask, noise_variance(hyper, rows), 1)
+        residual = rows.y - hyper.constant
         weight = jnp.where(rows.mask, jnp.sqrt(variance / noise), 0)
         phi = _features(hyper, inducing, kernel, whiten, rows.x) * weight[:, None]
         own = jnp.log(2 * math.pi * noise) + (residual**2 + variance) / noise
-        parts = dot(phi.T, phi), dot(weight * residual, phi), jnp.sum(jnp.where(rows.mask, own, 0))
+        own = jnp.sum(jnp.where(rows.mask, own, 0)) - 2 * scatter_likelihood(hyper, rows)
+        parts = dot(phi.T, phi), dot(weight * residual, phi), own
         return jax.tree.map(jnp.add, totals, parts), None
 
     (gram, moment, own), _ = lax.scan(add_block, (0 * eye, 0 * eye[0], 0 * eye[0, 0]), blocks)
@@ -98,5 +101,6 @@ def sparse_posterior(hyper: Hyper, blocks: Rows, inducing: Inducing, kernel: Arr
         residual = rows.y - hyper.constant - dot(phi, coefficients)
         return HeldOut(rows.y - residual / kept, uncertain / kept + unexplained)
 
-    weights, root = dot(coefficients, whiten), dot(root, whiten) * inducing.mask[:, None]
+    weights = dot(coefficients, whiten)
+    root = dot(root, whiten) * inducing.mask[:, None]
     return make_posterior(hyper, kernel, inducing.x, weights, root), lax.map(hold_out, blocks)

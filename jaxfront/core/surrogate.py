@@ -3,31 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxfront.core.doubt import Doubt, true_variance
 from jaxfront.core.encoding import Encoding, decode
 from jaxfront.core.formula import Formula, evaluate_formula
-from jaxfront.core.linalg import Field
 from jaxfront.core.link import Link, to_user, user_std
+from jaxfront.core.noise import Noise, user_noise_std
 from jaxfront.core.posterior import Posterior, posterior_mean, posterior_moments
-
-
-class Extrapolation(NamedTuple):
-    """How far to distrust a latent mean that goes beyond every measured value."""
-
-    low: Field  # () the lowest measurement
-    high: Field  # () the highest
-    rate: Field  # () the added standard deviation for each unit beyond them
-
-
-def extrapolation_std(extrapolation: Extrapolation, mean: Any) -> Any:
-    """The independent standard deviation that a latent `mean` adds to the process's own. NumPy or JAX."""
-    low, high, rate = extrapolation
-    return rate * abs(mean - mean.clip(low, high))
 
 
 @jax.tree_util.register_dataclass
@@ -37,7 +24,7 @@ class Surrogate:
 
     posteriors: tuple[Posterior, ...]  # (k,)
     links: tuple[Link, ...]  # (k,)
-    extrapolations: tuple[Extrapolation, ...]  # (k,)
+    doubts: tuple[Doubt, ...]  # (k,)
     encoding: Encoding
     sources: tuple[int | Formula, ...] = field(metadata={"static": True})  # (m,) an output's position, or exact
 
@@ -77,8 +64,25 @@ def objective_stds(surrogate: Surrogate, x: Array) -> Array:
 
     def modelled(k: int) -> Array:
         mean, variance = posterior_moments(surrogate.posteriors[k], x)
-        std = jnp.sqrt(variance + extrapolation_std(surrogate.extrapolations[k], mean) ** 2)
-        return user_std(surrogate.links[k], mean, std)
+        return user_std(surrogate.links[k], mean, jnp.sqrt(true_variance(surrogate.doubts[k], mean, variance)))
 
+    return _by_objective(surrogate, x, modelled)
+
+
+def objective_noise_stds(surrogate: Surrogate, noises: Sequence[Noise], x: Array) -> Array:
+    """The noise (q, m) of a measurement of each objective at features `x` (q, D), given each output's `noises`."""
+
+    def modelled(k: int) -> Array:
+        variance, stated, log_level = noises[k]
+        level = 1 if log_level is None else jnp.exp(posterior_mean(log_level, x))
+        # A root of zero has no gradient.
+        learned = variance * level + jnp.finfo(x.dtype).eps ** 2
+        return user_noise_std(surrogate.links[k], posterior_mean(surrogate.posteriors[k], x), learned, stated)
+
+    return _by_objective(surrogate, x, modelled)
+
+
+def _by_objective(surrogate: Surrogate, x: Array, modelled: Callable[[int], Array]) -> Array:
+    """(q, m) `modelled` of each objective's output, and 0 for an exact objective."""
     columns = [jnp.zeros(len(x), x.dtype) if isinstance(s, Formula) else modelled(s) for s in surrogate.sources]
     return jnp.stack(columns, axis=-1)

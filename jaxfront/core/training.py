@@ -1,7 +1,7 @@
 """Hyperparameters that maximise the marginal likelihood times a prior.
 
-The optimiser sees one vector θ (g + 3,): a log length scale for each of g parameters, then the rest of `Hyper`.
-The one-hot columns of a category share their parameter's length scale.
+The optimiser sees one vector θ (p,), from which a `Prior` picks the entries of `Hyper`. So the one-hot columns of a
+category can share their parameter's length scale.
 """
 
 from typing import NamedTuple
@@ -11,20 +11,31 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxfront.core.likelihood import HeldOut, Hyper, Rows, exact_posterior, information, solve
-from jaxfront.core.linalg import Field, dot
+from jaxfront.core.linalg import Field, dot, namespace
 from jaxfront.core.minimize import Evaluation, minimize
 from jaxfront.core.posterior import Posterior
 from jaxfront.core.sparse import Inducing, collapsed_bound
+from jaxfront.core.trend import Trend
+
+
+class TrendPrior(NamedTuple):
+    """A trend of P terms whose log variances are `offset` + `loading` · θ."""
+
+    terms: Trend  # with amplitudes of 1
+    offset: Field  # (P,)
+    loading: Field  # (P, p)
 
 
 class Prior(NamedTuple):
     """A Gaussian prior on θ, with bounds."""
 
-    mean: Field  # (g + 3,)
-    precision: Field  # (g + 3, g + 3)
-    lower: Field  # (g + 3,)
-    upper: Field  # (g + 3,)
-    tie: Field  # (d + 3,) the entry of θ behind each entry of `Hyper`
+    mean: Field  # (p,)
+    precision: Field  # (p, p)
+    lower: Field  # (p,)
+    upper: Field  # (p,)
+    tie: Field  # (d + 3,) the entries of θ behind the length scales, the variance, the noise and the constant
+    reading: Field = None  # () the entry behind `Hyper.log_reading`
+    trend: TrendPrior | None = None
 
 
 class Training(NamedTuple):
@@ -32,7 +43,7 @@ class Training(NamedTuple):
 
     kernel: Field  # ()
     prior: Prior
-    start: Field  # (g + 3,)
+    start: Field  # (p,)
     evaluations: Field  # () at most; 1 only evaluates the start
     tolerance: Field  # () stop when a step promises less log likelihood than this
 
@@ -40,9 +51,9 @@ class Training(NamedTuple):
 class Trained(NamedTuple):
     """Where a run ended."""
 
-    theta: Field  # (g + 3,)
+    theta: Field  # (p,)
     loss: Field  # () minus the log of likelihood times prior
-    curvature: Field  # (g + 3, g + 3) of the loss
+    curvature: Field  # (p, p) of the loss
     evaluations: Field  # ()
     status: Field  # () see `minimize`
 
@@ -50,7 +61,18 @@ class Trained(NamedTuple):
 def unpack(theta: Field, prior: Prior) -> Hyper:
     """The hyperparameters that θ stands for."""
     flat = theta[prior.tie]
-    return Hyper(flat[:-3], flat[-3], flat[-2], flat[-1])
+    trend = None
+    if prior.trend is not None:
+        terms, offset, loading = prior.trend
+        trend = terms._replace(amplitudes=namespace(theta).exp((offset + (loading * theta).sum(axis=1)) / 2))
+    return Hyper(
+        log_lengthscale=flat[:-3],
+        log_variance=flat[-3],
+        log_noise=flat[-2],
+        constant=flat[-1],
+        log_reading=None if prior.reading is None else theta[prior.reading],
+        trend=trend,
+    )
 
 
 def _penalty(theta: Array, prior: Prior) -> Array:
@@ -67,8 +89,7 @@ def train_exact(training: Training, rows: Rows) -> tuple[Trained, HeldOut, Poste
 
     def evaluate(theta: Array) -> Evaluation:
         (value, solved), gradient = jax.value_and_grad(loss, has_aux=True)(theta)
-        tie = jax.nn.one_hot(prior.tie, len(theta), dtype=theta.dtype)
-        curvature = dot(tie.T, dot(information(unpack(theta, prior), rows, kernel, solved), tie))
+        curvature = information(unpack(theta, prior), rows, kernel, solved, jax.jacfwd(unpack)(theta, prior))
         return Evaluation(value, gradient, curvature + prior.precision, solved)
 
     theta, best, count, status = minimize(
@@ -79,7 +100,7 @@ def train_exact(training: Training, rows: Rows) -> tuple[Trained, HeldOut, Poste
 
 
 def train_sparse(training: Training, blocks: Rows, inducing: Inducing, curvature: Array) -> Trained:
-    """Fit the collapsed bound on `blocks` of rows. `curvature` (g + 3, g + 3) may come from a subset."""
+    """Fit the collapsed bound on `blocks` of rows. `curvature` (p, p) may come from a subset."""
     kernel, prior, start, evaluations, tolerance = training
 
     def loss(theta: Array) -> Array:

@@ -78,7 +78,7 @@ class Choice(Displayed):
         if model is None:
             return frame()
         measured = named(model.objectives, model.y[self.rows])
-        measured |= {output.name: output.values[self.rows] for output in model.outputs}
+        measured |= {output.name: output.values[self.rows] for output in model.columns}
         distance = {} if self.distance is None else {"distance": self.distance}
         return frame(model.space.columns(model.settings[self.rows]) | measured, distance).set_axis(self.rows)
 

@@ -17,7 +17,7 @@ from jaxfront.interface.sizes import MAX_FRONT
 from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model
 from jaxfront.model.predict import predict_settings
-from jaxfront.model.specification import Specification, column_constraints, make_specification, view_of
+from jaxfront.model.specification import Specification, make_specification, specification_of, view_of
 from jaxfront.model.support import reasons, survey
 from jaxfront.space.names import amounts
 from jaxfront.space.region import Region
@@ -99,7 +99,7 @@ def choose(
     y = np.where(front.maximize, -front.y, front.y)
     if isinstance(front, RobustFront) and steady is not None:
         names = (*names, "robustness")
-        y = np.column_stack([y, -steady.score])
+        y = np.column_stack([y, -(front.score if front.against == "noise" else steady.score)])
     importance = _importance(weights, names)
     no_rows = np.zeros(0, int)
     allowed, failure = _passing(tests, len(front))
@@ -173,13 +173,13 @@ def _best_rows(model: Model, region: Region, specification: Specification, impor
 
     If no row's measurements meet the constraints on columns, the rows that come nearest to them stand in.
     """
-    complete = np.isfinite(model.y).all(axis=1)
+    complete = np.isfinite(model.y_used).all(axis=1)
     rows = np.flatnonzero(complete & feasible_rows(model, region))
     if not len(rows):
         rows = np.flatnonzero(complete & region.admits(model.settings))
     if not len(rows):
         return rows
-    constraints = column_constraints(model.space, model.constraints)
+    constraints = specification_of(model)
     misses = np.array([_miss(model, specification), _miss(model, constraints)])[:, rows]
     closest = (misses == misses[:, np.lexsort(misses)[:1]]).all(axis=0)
     y = model.y[rows] * model.sign

@@ -3,15 +3,18 @@
 import numpy as np
 from jax import Array
 
+from jaxfront.core.linalg import nearest
 from jaxfront.core.link import to_latent, to_user
 from jaxfront.core.posterior import Posterior, centre_correlation, posterior_mean, query
 from jaxfront.execution.tiling import run
+from jaxfront.fitting.replicates import setting_numbers
 from jaxfront.model.model import Model, Output
 from jaxfront.space.parameters import choices
 from jaxfront.space.space import Space
 
 _NEAR_BOUND = 1e-3  # of a parameter's range
 _SUSPECTS = 64
+_CARRIES = 0.5  # standard deviations of the measurements, by which one row may move a prediction
 
 
 def row_distances(model: Model, setting: np.ndarray) -> np.ndarray:
@@ -35,50 +38,54 @@ def bounds_touched(space: Space, setting: np.ndarray) -> dict[str, str]:
 
 def carrying_rows(model: Model, setting: np.ndarray) -> dict[str, tuple[int, float]]:
     """The columns whose prediction at `setting` (d,) rests on one row: that row, and the prediction without it."""
-    x, carried = model.space.encode(setting[None]), {}
-    for output in (output for output in model.outputs if output.predictable and output.link.scale):
-        rows = np.flatnonzero(np.isfinite(output.values))
-        exact = np.count_nonzero(np.diag(output.posterior.root)) == len(rows)
-        row, mean, pull = (_exact_pull if exact else _sparse_pull)(model, output, rows, x)
-        if abs(pull) > output.support.pull:
-            carried[output.name] = int(row), float(to_user(output.link, mean - pull))
+    x = model.space.encode(setting[None])
+    carried = {}
+    for output in model.columns:
+        if not (output.predictable and output.link.scale):
+            continue
+        rows = np.flatnonzero(np.isfinite(output.used))
+        settings = setting_numbers(model.space.encode(model.settings[rows]))
+        readings = np.bincount(settings)
+        alone = rows[readings[settings] == 1]
+        if not len(alone):
+            continue
+        exact = np.count_nonzero(np.diag(output.posterior.root)) >= len(readings)
+        row, mean, influence = (_exact_influence if exact else _sparse_influence)(model, output, alone, x)
+        if abs(influence) > max(_CARRIES, np.sqrt(output.held_out.noise[row])):
+            carried[output.name] = int(row), float(to_user(output.link, mean - influence))
     return carried
 
 
-def _exact_pull(model: Model, output: Output, rows: np.ndarray, x: np.ndarray) -> tuple[int, float, float]:
-    """Which of the measured `rows` moves the latent mean at `x` (1, D) most, that mean, and by how much.
+def _exact_influence(model: Model, output: Output, rows: np.ndarray, x: np.ndarray) -> tuple[int, float, float]:
+    """Which of `rows` has the largest leave-one-out influence on the latent mean at `x` (1, D); that mean; and it.
 
-    With M = WᵀW, centre i moves it by (M c(x))ᵢ · weightᵢ / Mᵢᵢ.
+    With M = WᵀW, centre i moves the mean by (M c(x))ᵢ · weightᵢ / Mᵢᵢ.
     """
     posterior = output.posterior
     precision = (posterior.root**2).sum(axis=0)
     (c,) = run(centre_correlation, posterior, x, precision=model.precision)
-    pulls = posterior.root @ c @ posterior.root * posterior.weights / np.where(precision > 0, precision, np.inf)
-    i = np.abs(pulls).argmax()
-    gaps = np.abs(model.space.encode(model.settings[rows]) - posterior.centres[i] * posterior.lengthscale)
-    # Of several rows at that setting, it is the one that the others predict worst.
-    row = rows[np.lexsort([-_surprise(output, rows), gaps.max(axis=1).round(5)])[0]]
-    return row, posterior.constant + c @ posterior.weights, pulls[i]
+    influences = posterior.root @ c @ posterior.root * posterior.weights / np.where(precision > 0, precision, np.inf)
+    scaled = model.space.encode(model.settings[rows]) / posterior.lengthscale
+    centres = nearest(scaled, posterior.centres[precision > 0])
+    i = np.abs(influences[centres]).argmax()
+    return rows[i], posterior.constant + c @ posterior.weights, influences[centres[i]]
 
 
-def _sparse_pull(model: Model, output: Output, rows: np.ndarray, x: np.ndarray) -> tuple[int, float, float]:
-    """`_exact_pull` where the centres are not the rows, among the rows that move their own prediction most.
+def _sparse_influence(model: Model, output: Output, rows: np.ndarray, x: np.ndarray) -> tuple[int, float, float]:
+    """`_exact_influence` where the centres are not the rows, among the rows that move their own prediction most.
 
     A row moves the mean at x by its move at its own setting, times the slope of the regression of one on the other.
     """
-    uncertain = output.held_out.variance[rows]
-    suspects = np.resize(rows[np.argsort(-_surprise(output, rows) * uncertain / (uncertain + output.noise))], _SUSPECTS)
-    settings = model.space.encode(model.settings[suspects])
-    mean, own_means, slopes = run(_regression, output.as_fitted()[0], settings, x, precision=model.precision)
-    pulls = slopes * (own_means - output.held_out.mean[suspects])
-    i = np.abs(pulls).argmax()
-    return suspects[i], mean[0], pulls[i]
+    expected, variance, noise = (part[rows] for part in output.held_out)
+    error = np.abs(to_latent(output.link, output.values[rows]) - expected)
+    suspects = np.resize(rows[np.argsort(-error * variance / (variance + noise))], _SUSPECTS)
+    features = model.space.encode(model.settings[suspects])
+    mean, own_means, slopes = run(_regression, output.posterior, features, x, precision=model.precision)
+    influences = slopes * (own_means - output.held_out.mean[suspects])
+    i = np.abs(influences).argmax()
+    return suspects[i], mean[0], influences[i]
 
 
 def _regression(posterior: Posterior, rows: Array, x: Array) -> tuple[Array, Array, Array]:
     at = query(posterior, rows)
     return posterior_mean(posterior, x), at.mean(), at.covariance(x)[:, 0] / at.variance()
-
-
-def _surprise(output: Output, rows: np.ndarray) -> np.ndarray:
-    return np.abs(to_latent(output.link, output.values[rows]) - output.held_out.mean[rows])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 
 from jaxfront.core.encoding import decode
 from jaxfront.core.linalg import Field
@@ -19,7 +20,6 @@ from jaxfront.model.model import Model, checked_model
 from jaxfront.model.predict import Prediction, predict_settings
 from jaxfront.model.specification import make_specification, view_of
 from jaxfront.model.support import survey
-from jaxfront.model.tails import error_quantile
 from jaxfront.space.sobol import sobol
 from jaxfront.space.space import Space
 
@@ -147,12 +147,10 @@ def _errors(offsets: int, dimensions: int, seed: int) -> np.ndarray:
 
 def _quantiles(prediction: Prediction, errors: Field, noise: bool, levels: list[float]) -> np.ndarray:
     """(levels, q, m) from a `prediction` at q·S points."""
-    stds = np.hypot(prediction.latent_std, noise * prediction.latent_noise_std)
+    stds, all_tails = prediction.latent_error(noise)
     columns = []
-    for link, mean, std, tails in zip(
-        prediction.links, prediction.latent_mean.T, stds.T, prediction.tails, strict=True
-    ):
-        scores = error_quantile(errors, tails if noise else np.inf)
+    for link, mean, std, tails in zip(prediction.links, prediction.latent_mean.T, stds.T, all_tails, strict=True):
+        scores = stdtrit(tails, errors)
         latent = mean.reshape(-1, len(errors), 1) + std.reshape(-1, len(errors), 1) * scores
         outcomes = latent.reshape(len(latent), -1)
         # A formula need not exist past the bounds.

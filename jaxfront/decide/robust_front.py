@@ -12,7 +12,8 @@ from jax import Array
 
 from jaxfront.core.linalg import Field
 from jaxfront.core.neighbourhood import TOP_INDEX
-from jaxfront.core.surrogate import objective_stds
+from jaxfront.core.noise import Noise, repeatability
+from jaxfront.core.surrogate import objective_noise_stds, objective_stds
 from jaxfront.decide.neighbours import Around, plan_around
 from jaxfront.decide.offsets import Offsets, make_offsets
 from jaxfront.decide.robustness import Robustness, robustness
@@ -21,7 +22,7 @@ from jaxfront.front.dense import Front, front_in, model_region, searched_region,
 from jaxfront.front.goal import Goal, make_goal
 from jaxfront.front.search import evaluate_problem, search_front
 from jaxfront.front.spacing import front_rows
-from jaxfront.interface.arguments import Amounts, TableLike, count
+from jaxfront.interface.arguments import Amounts, TableLike, count, one_of
 from jaxfront.interface.display import frame, named
 from jaxfront.interface.sizes import MAX_FRONT
 from jaxfront.model.batch import over_studies
@@ -67,19 +68,29 @@ class RobustFront(Front):
 
     robustness: Robustness = field(kw_only=True)  # of the q points
     options: RobustnessOptions = field(kw_only=True)  # that gave it
+    against: str = field(kw_only=True, default="perturbation")  # or "noise"
+    noise_std: np.ndarray = field(kw_only=True)  # (q, m) the scatter from run to run
 
     @property
     def score(self) -> np.ndarray:
-        """(q,) the robustness score, from 0 to 1: the added objective, which is maximised."""
+        """(q,) from 0 to 1: the added objective, which is maximised."""
+        if self.against == "noise":
+            return repeatability(self.noise_std, self.robustness.tolerance)
         return self.robustness.score
 
     def summary(self) -> str:
         """How many points there are, and the range of their scores."""
         heading = f"Robust front of {len(self):,} points, {self.supported.sum():,} supported"
+        if self.against == "noise":
+            scores = f"Repeatability runs from {self.score.min():.2f} to {self.score.max():.2f}"
+            return "\n".join([heading, scores, *self.notes])
         return "\n".join([heading, *self.robustness.summary().splitlines()[1:], *self.notes])
 
     def to_frame(self) -> "DataFrame":
-        """The front's table, then each objective's spread, the score and the confidence."""
+        """The front's table, then each objective's spread or noise, and the scores."""
+        if self.against == "noise":
+            noise = named(self.objectives, self.noise_std, " noise")
+            return frame(dict(super().to_frame()), noise, {"repeatability": self.score})
         scores = {"robustness": self.score, "confidence": self.robustness.confidence}
         return frame(dict(super().to_frame()), named(self.objectives, self.robustness.spread, " spread"), scores)
 
@@ -104,10 +115,26 @@ class _RobustGoal:
         return jnp.column_stack([y, -steady.joint / TOP_INDEX * steady.confidence]), margins
 
 
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class _RepeatableGoal:
+    """A goal with minus the repeatability as its last objective."""
+
+    goal: Goal
+    noises: tuple[Noise, ...]  # (k,)
+    tolerance: Field  # (m,)
+
+    def __call__(self, x: Array) -> tuple[Array, Array]:
+        y, margins = self.goal(x)
+        noise_std = objective_noise_stds(self.goal.surrogate, self.noises, x)
+        return jnp.column_stack([y, -repeatability(noise_std, self.tolerance)]), margins
+
+
 @over_studies
 def robust_front(
     model: Model,
     *,
+    against: str = "perturbation",
     size: int = 1000,
     region: str = "supported",
     candidates: TableLike | None = None,
@@ -122,7 +149,8 @@ def robust_front(
 ) -> RobustFront:
     """The trade-off between the objectives and the robustness score: it adds the steadier settings behind the front.
 
-    Takes the options of `dense_front` and of `robustness`.
+    Takes the options of `dense_front` and of `robustness`. With `against="noise"` the score is the repeatability,
+    which is high where the noise of the objectives is low beside their `tolerance`.
 
     >>> from jaxfront import fit
     >>> x = np.linspace(-1, 2, 25)
@@ -131,6 +159,7 @@ def robust_front(
     array([0.5])
     """
     size = count(size, "size", MAX_FRONT)
+    one_of(against, ("perturbation", "noise"), "against")
     options = RobustnessOptions(
         perturbation=deepcopy(perturbation),
         tolerance=deepcopy(tolerance),
@@ -145,17 +174,31 @@ def robust_front(
     allowed = model_region(model, region, candidates=candidates, fixed=fixed)
     front = front_in(model, allowed, seed=seed)
     searched = searched_region(model, allowed, front)
-    settings = _contenders(model, searched, front, steering, tau, size=size, seed=seed)
+    goal = make_goal(model, supported=searched.supported_only)
+    problem: _RobustGoal | _RepeatableGoal
+    if against == "noise":
+        problem = _RepeatableGoal(goal=goal, noises=tuple(output.noise for output in model.outputs), tolerance=tau)
+    else:
+        corners = np.stack([np.zeros(steering.shift.shape[1]), np.ones(steering.shift.shape[1])])
+        # A constant objective has no change and no spread, so any tolerance but 0 gives it a finite slope.
+        problem = _RobustGoal(
+            goal=goal, around=plan_around(model, steering, corners), tolerance=np.where(tau > 0, tau, 1)
+        )
+    settings = _contenders(model, searched, front, problem, size=size, seed=seed)
 
     steady = options.at(model, model.space.points(settings))
     seen = survey(model, settings)
-    y = np.column_stack([seen.prediction.mean * model.sign, -steady.score])
+    noise_std = seen.prediction.noise_std
+    score = repeatability(noise_std, tau) if against == "noise" else steady.score
+    y = np.column_stack([seen.prediction.mean * model.sign, -score])
     if searched.supported_only:
         y[~seen.supported] = np.nan
     rows = front_rows(y, size)
     notes = reasons(model, seen.failures[rows])
     if allowed.supported_only and not searched.supported_only:
         notes = ["No setting is supported, so these scores say nothing about robustness.", *notes]
+    if against == "noise" and not np.ptp(noise_std, axis=0).any():
+        notes.append("The model's noise is the same at every setting, so this is the plain front.")
     per_point = "index", "confidence", "score", "supported", "by_objective", "spread"
     return RobustFront(
         space=model.space,
@@ -170,6 +213,8 @@ def robust_front(
         region=allowed,
         robustness=replace(steady, **{name: getattr(steady, name)[rows] for name in per_point}),
         options=options,
+        against=against,
+        noise_std=noise_std[rows],
     )
 
 
@@ -191,15 +236,10 @@ def _steering_offsets(model: Model, options: RobustnessOptions) -> Offsets:
 
 
 def _contenders(
-    model: Model, region: Region, front: Front, moves: Offsets, tau: np.ndarray, *, size: int, seed: int
+    model: Model, region: Region, front: Front, problem: _RobustGoal | _RepeatableGoal, *, size: int, seed: int
 ) -> np.ndarray:
     """Feasible settings (q, d) to score with all the offsets, found from the dense `front`."""
-    corners = np.stack([np.zeros(moves.shift.shape[1]), np.ones(moves.shift.shape[1])])
-    around = plan_around(model, moves, corners)
-    goal = make_goal(model, supported=region.supported_only)
-    # A constant objective has no change and no spread, so any tolerance but 0 gives it a finite slope.
-    problem = _RobustGoal(goal=goal, around=around, tolerance=np.where(tau > 0, tau, 1))
-    entries = max(model.entries, around.entries)
+    entries = max(model.entries, problem.around.entries) if isinstance(problem, _RobustGoal) else model.entries
     if region.listed is None:
         starts = np.concatenate([model.space.encode(front.settings), starting_features(model)])
         found = search_front(problem, region, starts, size=size, seed=seed, precision=model.precision, entries=entries)

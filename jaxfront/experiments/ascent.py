@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from jaxfront.core.infill import Acquisition, Criterion, TrustRegion, climb, exact_log_value, guiding_log_value
+from jaxfront.core.linalg import nearest
 from jaxfront.core.refinement import Starts
 from jaxfront.execution.tiling import map_rows, run
 from jaxfront.experiments.believer import KrigingBeliever
-from jaxfront.experiments.untried import Untried, nearest
+from jaxfront.experiments.untried import Untried
 from jaxfront.space.region import Region
 
 _SWEEP = 256
@@ -27,10 +28,7 @@ def best_setting(
     searched = untried.listed is None
     centres = region.space.encode(believer.centres[:: len(believer.centres) // _CENTRES + 1])
 
-    def eligible(settings: np.ndarray) -> np.ndarray:
-        return untried.safest(believer.possible(settings))
-
-    pool = eligible(untried.among(_sweep(region, centres, rng)) if untried.listed is None else untried.listed)
+    pool = believer.possible(untried.among(_sweep(region, centres, rng)) if untried.listed is None else untried.listed)
     if not len(pool):
         return None
     trust_region = _trust_region(region, wanted=searched and len(centres) > 0)
@@ -42,7 +40,7 @@ def best_setting(
     finalists = pool[order[: 2 * _STARTS]]
     if searched:
         climbed = _climbed(acquisition, region, x[order[:_STARTS]], centres, precision)
-        finalists = eligible(untried.among(np.vstack([climbed, finalists[:_STARTS]])))
+        finalists = believer.possible(untried.among(np.vstack([climbed, finalists[:_STARTS]])))
 
     x = region.space.encode(finalists)
     values = map_rows(exact_log_value, acquisition, x, precision=precision, tile=2 * _STARTS)

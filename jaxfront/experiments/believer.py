@@ -20,7 +20,7 @@ from jaxfront.experiments.boxes import undominated_boxes
 from jaxfront.front.hypervolume import contributing, is_nondominated, reference_point
 from jaxfront.model.model import Model
 from jaxfront.model.predict import exact_values
-from jaxfront.model.specification import column_constraints, columns_of
+from jaxfront.model.specification import columns_of, specification_of
 from jaxfront.space.region import RECORDING_SLACK, Region
 from jaxfront.space.sobol import sobol
 
@@ -45,14 +45,13 @@ class KrigingBeliever:
         self.region = region
         self.m = len(model.objectives)
         columns = columns_of(model)
-        sides = column_constraints(model.space, model.constraints).sides()
+        sides = specification_of(model).sides()
         self.sources = model.sources + tuple(columns[side.name].source for side in sides)
         self.sign = np.concatenate([model.sign, [side.sign for side in sides]])
         self.thresholds = np.array([side.sign * side.threshold for side in sides])
-        # Calibration widens for the worst held-out rows, which in a search are the exploring ones. Acting on it
-        # would make the search explore still more.
-        posteriors, noise = zip(*[output.as_fitted() for output in model.outputs] or [_unused(model)], strict=True)
-        self.posteriors, self.slots = _stacked(posteriors, room)
+        # Acting on a model's `Doubt` would make the search explore more than pays.
+        posteriors = model.surrogate.posteriors
+        self.posteriors, self.slots = _stacked(posteriors or [_unused(model)], room)
 
         values = self.values(model.settings)
         extent = np.ptp(values, axis=0)
@@ -71,7 +70,7 @@ class KrigingBeliever:
         self.unit = np.where(depth > 1e-9 * self.extent[: self.m], depth, self.extent[: self.m])
 
         # The front's values are taken as certain, so the error that a point shares with them is no chance to improve.
-        if max(noise) > _NOISELESS:
+        if any(output.noise_std**2 > _NOISELESS * output.link.scale**2 for output in model.columns):
             self._take_as_certain(_at_most(_CERTAIN, model.settings[best]))
 
     def _best(self, values: np.ndarray) -> np.ndarray:
@@ -122,11 +121,18 @@ class KrigingBeliever:
         return self.sign * np.column_stack(columns)
 
     def possible(self, settings: np.ndarray) -> np.ndarray:
-        """`settings` (q, d), less those where a formula, which leaves no doubt, breaks a constraint."""
+        """`settings` (q, d), less those where a formula, which leaves no doubt, breaks a constraint.
+
+        Nor is a setting at which runs are likely to fail, while there is another: a failed run teaches nothing about
+        the objectives, so their doubt there would draw the search back again and again.
+        """
         constrained = zip(self.sources[self.m :], self.sign[self.m :], self.thresholds, strict=True)
         for source, sign, threshold in constrained:
             if isinstance(source, Formula) and len(settings):
                 settings = settings[sign * exact_values(source, settings) <= threshold]
+        if self.model.highest_risk is not None and len(settings):
+            safe = self.values(settings)[:, -1] <= self.model.highest_risk
+            return settings[safe] if safe.any() else settings
         return settings
 
     def add(self, setting: np.ndarray) -> None:
@@ -204,18 +210,33 @@ def _latent(links: Link, values: np.ndarray) -> np.ndarray:
         return np.column_stack([*map(to_latent, each, values.T)]).clip(-_FAR, _FAR)
 
 
-def _unused(model: Model) -> tuple[Posterior, float]:
-    """A prior and its noise, which keep the shapes valid when every objective is exact."""
+def _unused(model: Model) -> Posterior:
+    """A prior, which keeps the shapes valid when every objective is exact."""
     zeros = np.zeros((1, len(model.space.encoding.source)))
-    return Posterior._make([0, zeros[0] + 1, 1.0, 0.0, zeros, np.zeros(1), np.zeros((1, 1))]), 0.0
+    return Posterior(
+        kernel=0,
+        lengthscale=zeros[0] + 1,
+        variance=1.0,
+        constant=0.0,
+        centres=zeros,
+        weights=np.zeros(1),
+        root=np.zeros((1, 1)),
+    )
 
 
 def _stacked(posteriors: Sequence[Posterior], room: int) -> tuple[Posterior, np.ndarray]:
     """`posteriors` at one size with `room` + `_CERTAIN` free centres, and each one's first free slot (k,)."""
     slots = np.array([np.flatnonzero(np.diag(p.root)).max(initial=-1) + 1 for p in posteriors])
     size = max(bucket(int(slots.max()) + room), *(len(p.weights) for p in posteriors)) + _CERTAIN
+    trend = next((p.trend for p in posteriors if p.trend), None)
+    no_trend = trend and trend._replace(amplitudes=0 * trend.amplitudes)
     padded = [
-        p._replace(centres=pad(p.centres, size), weights=pad(p.weights, size), root=pad(pad(p.root, size).T, size).T)
+        p._replace(
+            centres=pad(p.centres, size),
+            weights=pad(p.weights, size),
+            root=pad(pad(p.root, size).T, size).T,
+            trend=p.trend or no_trend,
+        )
         for p in posteriors
     ]
     return jax.tree.map(lambda *parts: np.stack(parts), *padded), slots

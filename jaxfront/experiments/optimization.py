@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxfront.fitting.fit import fit_columns
+from jaxfront.fitting.markers import FAILED
 from jaxfront.front.hypervolume import hypervolume, is_nondominated, reference_point
 from jaxfront.interface.arguments import numbers
 from jaxfront.interface.display import Displayed, frame, named
@@ -20,6 +21,9 @@ from jaxfront.space.space import Space, default_names
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+# The region is as the user stated it, and a function's value is no slip of the hand.
+_DEFAULTS: dict[str, Any] = {"mixtures": False, "outliers": "keep"}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -61,20 +65,20 @@ class Optimization(Displayed):
 
     @cached_property
     def model(self) -> Model:
-        """The model of every finite value."""
-        return self.fitted(np.ones(len(self.settings), bool))
+        """The model of every finite value, and of where evaluations fail."""
+        return self.fitted()
 
-    def fitted(self, rows: np.ndarray, **options: Any) -> Model:
-        """The model of the evaluations in the mask `rows` (n,), with some `options` of the fit replaced."""
-        columns = {name: np.where(np.isfinite(v), v, np.nan)[rows] for name, v in self.measured.items()}
+    def fitted(self, **options: Any) -> Model:
+        """`model`, with some `options` of the fit replaced."""
+        columns = {name: np.where(np.isfinite(values), values, FAILED) for name, values in self.measured.items()}
         return fit_columns(
-            columns | self.space.columns(self.settings[rows]),
+            columns | self.space.columns(self.settings),
             parameters=self.space.names,
             objectives=self.objectives,
             maximize=self.maximize.tolist(),
             space=self.space,
             constraints=self.constraints,
-            **{**self.options, **options},
+            **{**_DEFAULTS, **self.options, **options},
         )
 
     @property

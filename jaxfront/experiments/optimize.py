@@ -45,7 +45,7 @@ def optimize(
     """Spend `budget` evaluations of `f` on finding its Pareto front.
 
     No evaluation is lost. One that raises or is not finite is logged and recorded as failed, and the search keeps
-    nearer to successes than to failures; ten in a row end the run. Ctrl-C ends it too, and returns what was done.
+    out of where failures are likely; ten in a row end the run. Ctrl-C ends it too, and returns what was done.
     Any error that does leave this function carries the evaluations so far as `error.result`.
 
     Args:
@@ -107,12 +107,12 @@ def optimize(
     model = None
     try:
         for _ in progress(range(earlier, budget), "Optimising"):
-            untried = Untried(region, run.settings, 1, failed=run.failed)
+            untried = Untried(region, run.settings, 1)
             if np.count_nonzero(~run.failed) < initial:
                 chosen = filling_settings(untried, 1, seed)
             else:
-                # Suggestions do not use the calibration, which would take half of the time.
-                model = run.fitted(~run.failed, start=model, calibrate=False)
+                # Suggestions use neither the doubt nor the validation, and to a search a lone good value is a lead.
+                model = run.fitted(start=model, calibrate=False, outliers="keep")
                 chosen = best_settings(model, untried, 1, method=method, ref=run.stated_ref, pending=nothing, seed=seed)
             if not len(chosen):
                 return _ended(run, "The space is used up")

@@ -17,13 +17,10 @@ _MOST_LISTED = 4096
 class Untried:
     """A region, less what has been measured, is pending or was chosen."""
 
-    def __init__(self, region: Region, tried: np.ndarray, count: int, *, failed: np.ndarray | None = None):
-        """`count` more settings are wanted after the `tried` ones (n, d), of which some may have `failed` (n,)."""
+    def __init__(self, region: Region, tried: np.ndarray, count: int):
+        """`count` more settings are wanted after the `tried` ones (n, d)."""
         self.region = region
         self.tried = tried
-        self._outcomes = None
-        if failed is not None and failed.any():
-            self._outcomes = region.space.encode(tried), failed
         self._taken = set(region.space.identities(tried))
         # A region that is not listed is at least half free, so samples find what is left.
         listed = region.every_setting(max(_MOST_LISTED, 2 * (len(self._taken) + count)))
@@ -37,28 +34,12 @@ class Untried:
                 first.setdefault(identity, row)
         return settings[list(first.values())]
 
-    def safest(self, settings: np.ndarray) -> np.ndarray:
-        """Those of `settings` (q, d) whose nearest tried setting did not fail, or all if there are none.
-
-        A search held to these bisects the edge of a failing region, and never goes between two failures.
-        """
-        if self._outcomes is None:
-            return settings
-        tried, failed = self._outcomes
-        safe = ~failed[nearest(self.region.space.encode(settings), tried)]
-        return settings[safe] if safe.any() else settings
-
     def take(self, setting: np.ndarray) -> None:
         """Count `setting` (d,) as tried."""
         self._taken.update(self.region.space.identities(setting[None]))
         self.tried = np.vstack([self.tried, setting])
         if self.listed is not None:
             self.listed = self.listed[(self.listed != setting).any(axis=1)]
-
-
-def nearest(x: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """The position (q,) among `others` (n, D) of the nearest to each of `x` (q, D)."""
-    return ((others**2).sum(axis=1) - 2 * x @ others.T).argmin(axis=1)
 
 
 def pending_settings(space: Space, pending: TableLike | None) -> np.ndarray:

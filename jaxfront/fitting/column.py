@@ -1,59 +1,164 @@
-"""One column on its way to a model: its measurements, a fit of them, and the job that makes one."""
+"""One column on its way to a model: its readings, a fit of them, and the job that makes one."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
-from jaxfront.core.likelihood import HeldOut, Rows
+from jaxfront.core.likelihood import HeldOut, Hyper, Readings, Rows, noise_variance, shared_noise
 from jaxfront.core.link import Link, link_slope, to_latent
 from jaxfront.core.posterior import Posterior
-from jaxfront.core.training import Prior, Trained, Training, train_exact
+from jaxfront.core.training import Prior, Trained, Training, train_exact, unpack
 from jaxfront.execution.batching import Job
 from jaxfront.execution.padding import bucket, pad
 
-# Up to here every choice is made on all rows, and calibration refits. Above, a subset chooses.
+# Up to this many settings, structures are averaged and validation refits. Above, a subset chooses.
 SMALL_TABLE = 320
-# Up to here an exact fit is affordable, and inducing points are picked from all rows.
+SUBSET = 256
+# Up to here an exact fit is affordable, and inducing points are picked from all settings.
 LARGEST_EXACT = 3072
 
 
 class Column(NamedTuple):
-    """The rows that have a value, in an order in which any leading part is a fair sample."""
+    """N readings of n settings. The settings are in an order in which any leading part is a fair sample."""
 
     x: np.ndarray  # (n, D) features
-    y: np.ndarray  # (n,) in the user's units
-    noise_std: np.ndarray  # (n,) the stated noise in the user's units, or 0
-    prior: Prior
+    level: np.ndarray  # (n,) the factor on the learned noise variance
+    setting: np.ndarray  # (N,) each reading's position in `x`
+    y: np.ndarray  # (N,) in the user's units
+    noise_std: np.ndarray  # (N,) the stated noise in the user's units, or 0
+    floor: float  # the least latent noise variance
+
+    @property
+    def replicated(self) -> bool:
+        """Whether any setting has several readings."""
+        return len(self.y) > len(self.x)
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """The readings' `values` (N,), summed for each setting (n,)."""
+        return np.bincount(self.setting, values, len(self.x))
+
+    def latent(self, link: Link) -> tuple[np.ndarray, np.ndarray]:
+        """Each reading's latent value and known noise variance, each (N,)."""
+        z = to_latent(link, self.y)
+        if not self.noise_std.any():
+            return z, np.full(len(z), self.floor)
+        return z, self.floor + (self.noise_std / link_slope(link, z)) ** 2
+
+    def shares(self, known: np.ndarray) -> np.ndarray:
+        """(N,) each reading's weight in its setting's mean, given the `known` noise variances (N,)."""
+        return 1 / known / self.total(1 / known)[self.setting]
 
     def rows(self, link: Link, count: int | None = None) -> Rows:
-        """The first `count` rows, or all, in the latent units of `link`."""
-        z = to_latent(link, self.y[:count])
-        known = (self.noise_std[:count] / link_slope(link, z)) ** 2 if self.noise_std.any() else 0 * z
-        return Rows(self.x[:count], z, known, np.ones(len(z), bool))
+        """The first `count` settings, or all, each with the mean of its readings in the latent units of `link`."""
+        z, known = self.latent(link)
+        shares = self.shares(known)
+        mean = self.total(shares * z)
+        repeats = 1 / self.total(shares**2)
+        scatter = repeats * self.total(shares * (z - mean[self.setting]) ** 2)
+        return Rows(
+            x=self.x[:count],
+            y=mean[:count],
+            noise=self.total(shares**2 * known)[:count],
+            mask=np.ones(len(mean[:count]), bool),
+            readings=Readings(repeats[:count], scatter[:count], self.level[:count]),
+        )
+
+    def log_jacobian(self, link: Link, count: int) -> float:
+        """Σ log dz/dy, which turns a likelihood of the first `count` `rows` into one in the user's units."""
+        z, known = self.latent(link)
+        shares = self.shares(known)
+        each = self.total(shares * np.log(link_slope(link, z))) / self.total(shares**2)
+        return -float(each[:count].sum())
 
 
-class Fit(NamedTuple):
-    """A process fitted to the first rows of a column, or to all."""
+def make_column(
+    x: np.ndarray, setting: np.ndarray, y: np.ndarray, noise_std: np.ndarray, floor: float, seed: int
+) -> Column:
+    """The column of readings `y` (N,) at features `x` (N, D), whose `setting` (N,) is from `setting_numbers`."""
+    counts = np.bincount(setting)
+    present = np.flatnonzero(counts)
+    example = np.empty(len(counts), int)
+    example[setting] = np.arange(len(y))
+    settings = x[example[present]]
+    order = _shuffled(settings, np.bincount(setting, y)[present] / counts[present], seed)
+    position = np.empty(len(counts), int)
+    position[present[order]] = np.arange(len(order))
+    return Column(
+        x=settings[order],
+        level=np.ones(len(order)),
+        setting=position[setting],
+        y=y,
+        noise_std=noise_std,
+        floor=floor,
+    )
 
-    link: Link
-    kernel: int
-    trained: Trained
-    held_out: HeldOut  # padded
-    posterior: Posterior
 
-
-def exact_job(
-    rows: Rows, prior: Prior, kernel: int, start: Any, evaluations: int = 100, keep: int | None = None
-) -> Job:
-    """The job that fits an exact process. Its result is (Trained, HeldOut, Posterior), or the first `keep`."""
-    size = bucket(len(rows.y))
-    # A tenth of a nat decides nothing, and on a larger table each step costs much more.
-    training = Training(kernel, prior, start, evaluations, 0.02 if size <= SMALL_TABLE else 0.2)
-    return Job(train_exact, (training, jax.tree.map(lambda a: pad(a, size), rows)), size**2, keep)
-
-
-def shuffled(x: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
+def _shuffled(x: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
     """A random order of the rows (n,) that does not depend on their order, or on the columns' order, scale or sign."""
     key = np.cos(37 * x + 1) @ np.ones(x.shape[1]) + np.abs(y - y.mean()) / (np.ptp(y) or 1)
     return np.argsort(key.round(9))[np.random.default_rng(seed).permutation(len(y))]
+
+
+class Fit(NamedTuple):
+    """A process fitted to the first settings of a column, or to all."""
+
+    link: Link
+    kernel: int
+    prior: Prior
+    trained: Trained
+    held_out: HeldOut  # padded; each setting from the others, under the fitted hyperparameters
+    posterior: Posterior
+
+    @property
+    def hyper(self) -> Hyper:
+        """The fitted hyperparameters."""
+        return unpack(self.trained.theta, self.prior)
+
+
+def exact_job(
+    rows: Rows, prior: Prior, kernel: int, start: np.ndarray, evaluations: int = 100, keep: int | None = None
+) -> Job:
+    """The job that fits an exact process. Its result is (Trained, HeldOut, Posterior), or the first `keep`."""
+    size = bucket(len(rows.y))
+    training = Training(
+        kernel=kernel,
+        prior=prior,
+        start=start.clip(prior.lower, prior.upper),
+        evaluations=evaluations,
+        # A tenth of a nat decides nothing, and on a larger table each step costs much more.
+        tolerance=0.02 if size <= SMALL_TABLE else 0.2,
+    )
+    return Job(train_exact, (training, jax.tree.map(lambda a: pad(a, size), rows)), size**2, keep)
+
+
+class Residuals(NamedTuple):
+    """Each of N readings against its prediction from all the other readings, in latent units."""
+
+    error: np.ndarray  # (N,)
+    variance: np.ndarray  # (N,) that the fit expects of it
+    learned: np.ndarray  # (N,) the part of `variance` that is learned noise
+
+
+def residuals(column: Column, fit: Fit) -> Residuals:
+    """The other settings predict a setting's value, and its other readings correct that prediction."""
+    rows = column.rows(fit.link)
+    hyper = fit.hyper
+    z, known = column.latent(fit.link)
+    shares = column.shares(known)
+    setting = column.setting
+
+    shared = shared_noise(hyper, rows)[setting]
+    doubt = fit.held_out.variance[setting] + shared
+    expected = fit.held_out.mean[setting]
+    rest = np.maximum(1 - shares, 1e-12)
+    others = z + (rows.y[setting] - z) / rest
+    others_variance = (noise_variance(hyper, rows)[setting] - shared) / rest
+    trust = np.where(shares < 1 - 1e-9, doubt / (doubt + others_variance), 0)
+
+    own = np.exp(hyper.log_reading) * column.level[setting]
+    return Residuals(
+        error=z - expected - trust * (others - expected),
+        variance=(1 - trust) * doubt + own + known,
+        learned=(1 - trust) * shared + own,
+    )

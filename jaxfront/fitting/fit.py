@@ -15,7 +15,9 @@ from jaxfront.model.batch import Batch, attempt, gathered
 from jaxfront.model.model import Model
 from jaxfront.space.constraints import Linear
 from jaxfront.space.inference import make_space
-from jaxfront.space.names import matches, maximize_flags
+from jaxfront.space.mixtures import mixtures
+from jaxfront.space.names import expand, matches, maximize_flags
+from jaxfront.space.parameters import Categorical
 from jaxfront.space.space import Space
 
 
@@ -37,11 +39,16 @@ def fit(
         start: an earlier model of the same parameters, for a quick refit.
         bounds: one (low, high) per parameter. The default is the data's range. Rows outside are still used.
         space: kinds by name, such as `Integer(1, 8)`, `Real(0.01, 10, log=True)` or a list of values.
-        kernel: "se", "matern52", or "auto" to choose for each objective by the evidence.
+        kernel: "se", "matern52", or "auto" to weigh them, main effects and a quadratic by the evidence.
         link: "auto" lets a skewed objective of one sign take a log-like link; "identity" does not.
-        calibrate: whether to widen the uncertainty until it covers held-out rows.
+        calibrate: whether the uncertainty includes the doubt about the hyperparameters.
         noise_std: a number per objective, which is then not learned; or one per row, (n,) or (n, m), to which
             the fit adds whatever more noise it finds.
+        noise: "constant", "varying" with the setting, or "auto" to let the evidence decide for each objective.
+        outliers: "drop" leaves out the measurements that the other rows contradict; "keep" only names them.
+        failed: the values that mark a failed run, such as ["failed", -999]; "" for a blank. By default, numbers
+            that can only be such a code; [] for none. Fronts and suggestions keep out of where runs fail.
+        mixtures: whether parameters that have the same sum in every row must keep it.
         limits: what is physically possible, as (low, high) by objective. No result passes them.
         known: formulas by objective, each from one setting by name to a number, in `jax.numpy`.
         constraints: a list of `AtMost`, `AtLeast` and `Linear`, which fronts and suggestions honour.
@@ -110,6 +117,8 @@ def fit_columns(
     options = with_defaults(options, fit_columns)
     inputs = {name: columns[name] for name in parameters}
     _check_rows(inputs)
+    notes = list(notes)
+    options = _with_mixtures(inputs, options, notes)
     space = space_for(inputs, options, infer=True)
     settings = space.settings(inputs)
     study = plan_study(
@@ -125,9 +134,29 @@ def space_for(inputs: Mapping[str, np.ndarray], options: FitOptions, *, infer: b
     return make_space(inputs, options["bounds"], options["space"], infer=infer, summed=summed)
 
 
+def _with_mixtures(inputs: Mapping[str, np.ndarray], options: FitOptions, notes: list[str]) -> FitOptions:
+    """`options` with a constraint for each sum that the rows keep, unless the user's own rule covers its parts."""
+    found = mixtures(inputs) if options["mixtures"] else []
+    if not found:
+        return options
+    stated = space_for(inputs, options, infer=False)
+    constraints = list(constraints_in(options))
+    covered = [set(expand(list(c.coefficients), list(inputs))) for c in constraints if isinstance(c, Linear)]
+    for mixture in found:
+        kinds = [stated[name] for name in mixture.coefficients]
+        linear = not any(isinstance(kind, Categorical) or kind.log for kind in kinds)
+        if linear and not any(names.issuperset(mixture.coefficients) for names in covered):
+            constraints.append(mixture)
+            notes.append(
+                f"Every row has {mixture}, so fronts and suggestions keep that sum. "
+                "To free the parts, state mixtures=False (--no-mixtures)."
+            )
+    return options | {"constraints": tuple(constraints)}
+
+
 def _array_study(x: TableLike, y: TableLike, maximize: Directions, start: Model | None, options: FitOptions) -> Study:
     inputs, input_notes = named_columns(x, "x", MAX_PARAMETERS)
-    outputs, output_notes = named_columns(y, "y", MAX_OUTPUTS)
+    outputs, output_notes = named_columns(y, "y", MAX_OUTPUTS, options["failed"])
     if _rows(inputs) != _rows(outputs):
         raise ValueError(
             f"x has {_rows(inputs)} rows but y has {_rows(outputs)}; expected the same number, one per evaluation."
@@ -141,9 +170,10 @@ def _array_study(x: TableLike, y: TableLike, maximize: Directions, start: Model 
     formulas = [name for name in options["known"] or () if not matches(name, list(outputs), patterns=False)]
     objectives = [*outputs, *formulas]
     flags = maximize_flags(maximize, objectives)
+    notes = input_notes + output_notes
+    options = _with_mixtures(inputs, options, notes)
     space = space_for(inputs, options, infer=False)
     settings = space.settings(inputs)
-    notes = input_notes + output_notes
     return plan_study(space, settings, inputs | outputs, objectives, flags, options, start=start, notes=notes)
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxfront.core.covariance import pivoted_cholesky
-from jaxfront.core.likelihood import Hyper, Rows
+from jaxfront.core.likelihood import Hyper, Rows, noise_variance
 from jaxfront.core.sparse import Inducing, unexplained_shares
 from jaxfront.execution.batching import Job, Steps
 from jaxfront.execution.padding import bucket, pad
@@ -33,7 +33,8 @@ def pick_inducing(rows: Rows, hyper: Hyper, kernel: int, rank: int, *, anyway: b
     """
     n = len(rows.y)
     pool = np.arange(n if n <= LARGEST_EXACT else max(2048, 3 * rank))
-    size, noise = bucket(len(pool)), np.exp(hyper.log_noise) + np.min(rows.noise) / np.exp(hyper.log_variance)
+    size = bucket(len(pool))
+    noise = np.min(noise_variance(hyper, rows)) / np.exp(hyper.log_variance)
     tolerance = max(_NEGLIGIBLE * min(noise, 1), 1e-10)
     for _ in range(_ATTEMPTS):
         scaled = pad(rows.x[pool] * np.exp(-hyper.log_lengthscale), size)

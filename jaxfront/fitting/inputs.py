@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
+from jaxfront.fitting.markers import FAILED, failed_cells
+from jaxfront.fitting.options import FailedOption
 from jaxfront.interface.arguments import TableLike, numbers
 from jaxfront.interface.frames import as_pandas, is_frame, is_series, objects_of
 from jaxfront.interface.sizes import within
@@ -22,8 +24,11 @@ class Columns(NamedTuple):
     notes: list[str]
 
 
-def named_columns(given: TableLike, letter: Literal["x", "y"], most: int) -> Columns:
-    """The columns of an array, a data frame or a mapping, of which there may be `most`. Only x may hold labels."""
+def named_columns(given: TableLike, letter: Literal["x", "y"], most: int, failed: FailedOption = None) -> Columns:
+    """The columns of an array, a data frame or a mapping, of which there may be `most`. Only x may hold labels.
+
+    The words that mark a `failed` run become `FAILED`.
+    """
     table = as_pandas(given)
     if is_series(table) and table.name is not None:
         table = table.to_frame()
@@ -32,9 +37,9 @@ def named_columns(given: TableLike, letter: Literal["x", "y"], most: int) -> Col
 
         table = pd.DataFrame({name: as_pandas(column) for name, column in table.items()})
     if is_frame(table) and not all(isinstance(name, int) for name in table.columns):
-        return _frame_columns(table, letter)
+        return _frame_columns(table, letter, failed)
 
-    array = numbers(table, letter)
+    array = _numbers(table, letter, failed)
     if array.ndim == 1:
         array = array[:, None]
     if array.ndim != 2 or not array.shape[1]:
@@ -49,7 +54,7 @@ def seconds_note(name: str) -> str:
     return f"{name!r} holds times, which are counted in seconds."
 
 
-def _frame_columns(frame: "pd.DataFrame", letter: str) -> Columns:
+def _frame_columns(frame: "pd.DataFrame", letter: str, failed: FailedOption) -> Columns:
     if frame.columns.has_duplicates:
         raise ValueError(f"{letter} has two columns called {frame.columns[frame.columns.duplicated()][0]!r}.")
     values: dict[str, np.ndarray] = {}
@@ -62,8 +67,16 @@ def _frame_columns(frame: "pd.DataFrame", letter: str) -> Columns:
         if letter == "x" and not timed and _holds_labels(column):
             values[name] = objects_of(column)
         else:
-            values[name] = numbers(column, f"{name!r} in {letter}")
+            values[name] = _numbers(column, f"{name!r} in {letter}", failed)
     return Columns(values=values, notes=notes)
+
+
+def _numbers(given: TableLike, what: str, failed: FailedOption) -> np.ndarray:
+    if failed is not None:
+        cells = np.asarray(given, dtype=object)
+        if (marked := failed_cells(cells, failed)).any():
+            given = np.where(marked, FAILED, cells)
+    return numbers(given, what)
 
 
 def _holds_labels(column: "pd.Series") -> bool:

@@ -4,12 +4,14 @@ import math
 
 import numpy as np
 
-from jaxfront.core.link import Link, identity_link, link_slope, to_latent
+from jaxfront.core.link import Link, identity_link, to_latent
 
 _SKEWED = 0.4
-# In standard deviations of the column: a link that bends only its extremes, one that bends its lower half, and one
-# that is a logarithm or a logit throughout.
-_WIDTHS = (0.1, 0.6, 30)
+# In standard deviations of the column: a link that bends only its extremes, and one that bends its lower half.
+_WIDTHS = (0.1, 0.6)
+# The widest link is a logarithm up to this share of the farthest measurement. It is linear beyond, so that an upper
+# quantile stays near the data.
+_REACH = 0.3
 _EDGE = 0.03
 
 
@@ -25,20 +27,22 @@ def candidate_links(y: np.ndarray, limits: tuple[float, float], *, stated: bool,
     links = [] if stated else [_standardised(identity_link(0.0, 1.0), y)]
     if np.isfinite(limits).any():
         origin, end = (low, high) if math.isfinite(low) else (high, low)
-        links += [_bounded(y, origin, end, width) for width in _WIDTHS]
+        spread = min(_deviation(y), abs(end - origin))
+        # The logarithm of a value on the limit would be an infinite outlier, so such values stand a little inside.
+        edge = _EDGE * spread
+        links += [_bounded(y, origin, end, width * spread, edge) for width in _WIDTHS]
+        nearest = np.minimum(np.abs(y - origin), np.abs(end - y)).min()
+        if nearest > 0:
+            edge = min(edge, nearest / 2)
+        links.append(_bounded(y, origin, end, _REACH * np.abs(y - origin).max(), edge))
     return links if search else links[:1]
 
 
-def _bounded(y: np.ndarray, origin: float, end: float, width: float) -> Link:
-    """The link that bends over `width` standard deviations of `y`."""
-    spread = min(_deviation(y), abs(end - origin))
-    gaps = np.minimum(np.abs(y - origin), np.abs(end - y))
-    # The logarithm of a value on the limit would be an infinite outlier, so such values stand a little inside.
-    edge = _EDGE * spread
-    if gaps.min() > 0 and width > 1:
-        edge = min(edge, gaps.min() / 2)
-    signed = math.copysign(width * spread, end - origin)
-    return _standardised(Link(0.0, math.copysign(1, signed), signed, origin, end, edge / abs(signed)), y)
+def _bounded(y: np.ndarray, origin: float, end: float, width: float, edge: float) -> Link:
+    """The link that bends within `width` of its limits, and takes a value within `edge` of one as on it."""
+    sign = math.copysign(1, end - origin)
+    link = Link(shift=0.0, scale=sign, width=sign * width, origin=origin, end=end, edge=edge / width)
+    return _standardised(link, y)
 
 
 def _standardised(link: Link, y: np.ndarray) -> Link:
@@ -50,8 +54,3 @@ def _deviation(values: np.ndarray) -> float:
     """The standard deviation, without squaring values that may be near the ends of the float's range."""
     extent = np.ptp(values)
     return float(extent * np.std((values - values.min()) / extent)) if extent else 0.0
-
-
-def log_jacobian(link: Link, y: np.ndarray) -> float:
-    """Σ log dz/dy: added to the likelihood of the latent values, it gives the likelihood of `y`."""
-    return -float(np.sum(np.log(link_slope(link, to_latent(link, y)))))

@@ -17,6 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Kind = Parameter | type[Parameter] | ArrayLike | Sequence[object]
 Kinds = Space | Mapping[str, Kind] | Sequence[Kind] | ArrayLike
 Noise = ArrayLike | str | None
+FailedOption = str | float | Sequence[str | float] | None
 Limits = Sequence[float | None] | None
 
 
@@ -29,6 +30,10 @@ class FitOptions(TypedDict, total=False):
     link: Literal["auto", "identity"]
     calibrate: bool
     noise_std: Noise | Sequence[Noise] | Mapping[str, Noise]
+    noise: Literal["auto", "constant", "varying"]
+    outliers: Literal["drop", "keep"]
+    failed: FailedOption
+    mixtures: bool
     limits: Mapping[str, Limits] | Sequence[Limits] | None
     known: Mapping[str, Callable[[Mapping[str, Any]], object]] | None
     constraints: Constraint | Iterable[Constraint] | None
@@ -43,6 +48,10 @@ DEFAULTS = FitOptions(
     link="auto",
     calibrate=True,
     noise_std=None,
+    noise="auto",
+    outliers="drop",
+    failed=None,
+    mixtures=True,
     limits=None,
     known=None,
     constraints=None,

@@ -1,142 +1,184 @@
-"""From one column of a table to a calibrated `Output` that knows where it may be believed."""
+"""From one column of a table to an `Output` that knows its wrong rows, its doubt, and where it may be believed."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from jaxfront.core.doubt import Doubt
 from jaxfront.core.encoding import Encoding
-from jaxfront.core.likelihood import HeldOut, noise_variance
-from jaxfront.core.link import identity_link, link_slope, to_user
-from jaxfront.core.minimize import CONVERGED, FAILED
+from jaxfront.core.link import identity_link, to_user
+from jaxfront.core.minimize import CONVERGED
+from jaxfront.core.noise import Noise, latent_noise_std, user_noise_std
 from jaxfront.core.posterior import Posterior
 from jaxfront.core.support import Support
-from jaxfront.core.surrogate import Extrapolation
-from jaxfront.core.training import unpack
 from jaxfront.execution.batching import Steps
-from jaxfront.fitting.calibration import Calibration, calibrate, calibrated, honest_held_out
-from jaxfront.fitting.column import Column, Fit, shuffled
-from jaxfront.fitting.links import apparent_limits, candidate_links
-from jaxfront.fitting.priors import make_prior
-from jaxfront.fitting.selection import fit_process
+from jaxfront.fitting.column import Column, make_column
+from jaxfront.fitting.held_out import Validation, validate
+from jaxfront.fitting.outliers import contradicted, suspects
+from jaxfront.fitting.process import Learned, Recipe, learn
+from jaxfront.fitting.replicates import originals
 from jaxfront.fitting.trust import is_predictable, make_support, r_squared
-from jaxfront.model.model import Output
+from jaxfront.model.model import Expected, Output
+from jaxfront.model.predict import latent_moments, noise_variance_at
+
+_ROUNDS = 3  # of setting rows aside, since a wild row hides milder ones
 
 
-class Recipe(NamedTuple):
-    """How to fit one column."""
+class Measurements(NamedTuple):
+    """One column of a table of n rows, with the rows' settings."""
 
-    name: str
-    kernels: tuple[int, ...]
-    search_link: bool
-    calibrate: bool
-    limits: tuple[float, float]
-    noise_std: float | np.ndarray | None  # a number is all the noise; one per row (n,) adds to the learned noise
-    earlier: Output | None  # with its `theta` moved to the present space
-    precision: str
-    seed: int
+    encoding: Encoding
+    x: np.ndarray  # (n, D) features
+    setting: np.ndarray  # (n,) from `setting_numbers`
+    y: np.ndarray  # (n,) NaN where not measured
 
 
-def fit_output(encoding: Encoding, x: np.ndarray, values: np.ndarray, recipe: Recipe) -> Steps[Output]:
-    """Model `values` (n,), NaN where not measured, over features `x` (n, D)."""
-    measured = np.flatnonzero(np.isfinite(values))
-    order = measured[shuffled(x[measured], values[measured], recipe.seed)]
-    stated = np.nan_to_num(np.broadcast_to(0.0 if recipe.noise_std is None else recipe.noise_std, len(x)))[order]
-    learn_noise = not isinstance(recipe.noise_std, float)
-    prior = make_prior(encoding, x[order], learn_noise=learn_noise, precision=recipe.precision)
-    column = Column(x[order], np.clip(values[order], *recipe.limits), stated, prior)
-    if np.ptp(column.y) <= 1e-13 * np.abs(column.y).max():
-        return _constant(recipe.name, values, column)
+def fit_output(table: Measurements, recipe: Recipe) -> Steps[Output]:
+    """Model the column of `table`."""
+    measured = np.flatnonzero(np.isfinite(table.y))
+    original = np.arange(len(table.y))
+    original[measured] = measured[originals(table.setting[measured], table.y[measured])]
+    rows = measured[original[measured] == measured]
+    column = _column(table, rows, recipe)
+    if _is_constant(column):
+        return _constant(recipe.name, table.y, column)
 
-    has_limits = bool(np.isfinite(recipe.limits).any())
-    limits = recipe.limits if has_limits or not recipe.search_link else apparent_limits(column.y)
-    links = candidate_links(column.y, limits, stated=has_limits, search=recipe.search_link)
-    kernels, earlier = recipe.kernels, recipe.earlier
-    if earlier is not None:
-        links.sort(key=lambda link: abs(abs(link.width) - abs(earlier.link.width)))
-        kernels = tuple(sorted(kernels, key=lambda kernel: kernel != earlier.posterior.kernel))
-    fit = yield from fit_process(column, links, kernels, earlier and earlier.theta)
-    if fit.trained.status == FAILED or not np.isfinite(fit.posterior.weights).all():
-        raise ValueError(f"No Gaussian process could be fitted to {recipe.name!r}. Check its values and its noise_std.")
+    whole = yield from learn(table.encoding, column, recipe)
+    kept, learned = rows, whole
+    if recipe.calibrate or not recipe.keep_outliers:
+        kept, learned = yield from _without_outliers(table, rows, whole, recipe)
+    outliers = measured[~np.isin(original[measured], kept)]
+    expected = _expected(table, outliers, learned, recipe)
+    named = to_user(learned.process.fit.link, expected.mean)
 
-    rows = column.rows(fit.link)
-    held_out, held_noise = yield from honest_held_out(column, fit, rows, recipe.calibrate)
-    noise = noise_variance(unpack(fit.trained.theta, prior), rows)
-    if recipe.calibrate:
-        calibration = calibrate(rows, held_out, held_noise, noise, fit.posterior.variance, learned_noise=learn_noise)
-    else:
-        calibration = Calibration(gain=1.0, floor=0.0, noise=noise, tails=np.inf, rate=0.0)
-    output = make_output(recipe.name, values, order, column, fit, held_out, calibration, limits)
-    return output if learn_noise else output._replace(noise_std=float(stated[0]))
+    used = kept
+    if recipe.keep_outliers:
+        used, learned = rows, whole
+    validation = yield from validate(learned.column, learned.process, refit=recipe.calibrate)
+    predictable = yield from is_predictable(learned.column, learned.process, validation.mean, learned.structures)
+    output = make_output(table.y, used, learned, validation, recipe, predictable=predictable)
+    held_out = Expected._make(part[original] for part in output.held_out)
+    if not recipe.keep_outliers:
+        for part, values in zip(held_out, expected, strict=True):
+            part[outliers] = values
+    return output._replace(held_out=held_out, outliers=outliers, expected=named, outliers_kept=recipe.keep_outliers)
 
 
-def make_output(
-    name: str,
-    values: np.ndarray,
-    order: np.ndarray,
-    column: Column,
-    fit: Fit,
-    held_out: HeldOut,
-    calibration: Calibration,
-    limits: tuple[float, float] = (-np.inf, np.inf),
-) -> Output:
-    """The calibrated output for a `fit` of `column`, which holds the rows `order` of the table's `values`."""
-    rows = column.rows(fit.link)
-    noise = noise_variance(unpack(fit.trained.theta, column.prior), rows)
-    slopes = link_slope(fit.link, rows.y) / fit.link.scale
-    support, surprising = make_support(fit, rows, noise, held_out, calibration, limits)
-    return Output(
-        name=name,
-        values=values,
-        link=fit.link,
-        posterior=calibrated(fit.posterior, calibration),
-        gain=calibration.gain,
-        fitted_noise=float(np.mean(noise)),
-        extrapolation=Extrapolation(float(rows.y.min()), float(rows.y.max()), calibration.rate),
-        tails=calibration.tails,
-        noise=float(np.mean(calibration.noise)),
-        noise_std=float(abs(fit.link.scale) * np.sqrt(np.mean(calibration.noise * slopes**2))),
-        held_out=HeldOut(
-            _in_table_order(held_out.mean, order, len(values)),
-            _in_table_order(calibration.gain * held_out.variance + calibration.floor, order, len(values)),
-        ),
-        r2=r_squared(column.y, to_user(fit.link, held_out.mean)),
-        predictable=is_predictable(rows, held_out),
-        support=support,
-        support_rows=order[surprising],
-        theta=fit.trained.theta,
-        converged=bool(fit.trained.status == CONVERGED),
+def _column(table: Measurements, rows: np.ndarray, recipe: Recipe) -> Column:
+    return make_column(
+        x=table.x[rows],
+        setting=table.setting[rows],
+        y=np.clip(table.y[rows], *recipe.limits),
+        noise_std=_stated_noise(table, recipe)[rows],
+        floor=recipe.floor,
+        seed=recipe.seed,
     )
 
 
-def _in_table_order(part: np.ndarray, order: np.ndarray, count: int) -> np.ndarray:
-    whole = np.full(count, np.nan)
-    whole[order] = part
-    return whole
+def _stated_noise(table: Measurements, recipe: Recipe) -> np.ndarray:
+    return np.nan_to_num(np.broadcast_to(0.0 if recipe.noise_std is None else recipe.noise_std, len(table.y)))
+
+
+def _is_constant(column: Column) -> bool:
+    return bool(np.ptp(column.y) <= 1e-13 * np.abs(column.y).max())
+
+
+def _without_outliers(
+    table: Measurements, rows: np.ndarray, learned: Learned, recipe: Recipe
+) -> Steps[tuple[np.ndarray, Learned]]:
+    """Those of `rows` that no others contradict, and their fit. `learned` is the fit of them all."""
+    for _ in range(_ROUNDS):
+        suspected = rows[suspects(learned.column, learned.process.fit)]
+        if not len(suspected):
+            break
+        others = _column(table, np.setdiff1d(rows, suspected), recipe)
+        if _is_constant(others):
+            break
+        without = yield from learn(table.encoding, others, recipe)
+        expected = _expected(table, suspected, without, recipe)
+        wrong = contradicted(without.column, without.process.fit, table.y[suspected], expected, without.doubt)
+        if not wrong.any():
+            break
+        rows = np.setdiff1d(rows, suspected[wrong])
+        learned = without if wrong.all() else (yield from learn(table.encoding, _column(table, rows, recipe), recipe))
+    return rows, learned
+
+
+def _expected(table: Measurements, rows: np.ndarray, learned: Learned, recipe: Recipe) -> Expected:
+    """What `learned` expects of `rows`, which it has not seen."""
+    if not len(rows):
+        return Expected(*np.zeros((3, 0)))
+    fit = learned.process.fit
+    x = table.x[rows]
+    mean, variance = latent_moments(fit.posterior, x, "float64")
+    noise = noise_variance_at(learned.noise, x, "float64")
+    noise_std = latent_noise_std(fit.link, mean, noise, _stated_noise(table, recipe)[rows])
+    return Expected(mean, variance, noise_std**2)
+
+
+def make_output(
+    values: np.ndarray, rows: np.ndarray, learned: Learned, validation: Validation, recipe: Recipe, *, predictable: bool
+) -> Output:
+    """The output for what was `learned` from the `rows` of the table's `values` (n,)."""
+    column = learned.column
+    fit = learned.process.fit
+    level = learned.level
+    noise = learned.noise
+    doubt = learned.doubt if recipe.calibrate else Doubt()
+
+    setting = column.setting
+    mean = validation.mean[setting]
+    held_noise = (validation.noise + column.floor) * (1 if level is None else level.held_out)
+    held_out = np.full((3, len(values)), np.nan)
+    held_out[:, rows] = Expected(
+        mean=mean,
+        variance=validation.variance[setting],
+        noise=latent_noise_std(fit.link, mean, held_noise[setting], column.noise_std) ** 2,
+    )
+    each = user_noise_std(fit.link, fit.held_out.mean[setting], noise.variance * column.level[setting], noise.stated)
+    return Output(
+        name=recipe.name,
+        values=values,
+        link=fit.link,
+        posterior=fit.posterior,
+        doubt=doubt,
+        tails=learned.tails if recipe.calibrate and recipe.learn_noise else np.inf,
+        noise=noise if recipe.learn_noise else noise._replace(variance=0.0),
+        noise_std=float(np.hypot.reduce(each) / np.sqrt(len(each))) if recipe.learn_noise else noise.stated,
+        held_out=Expected(*held_out),
+        r2=r_squared(column.y, to_user(fit.link, mean)),
+        predictable=predictable,
+        support=make_support(column, fit, learned.limits),
+        converged=bool(fit.trained.status == CONVERGED),
+        limits=recipe.limits,
+        stated_noise=recipe.noise_std,
+    )
 
 
 def _constant(name: str, values: np.ndarray, column: Column) -> Output:
     """An output whose link has no scale, over a process that is nothing but its prior."""
     features = column.x.shape[1]
-    posterior = Posterior._make(
-        map(np.asarray, [np.int32(0), np.ones(features), 1.0, 0.0, np.zeros((1, features)), [0.0], [[0.0]]])
+    posterior = Posterior(
+        kernel=np.asarray(0, np.int32),
+        lengthscale=np.ones(features),
+        variance=np.asarray(1.0),
+        constant=np.asarray(0.0),
+        centres=np.zeros((1, features)),
+        weights=np.zeros(1),
+        root=np.zeros((1, 1)),
     )
-    support = Support._make(map(np.asarray, [2.0, np.zeros((1, features)), [0.0], 0.0, 1.0, -1.0, 1.0]))
     return Output(
         name=name,
         values=values,
         link=identity_link(float(np.median(column.y)), 0.0),
         posterior=posterior,
-        gain=1.0,
-        fitted_noise=0.0,
-        extrapolation=Extrapolation(0.0, 0.0, 0.0),
+        doubt=Doubt(),
         tails=np.inf,
-        noise=0.0,
+        noise=Noise(variance=0.0, stated=0.0),
         noise_std=0.0,
-        held_out=HeldOut(0 * values, 0 * values),
+        held_out=Expected(0 * values, 0 * values, 0 * values),
         r2=1.0,
         predictable=True,
-        support=support,
-        support_rows=np.zeros(1, int),
-        theta=column.prior.mean,
+        support=Support(variance=np.asarray(2.0), low=np.asarray(-1.0), high=np.asarray(1.0)),
         converged=True,
     )

@@ -1,4 +1,7 @@
-"""What is believed about hyperparameters before the data, and where their search starts."""
+"""What is believed about hyperparameters before the data, and where their search starts.
+
+θ holds a log length scale for each parameter, and then the five entries named below.
+"""
 
 import math
 
@@ -7,40 +10,99 @@ import numpy as np
 from jaxfront.core.encoding import Encoding
 from jaxfront.core.training import Prior
 
+# Logarithms of variances, the setting's noise as a share of the signal's; and the constant.
+READING, TREND, SIGNAL, NOISE, CONSTANT = range(-5, 0)
+ABSENT = -60.0  # the log variance of a part that is switched off
+
 # The least noise, as a share of the signal's variance, at which the covariance can still be factorised.
 NOISE_FLOOR = {"float64": 1e-8, "float32": 1e-4}
-_LENGTHSCALE = 0.4  # of the data's extent, for each √d
+_LENGTHSCALE = 0.33  # of the data's extent, for each √d
 _CATEGORY_EXTENT = 2.0
-_LOG_NOISE = -5.0
+_ENDLESS = 5.0  # in the logarithm, past the longest length scale that is fitted
+_LOG_NOISE = -4.0
+_LOG_SHARED = -6.5  # beside the noise of a reading, where replicates tell the two apart
 # Standard deviations of the logarithms.
-_COMMON, _OWN, _VARIANCE, _NOISE = 1.0, 0.7, 1.5, 3.0
+_COMMON_STD = 0.8
+_OWN_STD = 0.65
+_SIGNAL_STD = 1.5
+_NOISE_STD = 2.5
 
 
-def make_prior(encoding: Encoding, x: np.ndarray, *, learn_noise: bool, precision: str) -> Prior:
-    """The prior for features `x` (n, D) and a standardised output.
+def make_prior(encoding: Encoding, x: np.ndarray, *, learn_noise: bool, replicated: bool, floor: float) -> Prior:
+    """The prior of a stationary process over features `x` (n, D), for a standardised output.
 
     Log length scales share a common part and add one of their own, so a few rows cannot declare a parameter
-    irrelevant by chance. They are centred on a share of the data's extent that grows with √d, as distances do.
+    irrelevant by chance. They are centred on a share of the data's extent that grows with √d, as distances do:
+    Hvarfner, Hellsten and Nardi, "Vanilla Bayesian Optimization Performs Great in High Dimensions", 2024.
     """
-    d, ranges = len(encoding.first), np.ptp(x[:4096], axis=0)
+    d = len(encoding.first)
+    ranges = np.ptp(x[:4096], axis=0)
     extent = np.where(encoding.level < 0, ranges, _CATEGORY_EXTENT)[encoding.first]
     varying = int(np.count_nonzero(np.maximum.reduceat(ranges, encoding.first))) or 1
     centre = np.log(_LENGTHSCALE * math.sqrt(varying) * np.where(extent > 0, extent, 1))
-    floor = math.log(NOISE_FLOOR[precision])
+    least = math.log(floor)
 
-    precision_matrix = np.diag([*np.zeros(d), _VARIANCE**-2, _NOISE**-2, 1.0])
-    precision_matrix[:d, :d] = np.linalg.inv(_COMMON**2 + _OWN**2 * np.eye(d))
-    return Prior(
-        mean=np.array([*centre, 0, _LOG_NOISE if learn_noise else floor, 0]),
-        precision=precision_matrix,
-        lower=np.array([*centre - 6, -10, floor, -100]),
-        upper=np.array([*centre + 9, 14, 10 if learn_noise else floor, 100]),
-        tie=np.array([*encoding.source, d, d + 1, d + 2]),
+    precision = np.diag([*np.zeros(d), _NOISE_STD**-2, _SIGNAL_STD**-2, _SIGNAL_STD**-2, 0, 1])
+    precision[:d, :d] = _lengthscale_precision(d)
+    if learn_noise:
+        # The belief is about the noise itself, whose logarithm is the sum of these two entries.
+        precision[SIGNAL:CONSTANT, SIGNAL:CONSTANT] += _NOISE_STD**-2
+    prior = Prior(
+        mean=np.array([*centre, _LOG_NOISE, 0, 0, _LOG_SHARED if replicated else _LOG_NOISE, 0]),
+        precision=precision,
+        lower=np.array([*centre - 6, least, -14, -14, least, -100]),
+        upper=np.array([*centre + 9, 5, 10, 14, 20, 100]),
+        tie=np.array([*encoding.source, SIGNAL, NOISE, CONSTANT]),
+        reading=READING,
     )
+    prior = pinned(prior, TREND, 0)
+    if not learn_noise:
+        prior = pinned(prior, NOISE, least)
+    if not (learn_noise and replicated):
+        prior = pinned(prior, READING, ABSENT)
+    return prior
+
+
+def _lengthscale_precision(d: int) -> np.ndarray:
+    return (np.eye(d) - _COMMON_STD**2 / (_OWN_STD**2 + d * _COMMON_STD**2)) / _OWN_STD**2
+
+
+def active_parameters(prior: Prior) -> np.ndarray:
+    """(d,) whether each parameter may move the output."""
+    return prior.lower[:READING] < prior.upper[:READING]
+
+
+def only_active(prior: Prior, parameters: np.ndarray) -> Prior:
+    """`prior` as if there were only these `parameters` (k,). The others get an endless length scale."""
+    active = active_parameters(prior)
+    idle = np.setdiff1d(np.flatnonzero(active), parameters)
+    prior = pinned(prior, idle, prior.upper[idle] + _ENDLESS)
+    prior.mean[parameters] += np.log(len(parameters) / active.sum()) / 2
+    precision = prior.precision.copy()
+    precision[:READING, :READING] = 0
+    precision[np.ix_(parameters, parameters)] = _lengthscale_precision(len(parameters))
+    return prior._replace(precision=precision)
+
+
+def pinned(prior: Prior, entries: int | slice | np.ndarray, value: float | np.ndarray) -> Prior:
+    """`prior` with those `entries` of θ held at `value`."""
+    mean, lower, upper = np.array([prior.mean, prior.lower, prior.upper])
+    mean[entries] = lower[entries] = upper[entries] = value
+    return prior._replace(mean=mean, lower=lower, upper=upper)
+
+
+def with_signal(prior: Prior, log_variance: float) -> Prior:
+    """`prior` centred on another signal variance, and on the same noise."""
+    mean = prior.mean.copy()
+    if prior.lower[NOISE] < prior.upper[NOISE]:
+        mean[NOISE] += mean[SIGNAL] - log_variance
+    mean[SIGNAL] = log_variance
+    return prior._replace(mean=mean)
 
 
 def other_starts(prior: Prior) -> list[np.ndarray]:
     """Starts for the two other ways to read a table: fine detail with little noise, and a trend under much."""
-    d = len(prior.mean) - 3
-    moves = [np.array([*[-1.2] * d, 0, -4, 0]), np.array([*[1.0] * d, 0, 4, 0])]
-    return [np.clip(prior.mean + move, prior.lower, prior.upper) for move in moves]
+    starts = np.array([prior.mean, prior.mean])
+    starts[:, :READING] += [[-1.2], [1.0]]
+    starts[:, NOISE] += [-5, 3]
+    return list(starts)

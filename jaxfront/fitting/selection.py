@@ -1,20 +1,25 @@
-"""Choose a column's link and kernel by their evidence, and keep out of bad optima."""
+"""Choose a column's link and kernel by their evidence, average its structures, and keep out of bad optima."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from jaxfront.core.covariance import MATERN52
 from jaxfront.core.link import Link
+from jaxfront.core.training import Prior
 from jaxfront.execution.batching import Steps
-from jaxfront.fitting.column import SMALL_TABLE, Column, Fit, exact_job
+from jaxfront.fitting.averaging import Laplace, averaged, laplace, probabilities
+from jaxfront.fitting.column import SMALL_TABLE, SUBSET, Column, Fit, exact_job
 from jaxfront.fitting.large import extend, with_few_points
-from jaxfront.fitting.links import log_jacobian
-from jaxfront.fitting.priors import other_starts
+from jaxfront.fitting.priors import NOISE, READING, SIGNAL, other_starts
+from jaxfront.fitting.screening import screened
+from jaxfront.fitting.structures import Structures
 
-_SUBSET = 256
 _MIDDLE = 1024
+_FEW_SETTINGS = 50
 _CLOSE = 5.0  # nats of evidence that a subset cannot be trusted to tell apart
+_SMOOTHER = 1.0  # nats by which the squared exponential must beat the average of the Matérn structures
 
 
 class Trial(NamedTuple):
@@ -22,50 +27,148 @@ class Trial(NamedTuple):
 
     link: Link
     kernel: int
+    prior: Prior
     start: np.ndarray
 
 
-def fit_process(
-    column: Column, links: Sequence[Link], kernels: Sequence[int], earlier: np.ndarray | None
-) -> Steps[Fit]:
-    """The best process for all rows of `column`. `earlier` hyperparameters, if any, are where the search starts."""
-    n, prior = len(column.y), column.prior
-    start = prior.mean if earlier is None else np.clip(earlier, prior.lower, prior.upper)
-    if n > SMALL_TABLE and earlier is not None:
-        trials = [Trial(links[0], kernels[0], start)]
+class Process(NamedTuple):
+    """The fit of all of a column's settings, and the structures behind it."""
+
+    fit: Fit
+    members: tuple[Laplace, ...]
+    evidence: float  # of all the structures that were tried, each as likely as the others
+
+
+class Choices(NamedTuple):
+    """What a column's process may be. The first link and the first kernel are the likeliest."""
+
+    links: Sequence[Link]
+    kernels: Sequence[int]
+    structures: Structures
+    earlier: np.ndarray | None  # the θ of an earlier fit, where the search starts
+    screen_from: int  # the number of parameters from which idle ones are looked for
+
+
+def fit_process(column: Column, choices: Choices) -> Steps[Process]:
+    """The best process for all settings of `column`."""
+    if len(column.x) <= SMALL_TABLE:
+        return (yield from _fit_small(column, choices))
+    return _alone((yield from _fit_large(column, choices)))
+
+
+def _alone(fit: Fit) -> Process:
+    member = laplace(fit.prior, fit.trained)
+    return Process(fit, (member,), member.evidence)
+
+
+def refit_process(column: Column, process: Process) -> Steps[Process]:
+    """`process` again with its link, kernel and structures, after a change to the noise of `column`."""
+    fit = process.fit
+    if len(column.x) > SMALL_TABLE:
+        return _alone((yield from _from_trials(column, [Trial(fit.link, fit.kernel, fit.prior, fit.trained.theta)])))
+    trials = [Trial(fit.link, fit.kernel, member.prior, member.mode) for member in process.members]
+    return (yield from _average(column, (yield from _run(column, trials, len(column.x)))))
+
+
+def _fit_small(column: Column, choices: Choices) -> Steps[Process]:
+    fits = yield from _search(column, choices, len(column.x))
+    # The best optimum of each kernel and structure. Structures can be averaged only under one kernel.
+    fits = list({(fit.kernel, id(fit.prior)): fit for fit in reversed(fits)}.values())
+    totals = {fit.kernel: -np.inf for fit in fits}
+    for fit in fits:
+        totals[fit.kernel] = np.logaddexp(totals[fit.kernel], laplace(fit.prior, fit.trained).evidence)
+    kernel = max(totals, key=lambda k: totals[k] + _SMOOTHER * (k == MATERN52))
+    return (yield from _average(column, [fit for fit in fits if fit.kernel == kernel]))
+
+
+def _average(column: Column, fits: list[Fit]) -> Steps[Process]:
+    """One process from `fits` of several structures, under one link and kernel."""
+    members = [laplace(fit.prior, fit.trained) for fit in fits]
+    weights = probabilities(members)
+    best = fits[weights.argmax()]
+    prior = averaged(members)
+    (fit,) = yield from _run(column, [Trial(best.link, best.kernel, prior, prior.mean)], len(column.x))
+    return Process(
+        fit=fit._replace(trained=fit.trained._replace(status=best.trained.status)),
+        members=tuple(member for member, weight in zip(members, weights, strict=True) if weight),
+        evidence=np.logaddexp.reduce([member.evidence for member in members]) - np.log(len(members)),
+    )
+
+
+def _fit_large(column: Column, choices: Choices) -> Steps[Fit]:
+    prior = choices.structures.plain()
+    if choices.earlier is not None:
+        trials = [Trial(choices.links[0], choices.kernels[0], prior, choices.earlier)]
     else:
-        count = n if n <= SMALL_TABLE else _SUBSET
-        fits = yield from _try(column, [Trial(link, kernels[0], start) for link in links], count)
+        fits = yield from _search(column, choices, SUBSET)
         best = fits[0]
-        trials = [Trial(best.link, kernel, best.trained.theta) for kernel in kernels[1:]]
-        starts = (
-            other_starts(prior) if (count < 50 and earlier is None) or _unexplained(column, best, count) > 0.5 else []
-        )
-        # Refits would otherwise stay in the optimum that the first few rows suggested.
-        starts += [prior.mean] * (earlier is not None)
-        trials += [Trial(best.link, kernels[-1], theta) for theta in starts]
-        fits = yield from _try(column, trials, count, [best])
-        if count == n:
-            return fits[0]
-        rivals = [fit for fit in fits if fit.trained.loss < fits[0].trained.loss + _CLOSE]
-        trials = list({fit.kernel: Trial(fit.link, fit.kernel, fit.trained.theta) for fit in rivals[::-1]}.values())
-        if _unexplained(column, fits[0], count) > 0.5:
+        rivals = {fit.kernel: fit for fit in reversed(fits) if fit.trained.loss < best.trained.loss + _CLOSE}
+        trials = [Trial(fit.link, fit.kernel, prior, fit.trained.theta) for fit in rivals.values()]
+        if _unexplained(column, best, SUBSET) > 0.5:
             # What looks like noise in a few rows may be detail that more rows resolve.
-            trials += [Trial(best.link, fits[0].kernel, other_starts(prior)[0])]
-        if len(trials) == 1 and (sparse := (yield from with_few_points(column, fits[0], count))):
+            trials.append(Trial(best.link, best.kernel, prior, other_starts(prior)[0]))
+        if len(trials) == 1 and (sparse := (yield from with_few_points(column, best, SUBSET))):
             return sparse
+    return (yield from _from_trials(column, trials, choices.screen_from))
+
+
+def _from_trials(column: Column, trials: Sequence[Trial], screen_from: int | None = None) -> Steps[Fit]:
+    """The fit of a large table that starts from the best of `trials`."""
+    n = len(column.x)
     count = n if n <= 1.25 * _MIDDLE else _MIDDLE
-    fits = yield from _try(column, trials, count)
-    return (yield from extend(column, fits[0], count))
+    fits = yield from _run(column, trials, count)
+    best = _ranked(column, fits, count)[0]
+    if screen_from is not None:
+        best = yield from screened(column, best, count, screen_from)
+    return (yield from extend(column, best, count))
 
 
-def _try(column: Column, trials: Sequence[Trial], count: int, others: Sequence[Fit] = ()) -> Steps[list[Fit]]:
-    """Fits of `trials` to the first `count` rows, and `others`, best first."""
-    results = yield [exact_job(column.rows(t.link, count), column.prior, t.kernel, t.start) for t in trials]
-    fits = [*others, *(Fit(t.link, t.kernel, *result) for t, result in zip(trials, results, strict=True))]
-    if len(fits) > 1:
-        fits.sort(key=lambda fit: fit.trained.loss - log_jacobian(fit.link, column.y[:count]))
-    return fits
+def _search(column: Column, choices: Choices, count: int) -> Steps[list[Fit]]:
+    """Fits of the first `count` settings under the best link, best first."""
+    plain = choices.structures.plain()
+    start = plain.mean if choices.earlier is None else choices.earlier
+    fits = yield from _run(column, [Trial(link, choices.kernels[0], plain, start) for link in choices.links], count)
+    best = _ranked(column, fits, count)[0]
+    if count == len(column.x):
+        best = yield from screened(column, best, count, choices.screen_from)
+        plain = best.prior
+
+    starts = []
+    if (count < _FEW_SETTINGS and choices.earlier is None) or _unexplained(column, best, count) > 0.5:
+        starts += other_starts(plain)
+    if choices.earlier is not None:
+        # Refits would otherwise stay in the optimum that the first few rows suggested.
+        starts.append(plain.mean)
+    trials = [Trial(best.link, kernel, plain, best.trained.theta) for kernel in choices.kernels[1:]]
+    trials += [Trial(best.link, max(choices.kernels), plain, theta) for theta in starts]
+    trials += [
+        Trial(best.link, MATERN52, prior, _with_noise_of(best, prior)) for prior in choices.structures.trends(plain)
+    ]
+    return _ranked(column, [best, *(yield from _run(column, trials, count))], count)
+
+
+def _with_noise_of(fit: Fit, prior: Prior) -> np.ndarray:
+    """A start for another structure's `prior`, which takes over the noise that `fit` has found."""
+    theta = fit.trained.theta
+    start = prior.mean.copy()
+    start[READING] = theta[READING]
+    start[NOISE] = max(theta[SIGNAL] + theta[NOISE], -8) - start[SIGNAL]
+    return start
+
+
+def _run(column: Column, trials: Sequence[Trial], count: int) -> Steps[list[Fit]]:
+    """The fits of `trials` to the first `count` settings."""
+    rows = {link: column.rows(link, count) for link in {trial.link for trial in trials}}
+    results = yield [exact_job(rows[t.link], t.prior, t.kernel, t.start) for t in trials]
+    return [Fit(t.link, t.kernel, t.prior, *result) for t, result in zip(trials, results, strict=True)]
+
+
+def _ranked(column: Column, fits: list[Fit], count: int) -> list[Fit]:
+    if len({fit.link for fit in fits}) == 1:
+        return sorted(fits, key=lambda fit: fit.trained.loss)
+    return sorted(
+        fits, key=lambda fit: -laplace(fit.prior, fit.trained).evidence - column.log_jacobian(fit.link, count)
+    )
 
 
 def _unexplained(column: Column, fit: Fit, count: int) -> float:

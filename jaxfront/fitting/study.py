@@ -6,20 +6,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxfront.core.covariance import MATERN52, SE
 from jaxfront.core.formula import Formula
 from jaxfront.execution.batching import Steps, drive
 from jaxfront.execution.devices import with_float64
 from jaxfront.execution.precision import choose_precision
+from jaxfront.fitting.failures import fit_failures, highest_risk
 from jaxfront.fitting.formulas import parameter_formula, trace_formula
+from jaxfront.fitting.markers import without_failures
 from jaxfront.fitting.measurements import checked_limits, checked_measurements, checked_noise, per_output_noise
 from jaxfront.fitting.options import FitOptions, constraints_in
-from jaxfront.fitting.outputs import Recipe, fit_output
+from jaxfront.fitting.outputs import Measurements, fit_output
+from jaxfront.fitting.process import Earlier, Recipe
+from jaxfront.fitting.replicates import setting_numbers
 from jaxfront.interface.arguments import count, one_of
 from jaxfront.interface.sizes import MAX_OUTPUTS, within
-from jaxfront.model.model import KERNELS, Model, Output, checked_model
+from jaxfront.model.model import FAILURE_RISK, KERNELS, Model, Output, checked_model
 from jaxfront.model.predict import exact_values
 from jaxfront.model.specification import column_constraints
-from jaxfront.space.constraints import Constraint, checked_constraints
+from jaxfront.space.constraints import checked_constraints
 from jaxfront.space.names import per_name, position
 from jaxfront.space.parameters import Categorical
 from jaxfront.space.space import Space
@@ -30,6 +35,7 @@ class Study(NamedTuple):
 
     model: Model
     computations: list[Steps[Output]]
+    any_failed: bool  # if so, the last computation gives the risk of failure
 
 
 def plan_study(
@@ -47,41 +53,46 @@ def plan_study(
     """Check the `options`, none of which is missing, against `settings` (n, d) and the other `columns` (n,)."""
     if not objectives:
         raise ValueError("There is no objective; expected at least one.")
-    kernel = one_of(options["kernel"], ("auto", *KERNELS), "kernel")
-    kernels = (0, 1) if kernel == "auto" else (KERNELS.index(kernel),)
-    search_link = one_of(options["link"], ("auto", "identity"), "link") == "auto"
-    precision = choose_precision(options["precision"])
-    seed = count(options["seed"], "seed", 2**63 - 1, least=0)
-    constraints: Sequence[Constraint] = constraints_in(options)
-
-    formulas = {name: _own_formula(space, name) for name in objectives if name in space.names}
-    for name, function in (options["known"] or {}).items():
-        name = objectives[position(name, objectives, "known")]
-        formulas[name] = trace_formula(name, function, space)
-    constraints = checked_constraints(constraints, space, [*objectives, *columns])
-    constrained = column_constraints(space, constraints).names
-    names = [*dict.fromkeys([*objectives, *constrained])]
-    within(
-        len(names),
-        MAX_OUTPUTS,
-        "objectives and constrained columns",
-        "Each row is one setting: is y transposed?",
-    )
+    if start is not None and checked_model(start).parameters != space.names:
+        raise ValueError(f"start is a model of {list(start.parameters)}, but the parameters are {list(space.names)}.")
+    common = _common_recipe(options)
+    formulas = _formulas(space, objectives, options)
+    constraints = checked_constraints(constraints_in(options), space, [*objectives, *columns])
+    names = [*dict.fromkeys([*objectives, *column_constraints(space, constraints).names])]
+    within(len(names), MAX_OUTPUTS, "objectives and constrained columns", "Each row is one setting: is y transposed?")
     limits = dict(zip(names, per_name(options["limits"], names, "limits"), strict=True))
     noise_std = dict(zip(names, per_output_noise(options["noise_std"], names, len(settings)), strict=True))
-
     labels = np.arange(len(settings)) if row_labels is None else np.array(row_labels, int)
-    values = {name: _exact_values(name, formula, settings, labels) for name, formula in formulas.items()}
-    modelled, notes = [name for name in names if name not in formulas], list(notes)
-    features, computations = space.encode(settings), []
-    for name in modelled:
-        values[name] = checked_measurements(name, columns[name], labels)
-        ends = checked_limits(name, limits[name], values[name], labels, notes)
-        noise = checked_noise(name, noise_std[name], columns, len(settings))
-        recipe = Recipe(
-            name, kernels, search_link, options["calibrate"], ends, noise, _earlier(start, name, space), precision, seed
+
+    notes = list(notes)
+    modelled = [name for name in names if name not in formulas]
+    values, failed = without_failures({name: columns[name] for name in modelled}, options["failed"], notes)
+    values = {name: checked_measurements(name, column, labels) for name, column in values.items()}
+
+    features = space.encode(settings)
+    table = Measurements(space.encoding, features, setting_numbers(features), y=np.zeros(0))
+    computations = []
+    for name, y in values.items():
+        recipe = common._replace(
+            name=name,
+            limits=checked_limits(name, limits[name], y, labels, notes),
+            noise_std=checked_noise(name, noise_std[name], columns, len(settings)),
+            earlier=_earlier(start, name, space),
         )
-        computations.append(fit_output(space.encoding, features, values[name], recipe))
+        if recipe.noise == "varying" and not recipe.learn_noise:
+            raise ValueError(f"noise='varying', but noise_std states all the noise of {name!r}. Drop one of them.")
+        computations.append(fit_output(table._replace(y=y), recipe))
+    if any_failed := bool(np.any(failed)):
+        succeeded = np.isfinite([*values.values()]).any(axis=0) & ~failed
+        if not succeeded.any():
+            raise ValueError("Every run is marked as failed, in one column or another; expected some that succeeded.")
+        outcome = np.select([failed, succeeded], [1.0, 0.0], np.nan)
+        recipe = common._replace(earlier=_earlier(start, FAILURE_RISK, space))
+        computations.append(fit_failures(table._replace(y=outcome), recipe))
+        runs = "1 run" if failed.sum() == 1 else f"{failed.sum():,} runs"
+        notes.append(f"{runs} failed. Fronts and suggestions keep out of where runs are likely to fail.")
+
+    values |= {name: _exact_values(name, formula, settings, labels) for name, formula in formulas.items()}
     model = Model(
         space=space,
         objectives=tuple(objectives),
@@ -92,10 +103,18 @@ def plan_study(
         outputs=(),
         sources=tuple(formulas[name] if name in formulas else modelled.index(name) for name in objectives),
         constraints=tuple(constraints),
-        precision=precision,
+        precision=common.precision,
         notes=tuple(notes),
+        options={
+            "kernel": options["kernel"],
+            "link": options["link"],
+            "calibrate": common.calibrate,
+            "noise": common.noise,
+            "outliers": options["outliers"],
+            "seed": common.seed,
+        },
     )
-    return Study(model, computations)
+    return Study(model, computations, any_failed)
 
 
 def fit_studies(studies: Sequence[Study]) -> list[Model | Exception]:
@@ -110,18 +129,48 @@ def fit_studies(studies: Sequence[Study]) -> list[Model | Exception]:
     # A float32 model is fitted in float64 too, with more noise, so that its weights do not cancel.
     with with_float64():
         results = iter(drive([guarded(c) for study in studies for c in study.computations], "Fitting"))
-    models: list[Model | Exception] = []
-    for study in studies:
-        outputs: list[Any] = [next(results) for _ in study.computations]
-        errors = [output for output in outputs if isinstance(output, Exception)]
-        models.append(errors[0] if errors else replace(study.model, outputs=tuple(outputs)))
-    return models
+    return [_finished(study, [next(results) for _ in study.computations]) for study in studies]
 
 
-def _own_formula(space: Space, name: str) -> Formula:
-    if isinstance(space[name], Categorical):
-        raise ValueError(f"{name!r} is a category, so it cannot be an objective. Give its labels values with known=.")
-    return parameter_formula(space.names.index(name))
+def _finished(study: Study, results: list[Output | Exception]) -> Model | Exception:
+    outputs = []
+    for result in results:
+        if isinstance(result, Exception):
+            return result
+        outputs.append(result)
+    risk = highest_risk(outputs[-1]) if study.any_failed else None
+    return replace(study.model, outputs=tuple(outputs), highest_risk=risk)
+
+
+def _common_recipe(options: FitOptions) -> Recipe:
+    """The checked options that hold for every column."""
+    kernel = one_of(options["kernel"], ("auto", *KERNELS), "kernel")
+    return Recipe(
+        kernels=(SE, MATERN52) if kernel == "auto" else (KERNELS.index(kernel),),
+        search_link=one_of(options["link"], ("auto", "identity"), "link") == "auto",
+        calibrate=bool(options["calibrate"]),
+        noise=one_of(options["noise"], ("auto", "constant", "varying"), "noise"),
+        keep_outliers=one_of(options["outliers"], ("drop", "keep"), "outliers") == "keep",
+        precision=choose_precision(options["precision"]),
+        seed=count(options["seed"], "seed", 2**63 - 1, least=0),
+    )
+
+
+def _formulas(space: Space, objectives: Sequence[str], options: FitOptions) -> dict[str, Formula]:
+    """The objectives that need no model: parameters, and those that are `known`."""
+    formulas = {}
+    for name in objectives:
+        if name not in space.names:
+            continue
+        if isinstance(space[name], Categorical):
+            raise ValueError(
+                f"{name!r} is a category, so it cannot be an objective. Give its labels values with known=."
+            )
+        formulas[name] = parameter_formula(space.names.index(name))
+    for given, function in (options["known"] or {}).items():
+        name = objectives[position(given, objectives, "known")]
+        formulas[name] = trace_formula(name, function, space)
+    return formulas
 
 
 def _exact_values(name: str, formula: Formula, settings: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -134,13 +183,21 @@ def _exact_values(name: str, formula: Formula, settings: np.ndarray, labels: np.
     return values
 
 
-def _earlier(start: Model | None, name: str, space: Space) -> Output | None:
-    """The output of `start` called `name`, with its length scales in the features of `space`."""
+def _earlier(start: Model | None, name: str, space: Space) -> Earlier | None:
+    """What `start` found for the column `name`, with its length scales in the features of `space`."""
     if start is None:
         return None
-    if checked_model(start).parameters != space.names:
-        raise ValueError(f"start is a model of {list(start.parameters)}, but the parameters are {list(space.names)}.")
+    output = next((output for output in start.outputs if output.name == name), None)
+    if output is None or not output.link.scale:
+        return None
+    posterior = output.posterior
     old, new = (s.encoding.span[s.encoding.first] for s in (start.space, space))
-    shift = np.log(np.where(old > 0, old, 1) / np.where(new > 0, new, 1))
-    moved = (o._replace(theta=o.theta + np.pad(shift, (0, 3))) for o in start.outputs if o.name == name)
-    return next(moved, None)
+    stretch = np.where(old > 0, old, 1) / np.where(new > 0, new, 1)
+    return Earlier(
+        link=output.link,
+        kernel=int(posterior.kernel),
+        lengthscale=posterior.lengthscale[start.space.encoding.first] * stretch,
+        variance=float(posterior.variance),
+        noise=output.noise.variance,
+        constant=float(posterior.constant),
+    )

@@ -6,21 +6,33 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxfront.core.likelihood import HeldOut, Hyper, Rows, exact_posterior, noise_variance, solve
+from jaxfront.core.likelihood import HeldOut, Hyper, Rows, exact_posterior, solve
 from jaxfront.core.link import identity_link
 from jaxfront.core.minimize import CONVERGED
 from jaxfront.core.posterior import Posterior
 from jaxfront.core.training import Trained, unpack
 from jaxfront.execution.tiling import run
-from jaxfront.fitting.calibration import Calibration
 from jaxfront.fitting.column import Column, Fit
+from jaxfront.fitting.held_out import closed_form
 from jaxfront.fitting.outputs import make_output
-from jaxfront.fitting.priors import make_prior
+from jaxfront.fitting.priors import NOISE, NOISE_FLOOR, READING, make_prior, pinned
+from jaxfront.fitting.process import Learned, Recipe
+from jaxfront.fitting.selection import Process
+from jaxfront.fitting.structures import make_structures
 from jaxfront.model.model import KERNELS, Model
 from jaxfront.space.region import make_region
 from jaxfront.space.space import Space, default_names
 
 _ROWS = 20
+_PLAIN = Recipe(
+    kernels=(),
+    search_link=False,
+    calibrate=False,
+    noise="constant",
+    keep_outliers=True,
+    precision="float64",
+    seed=0,
+)
 
 
 def synthetic_model(
@@ -28,17 +40,29 @@ def synthetic_model(
 ) -> Model:
     """A model with an objective for each of `kernels`, drawn from its own prior. It counts as predictable."""
     settings = make_region(space).sample(_ROWS, seed)
-    rng, names = np.random.default_rng(seed), default_names("y", len(kernels))
-    x, (shortest, longest) = space.encode(settings), np.log(lengthscales)
-    prior, outputs = make_prior(space.encoding, x, learn_noise=True, precision="float64"), []
+    rng = np.random.default_rng(seed)
+    names = default_names("y", len(kernels))
+    x = space.encode(settings)
+    floor = NOISE_FLOOR["float64"]
+    plain = make_prior(space.encoding, x, learn_noise=True, replicated=False, floor=floor)
+    shortest, longest = np.log(lengthscales)
+    structures = make_structures(plain, space.encoding, x, trends=False)
+    each = np.arange(_ROWS)
+    outputs = []
     for name, kernel in zip(names, map(KERNELS.index, kernels), strict=True):
-        theta = np.array([*rng.uniform(shortest, longest, len(space.names)), 0, rng.uniform(-14, -4), 0])
-        hyper, white = unpack(theta, prior), Rows(x, rng.standard_normal(_ROWS), np.zeros(_ROWS), np.ones(_ROWS, bool))
-        y, posterior, held_out = run(_drawn, hyper, white, kernel, precision="float64")
-        fit = Fit(identity_link(0.0, 1.0), kernel, Trained(theta, 0.0, None, 0, CONVERGED), held_out, posterior)
-        plain = Calibration(gain=1.0, floor=0.0, noise=noise_variance(hyper, white), tails=np.inf, rate=0.0)
-        output = make_output(name, y, np.arange(_ROWS), Column(x, y, white.noise, prior), fit, held_out, plain)
-        outputs.append(output._replace(predictable=True))
+        theta = plain.mean.copy()
+        theta[:READING] = rng.uniform(shortest, longest, len(space.names))
+        theta[NOISE] = rng.uniform(-14, -4)
+        prior = pinned(plain, slice(None), theta)
+        white = Rows(x=x, y=rng.standard_normal(_ROWS), noise=np.full(_ROWS, floor), mask=np.ones(_ROWS, bool))
+        y, posterior, held_out = run(_drawn, unpack(theta, prior), white, kernel, precision="float64")
+
+        trained = Trained(theta=theta, loss=0.0, curvature=prior.precision, evaluations=0, status=CONVERGED)
+        fit = Fit(identity_link(0.0, 1.0), kernel, prior, trained, held_out, posterior)
+        column = Column(x=x, level=np.ones(_ROWS), setting=each, y=y, noise_std=np.zeros(_ROWS), floor=floor)
+        learned = Learned(column, Process(fit, members=(), evidence=0.0), structures, level=None, limits=_PLAIN.limits)
+        validation = closed_form(column, fit)
+        outputs.append(make_output(y, each, learned, validation, _PLAIN._replace(name=name), predictable=True))
     return Model(
         space=space,
         objectives=names,

@@ -1,18 +1,33 @@
-"""The rules for when a fitted process may be believed at all, and where."""
+"""Whether a fitted process may be believed at all, how far, and where."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from jaxfront.core.likelihood import HeldOut, Rows
+from jaxfront.core.doubt import Doubt
+from jaxfront.core.likelihood import noise_variance
 from jaxfront.core.link import Link, to_latent, to_user
 from jaxfront.core.support import Support
-from jaxfront.execution.padding import pad
-from jaxfront.fitting.calibration import Calibration
-from jaxfront.fitting.column import Fit
+from jaxfront.execution.batching import Steps
+from jaxfront.fitting.averaging import Laplace, estimation_gain, laplace
+from jaxfront.fitting.column import SMALL_TABLE, Column, Fit, exact_job
+from jaxfront.fitting.selection import Process
+from jaxfront.fitting.structures import Structures
 from jaxfront.model.tolerance import TOLERANCE_SHARE
 
-_WATCHED_ROWS = 8
-_OUTLYING = 3.5  # held-out standard deviations, beyond which a row contradicts its neighbours
-_PULL = 0.5  # standard deviations of the measurements, by which one such row may move a prediction
+_DECISIVE = 15.0  # nats
+# Pure noise reaches these odds about once in a hundred tables.
+_ODDS = 2.0
+_ODDS_PER_SETTING = 0.2
+_LINES = 0.25  # their prior probability, beside the three structures of the fit
+
+# The next six were set on the fronts of `bench.intervals`.
+_OPTIMISM = (1.25, 10.0)
+_FEW_PARAMETERS = 2.8
+_CEILING = 1.3  # times the variance of a held-out error
+_NEGLIGIBLE = 0.03  # a latent standard deviation to which any doubt may widen
+_EXTRAPOLATION = 0.15
+_EXACT = 0.005  # a held-out error below which a model, as of a linear cost, has earned trust beyond its rows
 
 
 def r_squared(measured: np.ndarray, predicted: np.ndarray) -> float:
@@ -23,38 +38,64 @@ def r_squared(measured: np.ndarray, predicted: np.ndarray) -> float:
     return float(1 - np.mean(((measured - predicted) / extent) ** 2) / np.var((measured - measured[0]) / extent))
 
 
-def is_predictable(rows: Rows, held_out: HeldOut) -> bool:
-    """Whether the latent held-out R² is more than pure noise reaches 99 times in 100."""
-    return r_squared(rows.y, held_out.mean) > min(0.05 + 6 / len(rows.y), 0.8)
+def is_predictable(column: Column, process: Process, held_out: np.ndarray, structures: Structures) -> Steps[bool]:
+    """Whether the evidence favours an effect of the parameters over noise alone.
+
+    The `held_out` predictions (n,) estimate the evidence where it is decisive or the table is large. In a small
+    design they are extrapolations, and would deny real effects.
+    """
+    fit = process.fit
+    rows = column.rows(fit.link)
+    n = len(rows.y)
+    if n < 2:
+        return False
+    log_odds = -n / 2 * np.log(max(1 - r_squared(rows.y, held_out), 1e-12))
+    if n <= SMALL_TABLE and log_odds < _DECISIVE:
+        flats = structures.flats()
+        priors = [*flats, *structures.lines(flats[-1])]
+        results = yield [exact_job(rows, prior, fit.kernel, prior.mean, keep=1) for prior in priors]
+        evidence = [laplace(prior, *result).evidence for prior, result in zip(priors, results, strict=True)]
+        # Lines predict worse than the other structures, but they are what shows a weak effect soonest.
+        effect = max([process.evidence, *(np.array(evidence[len(flats) :]) + np.log(_LINES))])
+        log_odds = effect - max(evidence[: len(flats)])
+    return bool(log_odds > np.log(max(_ODDS, _ODDS_PER_SETTING * n)))
 
 
-def make_support(
-    fit: Fit, rows: Rows, noise: np.ndarray, held_out: HeldOut, calibration: Calibration, limits: tuple[float, float]
-) -> tuple[Support, np.ndarray]:
-    """The support of `fit`, with its fitted `noise` (n,), once it is calibrated; and which rows it watches."""
-    n, skill = len(rows.y), r_squared(rows.y, held_out.mean)
-    residual, variance = rows.y - fit.held_out.mean[:n], fit.held_out.variance[:n]
-    # The fitted process may be as uncertain as the tolerance, or as it was at nine held-out rows in ten.
-    tolerance = max(TOLERANCE_SHARE**2, np.median(noise))
-    usual = calibration.gain * max(tolerance, np.quantile(variance, 0.9)) + calibration.floor
-    # A model that predicted those rows badly must stay nearer to them, by its explained over unexplained variance.
-    believed = min(usual, calibration.floor + max(tolerance, skill / max(1 - skill, 1e-9) / 2))
+def make_doubt(column: Column, fit: Fit, members: Sequence[Laplace], parameters: int) -> Doubt:
+    """What the variance of `fit` leaves out, given the `members` behind it and how many `parameters` can be moved."""
+    rows = column.rows(fit.link)
+    variance = fit.held_out.variance[: len(rows.y)]
+    noise = noise_variance(fit.hyper, rows)
+    gain = estimation_gain(members, variance, noise)
+    error = np.mean(gain * variance + noise)
+    return Doubt(
+        gain=gain,
+        optimism=np.clip((parameters / _FEW_PARAMETERS) ** 3, *_OPTIMISM),
+        ceiling=max(_CEILING * error, _NEGLIGIBLE**2),
+        low=rows.y.min(),
+        high=rows.y.max(),
+        rate=_EXTRAPOLATION * min(np.sqrt(error) / _EXACT, 1),
+    )
 
-    scores = np.abs(rows.y - held_out.mean) / np.sqrt(held_out.variance + noise)
-    # Among few rows each one brings news, so it takes more to be a contradiction.
-    watched = np.argpartition(-scores, min(_WATCHED_ROWS, n) - 1)[:_WATCHED_ROWS]
-    surprise = np.where(scores > _OUTLYING * (1 + 20 / n), residual / (noise * calibration.gain), 0)[watched]
 
-    support = Support(
-        variance=np.asarray(believed),
-        rows=pad(rows.x[watched], _WATCHED_ROWS),
-        surprise=pad(surprise, _WATCHED_ROWS),
-        floor=np.asarray(calibration.floor),
-        pull=np.asarray(max(_PULL, np.sqrt(tolerance))),
+def make_support(column: Column, fit: Fit, limits: tuple[float, float]) -> Support:
+    """Where the doubt of `fit` is small against what it explains.
+
+    The doubt may be what it was at nine held-out settings in ten, but no more than the variance of the fitted values.
+    A doubt below the tolerance never matters.
+    """
+    rows = column.rows(fit.link)
+    n = len(rows.y)
+    mean = fit.held_out.mean[:n]
+    variance = fit.held_out.variance[:n]
+    noise = noise_variance(fit.hyper, rows)
+    explained = np.var(mean + (rows.y - mean) * variance / (variance + noise))
+    usual = max(np.quantile(variance, 0.9), np.median(noise), TOLERANCE_SHARE**2)
+    return Support(
+        variance=np.asarray(max(min(usual, explained), TOLERANCE_SHARE**2)),
         low=_believed_end(fit.link, rows.y.min(), limits[0], -1),
         high=_believed_end(fit.link, rows.y.max(), limits[1], 1),
     )
-    return support, pad(watched, _WATCHED_ROWS)
 
 
 def _believed_end(link: Link, last: float, limit: float, side: int) -> np.ndarray:

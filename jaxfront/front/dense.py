@@ -15,7 +15,7 @@ from jaxfront.interface.display import Displayed, frame, named
 from jaxfront.interface.sizes import MAX_FRONT
 from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model, checked_model
-from jaxfront.model.specification import column_constraints, columns_of
+from jaxfront.model.specification import columns_of, specification_of
 from jaxfront.model.support import reasons, survey
 from jaxfront.model.validation import held_out_prediction
 from jaxfront.space.region import Region, make_region
@@ -137,6 +137,8 @@ def front_in(model: Model, region: Region, *, size: int = 1000, seed: int = 0) -
         front = replace(front, notes=(note, *front.notes))
     if not len(front):
         wanted = " and ".join(map(str, model.constraints))
+        if model.failed.any():
+            wanted = " and ".join(filter(None, [wanted, "a low risk of failure"]))
         if not wanted:
             raise ValueError("No setting was found at which every formula has a value. Narrow the space.")
         advice = "Try region='bounds', or relax them." if region.supported_only else "Relax them."
@@ -156,7 +158,7 @@ def starting_features(model: Model) -> np.ndarray:
     if len(model.y) <= _STARTING_ROWS:
         return model.space.encode(np.unique(model.settings, axis=0))
     stride = -(-len(model.y) // _STARTING_ROWS)
-    best = front_rows(model.y[:20_000] * model.sign, 256)
+    best = front_rows(model.y_used[:20_000] * model.sign, 256)
     return model.space.encode(np.concatenate([model.settings[::stride], model.settings[best]]))
 
 
@@ -185,7 +187,7 @@ def _front_among(model: Model, settings: np.ndarray, size: int, *, supported_onl
     y = seen.prediction.mean
     columns = {output.name: to_user(output.link, seen.latent_mean[:, k]) for k, output in enumerate(model.outputs)}
     columns |= named(model.objectives, y)
-    allowed = column_constraints(model.space, model.constraints).holds(columns, len(y))
+    allowed = specification_of(model).holds(columns, len(y))
     if supported_only:
         allowed &= seen.supported
     rows = front_rows(np.where(allowed[:, None], y * model.sign, np.nan), size)
@@ -210,7 +212,7 @@ def measured_front(model: Model) -> Front:
 
 def measured_front_in(model: Model, region: Region) -> Front:
     """`measured_front` of the rows that `region` admits."""
-    rows = front_rows(np.where(feasible_rows(model, region)[:, None], model.y * model.sign, np.nan), len(model.y))
+    rows = front_rows(np.where(feasible_rows(model, region)[:, None], model.y_used * model.sign, np.nan), len(model.y))
     seen = survey(model, model.settings[rows])
     return Front(
         space=model.space,
@@ -229,5 +231,5 @@ def measured_front_in(model: Model, region: Region) -> Front:
 def feasible_rows(model: Model, region: Region) -> np.ndarray:
     """(n,) whether `region` admits each row, and its measurements meet the constraints on columns."""
     measured = {name: column.values for name, column in columns_of(model).items()}
-    specification = column_constraints(model.space, model.constraints)
+    specification = specification_of(model)
     return region.admits(model.settings) & specification.holds(measured, len(model.y))

@@ -9,16 +9,17 @@ import numpy as np
 from jax import Array
 from scipy.special import ndtri
 
+from jaxfront.core.doubt import Doubt, extrapolation_std, widened
 from jaxfront.core.linalg import Field
 from jaxfront.core.paths import Paths, conditioning, draw_paths, queried_paths, spectrum
 from jaxfront.core.posterior import Posterior, query
 from jaxfront.core.refinement import Starts, Walls, refine
-from jaxfront.core.surrogate import Extrapolation, extrapolation_std, objective_values
+from jaxfront.core.surrogate import objective_values
 from jaxfront.execution import devices
 from jaxfront.execution.tiling import map_rows, resident, run
 from jaxfront.front.goal import Goal, make_goal
 from jaxfront.front.search import Population, evaluate_problem
-from jaxfront.model.model import Model
+from jaxfront.model.model import Model, Output
 from jaxfront.space.sobol import sobol
 
 # Sharing waves makes a batch's values at common points one matrix product. Each batch has new ones, so the error of
@@ -41,11 +42,11 @@ class DrawnGoal:
         goal = self.goal
         surrogate = goal.surrogate
 
-        def drawn(posterior: Posterior, paths: Paths, extrapolation: Extrapolation, beyond: Array) -> Array:
+        def drawn(posterior: Posterior, paths: Paths, doubt: Doubt, beyond: Array) -> Array:
             at = query(posterior, x)
-            return queried_paths(at, paths) + beyond * extrapolation_std(extrapolation, at.mean())
+            return queried_paths(at, paths) + beyond * extrapolation_std(doubt, at.mean())
 
-        latents = [*map(drawn, surrogate.posteriors, self.paths, surrogate.extrapolations, self.beyond)]
+        latents = [*map(drawn, surrogate.posteriors, self.paths, surrogate.doubts, self.beyond)]
         return goal.sign * objective_values(surrogate, x, latents), goal.constraint_margins(x, latents)
 
 
@@ -54,6 +55,7 @@ class Draws(NamedTuple):
 
     amplitudes: tuple[Field, ...]  # (k,) as in `Paths`
     weights: tuple[Field, ...]  # (k,)
+    coefficients: tuple[Field, ...]  # (k,)
     beyond: Field  # (BATCH, k)
 
 
@@ -94,7 +96,7 @@ def draw_batches(model: Model, draws: int, seed: int) -> Iterator[DrawBatch]:
     More draws with the same seed begin with the same ones.
     """
     goal = resident(make_goal(model, supported=False), model.precision)
-    posteriors = model.surrogate.posteriors
+    posteriors = [_widened(output) for output in model.outputs]
     common = [run(conditioning, posterior, precision=model.precision) for posterior in posteriors]
     for start in range(0, draws, BATCH):
         rng = np.random.default_rng([seed, start])
@@ -105,10 +107,13 @@ def draw_batches(model: Model, draws: int, seed: int) -> Iterator[DrawBatch]:
             waves = spectrum(posterior.kernel, residue, unit[:, 0], ndtri(unit[:, 1:]))
             wave_noise = rng.standard_normal((BATCH, 2, _WAVES))
             centre_noise = rng.standard_normal((BATCH, centres))
-            paths.append(run(draw_paths, posterior, slack, waves, wave_noise, centre_noise, precision=model.precision))
+            trend_noise = posterior.trend and rng.standard_normal((BATCH, len(posterior.trend.amplitudes)))
+            noises = wave_noise, centre_noise, trend_noise
+            paths.append(run(draw_paths, posterior, slack, waves, *noises, precision=model.precision))
         own = Draws(
             amplitudes=tuple(path.amplitudes for path in paths),
             weights=tuple(path.weights for path in paths),
+            coefficients=tuple(path.coefficients for path in paths),
             beyond=rng.standard_normal((BATCH, len(paths))),
         )
         yield DrawBatch(
@@ -120,11 +125,18 @@ def draw_batches(model: Model, draws: int, seed: int) -> Iterator[DrawBatch]:
         )
 
 
+def _widened(output: Output) -> Posterior:
+    """The process with its variance widened everywhere by as much as at a typical held-out row."""
+    typical = max(np.nanmedian(output.held_out.variance), np.finfo(float).eps)
+    posterior = output.posterior
+    return posterior._replace(variance=posterior.variance * widened(output.doubt, typical) / typical)
+
+
 _Frequencies = tuple[Array, ...]
 
 
 def _drawn(goal: Goal, frequencies: _Frequencies, draw: Draws) -> DrawnGoal:
-    paths = tuple(map(Paths, frequencies, draw.amplitudes, draw.weights))
+    paths = tuple(map(Paths, frequencies, draw.amplitudes, draw.weights, draw.coefficients))
     return DrawnGoal(goal=goal, paths=paths, beyond=draw.beyond)
 
 

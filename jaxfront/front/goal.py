@@ -13,7 +13,7 @@ from jaxfront.core.linalg import Field
 from jaxfront.core.support import Support, judge
 from jaxfront.core.surrogate import Surrogate, each_output, latent_means, objective_values
 from jaxfront.model.model import Model, Output
-from jaxfront.model.specification import column_constraints, columns_of
+from jaxfront.model.specification import columns_of, specification_of
 
 
 @jax.tree_util.register_dataclass
@@ -60,9 +60,9 @@ def make_goal(model: Model, *, supported: bool, stretched: bool = False) -> Goal
     stretch = np.zeros(len(model.objectives))
     if stretched:
         logarithmic = [output is not None and _is_logarithmic(output) for output in model.objective_outputs]
-        stretch = np.where(logarithmic, np.nanstd(model.y, axis=0), 0)
+        stretch = np.where(logarithmic, np.nanstd(model.y_used, axis=0), 0)
     columns = columns_of(model)
-    sides = column_constraints(model.space, model.constraints).sides()
+    sides = specification_of(model).sides()
     return Goal(
         surrogate=model.surrogate,
         sign=model.sign,
@@ -77,4 +77,4 @@ def make_goal(model: Model, *, supported: bool, stretched: bool = False) -> Goal
 def _is_logarithmic(output: Output) -> bool:
     """Whether all the measurements lie inside the bend of a one-sided link."""
     link = output.link
-    return bool(np.isinf(link.end) and np.nanmax(np.abs(output.values - link.origin)) < abs(link.width))
+    return bool(np.isinf(link.end) and np.nanmax(np.abs(output.used - link.origin)) < abs(link.width))

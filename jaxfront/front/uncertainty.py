@@ -106,7 +106,7 @@ class FrontUncertainty(Displayed):
         settings = model.space.settings(x)
         margin = amounts(tolerance, model.objectives, "tolerance", self.tolerance)
         # A point must not beat itself by the rounding of a second evaluation.
-        margin = margin + np.sqrt(np.finfo(model.precision).eps) * np.nanstd(model.y, axis=0)
+        margin = margin + np.sqrt(np.finfo(model.precision).eps) * np.nanstd(model.y_used, axis=0)
         features = model.space.encode(settings)
         fronts = iter(self.fronts)
         wins = np.zeros(len(settings))
@@ -213,7 +213,7 @@ def _stated_ref(model: Model, ref: Amounts | None) -> np.ndarray:
 def _default_ref(model: Model, front: Front) -> np.ndarray:
     """The rows, moved behind the front, give it a range in an objective where it has none."""
     y = front.y * model.sign
-    return model.sign * reference_point(np.concatenate([y, np.fmax(model.y * model.sign, y.max(axis=0))]))
+    return model.sign * reference_point(np.concatenate([y, np.fmax(model.y_used * model.sign, y.max(axis=0))]))
 
 
 def _beaten(y: np.ndarray, front: np.ndarray, margin: np.ndarray) -> np.ndarray:

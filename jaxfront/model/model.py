@@ -1,50 +1,75 @@
 """The fitted model: an immutable record that every analysis reads."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxfront.core.doubt import Doubt
 from jaxfront.core.formula import Formula
-from jaxfront.core.likelihood import HeldOut
 from jaxfront.core.link import Link
+from jaxfront.core.noise import Noise
 from jaxfront.core.posterior import Posterior
 from jaxfront.core.support import Support
-from jaxfront.core.surrogate import Extrapolation, Surrogate
+from jaxfront.core.surrogate import Surrogate
 from jaxfront.interface.display import Displayed, frame
 from jaxfront.space.constraints import Constraint
 from jaxfront.space.space import Space
 
 KERNELS = ("se", "matern52")  # in the order of their ids in `core`
+FAILURE_RISK = "failure risk"  # the output that says where runs fail
+_MOST_LISTED = 5  # outliers in one warning
+
+
+class Expected(NamedTuple):
+    """Predictions of n rows that owe nothing to those rows' settings, in latent units. NaN where not measured."""
+
+    mean: np.ndarray  # (n,)
+    variance: np.ndarray  # (n,) the process's own, see `Doubt`
+    noise: np.ndarray  # (n,) the variance that measuring adds
 
 
 class Output(NamedTuple):
-    """One modelled column: an objective, or a column that is only constrained."""
+    """One modelled column: an objective, a column that is only constrained, or the risk of failure."""
 
     name: str
     values: np.ndarray  # (n,) in the user's units; NaN where not measured
     link: Link
-    posterior: Posterior  # calibrated
-    gain: float  # calibration multiplied the fitted posterior variance by this, and added `support.floor`
-    fitted_noise: float  # the latent noise variance before calibration
-    extrapolation: Extrapolation
+    posterior: Posterior
+    doubt: Doubt
     tails: float  # the degrees of freedom of a new measurement's Student-t error; infinite for a Gaussian
-    noise: float  # the latent noise variance of a new measurement, calibrated
+    noise: Noise
     noise_std: float  # in the user's units: the root mean square over the rows
-    held_out: HeldOut  # (n,) latent and calibrated; NaN where not measured
+    held_out: Expected
     r2: float  # of the held-out predictions, in the user's units
     predictable: bool
     support: Support
-    support_rows: np.ndarray  # (s,) which rows of the table `support.rows` are
-    theta: np.ndarray  # (d + 3,) the hyperparameters, see `core.training`
     converged: bool
+    limits: tuple[float, float] = (-np.inf, np.inf)  # as stated
+    stated_noise: float | np.ndarray | None = None  # a standard deviation: all the noise, or (n,) a part of it
+    outliers: np.ndarray = np.zeros(0, int)  # (o,) the rows that the others contradict
+    expected: np.ndarray = np.zeros(0)  # (o,) what the others expect there, in the user's units
+    outliers_kept: bool = False  # whether they are in the fit all the same
 
-    def as_fitted(self) -> tuple[Posterior, float]:
-        """The posterior and the latent noise variance before calibration."""
-        explained = self.posterior.variance - self.support.floor
-        root = self.posterior.root * np.sqrt(self.posterior.variance / explained)
-        return self.posterior._replace(variance=np.asarray(explained / self.gain), root=root), self.fitted_noise
+    @property
+    def used(self) -> np.ndarray:
+        """(n,) the values that the fit has seen; NaN for the others."""
+        values = self.values.copy()
+        if not self.outliers_kept:
+            values[self.outliers] = np.nan
+        return values
+
+
+class Outlier(NamedTuple):
+    """A measurement that the other rows contradict."""
+
+    column: str
+    row: int  # as the user knows it: its number in the file, or its position
+    value: float
+    expected: float
+    kept: bool  # whether it is in the fit all the same
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -62,6 +87,8 @@ class Model(Displayed):
     constraints: tuple[Constraint, ...]
     precision: str
     notes: tuple[str, ...]  # what the user should know about how the table was read
+    options: Mapping[str, object] = field(default_factory=dict)  # those of the fit that no other field shows
+    highest_risk: float | None = None  # if any run failed: the most that the last output, `FAILURE_RISK`, may be
 
     def __post_init__(self) -> None:
         for array in (self.maximize, self.settings, self.y):
@@ -84,13 +111,48 @@ class Model(Displayed):
         return np.any(np.isfinite(np.asarray(values)), axis=0)
 
     @property
+    def failed(self) -> np.ndarray:
+        """(n,) whether each row is a failed run."""
+        if self.highest_risk is None:
+            return np.zeros(len(self.y), bool)
+        return self.outputs[-1].values == 1
+
+    @property
+    def outliers(self) -> tuple[Outlier, ...]:
+        """The measurements that the other rows contradict."""
+        return tuple(
+            Outlier(
+                column=output.name,
+                row=int(self.row_labels[row]),
+                value=float(output.values[row]),
+                expected=float(expected),
+                kept=output.outliers_kept,
+            )
+            for output in self.outputs
+            for row, expected in zip(output.outliers, output.expected, strict=True)
+        )
+
+    @cached_property
+    def y_used(self) -> np.ndarray:
+        """(n, m) `y`, with NaN for the outliers that the fit has set aside."""
+        pairs = zip(self.objective_outputs, self.y.T, strict=True)
+        used = np.column_stack([y if output is None else output.used for output, y in pairs])
+        used.setflags(write=False)
+        return used
+
+    @property
+    def columns(self) -> tuple[Output, ...]:
+        """The outputs that are columns of the user's table."""
+        return self.outputs if self.highest_risk is None else self.outputs[:-1]
+
+    @property
     def sign(self) -> np.ndarray:
         """(m,) −1 for a maximised objective, else 1: `y * sign` is to be minimised."""
         return np.where(self.maximize, -1.0, 1.0)
 
     @property
     def noise_std(self) -> np.ndarray:
-        """(m,) the measurement noise in the user's units; 0 for an exact objective."""
+        """(m,) the noise of one measurement in the user's units, averaged over the rows; 0 for an exact objective."""
         return np.array([0.0 if output is None else output.noise_std for output in self.objective_outputs])
 
     @property
@@ -114,7 +176,7 @@ class Model(Displayed):
         return Surrogate(
             posteriors=tuple(output.posterior for output in self.outputs),
             links=tuple(output.link for output in self.outputs),
-            extrapolations=tuple(output.extrapolation for output in self.outputs),
+            doubts=tuple(output.doubt for output in self.outputs),
             encoding=self.space.encoding,
             sources=self.sources,
         )
@@ -133,7 +195,26 @@ class Model(Displayed):
         lines = [f"Model of {len(self.y):,} rows: {', '.join(goals)}"]
         lines += [f"  {line}" for line in str(self.space).splitlines()]
         lines += [f"  subject to {constraint}" for constraint in self.constraints]
-        return "\n".join([*lines, *self.notes, *self.warnings])
+        return "\n".join([*lines, *self.notes, *self.outlier_notes, *self.warnings])
+
+    @property
+    def outlier_notes(self) -> list[str]:
+        """A sentence for each column with outliers, which names them."""
+        notes = []
+        outliers = self.outliers
+        for name in dict.fromkeys(outlier.column for outlier in outliers):
+            own = [outlier for outlier in outliers if outlier.column == name]
+            own.sort(key=lambda outlier: -abs(outlier.value - outlier.expected))
+            listed = [f"{o.value:g} in row {o.row} (expected {o.expected:.4g})" for o in own[:_MOST_LISTED]]
+            if len(own) > _MOST_LISTED:
+                listed.append(f"and {len(own) - _MOST_LISTED:,} more")
+            them = "it" if len(own) == 1 else "them"
+            action = f"The fit keeps {them}, as asked." if own[0].kept else f"The fit leaves {them} out."
+            advice = f"A slip and a discovery look alike, so check {them} and measure again"
+            if not own[0].kept:
+                advice += f", or keep {them} with outliers='keep' (--outliers keep)"
+            notes.append(f"The other rows contradict {name!r}: {', '.join(listed)}. {action} {advice}.")
+        return notes
 
     @property
     def warnings(self) -> list[str]:
@@ -148,22 +229,26 @@ class Model(Displayed):
 
     def to_frame(self) -> Any:
         """One row for each modelled column."""
+        outputs = self.columns
         return frame(
             {
-                "column": [o.name for o in self.outputs],
-                "rows": [int(np.isfinite(o.values).sum()) for o in self.outputs],
-                "kernel": [KERNELS[int(o.posterior.kernel)] for o in self.outputs],
-                "link": [_link_name(o.link) for o in self.outputs],
-                "noise std": [o.noise_std for o in self.outputs],
-                "held-out R²": [o.r2 for o in self.outputs],
-                "predictable": [o.predictable for o in self.outputs],
-                "converged": [o.converged for o in self.outputs],
+                "column": [o.name for o in outputs],
+                "rows": [int(np.isfinite(o.used).sum()) for o in outputs],
+                "kernel": [KERNELS[int(o.posterior.kernel)] for o in outputs],
+                "link": [_link_name(o.link) for o in outputs],
+                "noise std": [o.noise_std for o in outputs],
+                "noise": ["constant" if o.noise.log_level is None else "varying" for o in outputs],
+                "held-out R²": [o.r2 for o in outputs],
+                "predictable": [o.predictable for o in outputs],
+                "converged": [o.converged for o in outputs],
             }
         ).set_index("column")
 
 
 def _link_name(link: Link) -> str:
-    return "identity" if link.width == 0 else "log-like" if np.isinf(link.end) else "bounded"
+    if link.width == 0:
+        return "identity"
+    return "log-like" if np.isinf(link.end) else "bounded"
 
 
 def checked_model(model: Any) -> Model:

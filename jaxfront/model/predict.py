@@ -1,51 +1,68 @@
 """Predictions in the user's units."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 from jax import Array
+from scipy.special import stdtrit
 
+from jaxfront.core.doubt import Doubt, true_variance
 from jaxfront.core.formula import Formula, evaluate_formula
 from jaxfront.core.link import Link, identity_link, to_user, user_quantile, user_std
 from jaxfront.core.neighbourhood import direct_means
+from jaxfront.core.noise import Noise, latent_noise_std, user_noise_std
 from jaxfront.core.posterior import Posterior, posterior_moments
-from jaxfront.core.surrogate import extrapolation_std
 from jaxfront.execution import devices
 from jaxfront.execution.tiling import map_rows
-from jaxfront.interface.arguments import side_by_side
+from jaxfront.interface.arguments import checked_level, side_by_side
 from jaxfront.interface.display import Displayed, frame, named
 from jaxfront.model.batch import over_studies
-from jaxfront.model.model import Model, checked_model
-from jaxfront.model.tails import error_quantile
+from jaxfront.model.model import Expected, Model, checked_model
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Prediction(Displayed):
-    """m objectives at q points. An exact objective's latent value is its own, with no spread."""
+    """m objectives at q points. An exact objective's latent value is its own, with no doubt and no noise."""
 
     objectives: tuple[str, ...]  # (m,)
     mean: np.ndarray  # (q, m) under a link, the median
     std: np.ndarray  # (q, m) without measurement noise; under a link, half the width of the central 68%
     latent_mean: np.ndarray  # (q, m)
     latent_std: np.ndarray  # (q, m)
-    latent_noise_std: np.ndarray  # (m,)
+    process_variance: np.ndarray  # (q, m) latent: the part of the doubt that is independent of the noise
+    learned_noise: np.ndarray  # (q, m) a latent variance
+    stated_noise: np.ndarray  # (m,) a standard deviation in the user's units
     links: tuple[Link, ...]  # (m,)
     tails: np.ndarray  # (m,) the degrees of freedom of a new measurement's latent error; infinite for a Gaussian
 
-    def interval(self, level: float = 0.95, noise: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """(low, high), each (q, m), that hold the true value with probability `level`.
+    @cached_property
+    def noise_std(self) -> np.ndarray:
+        """(q, m) the noise of one measurement at each point, in the user's units."""
+        return self._noise(user_noise_std)
 
-        With `noise` they hold a new measurement, whose error has tails as heavy as the held-out errors had.
-        """
-        if not 0 < level < 1:
-            raise ValueError(f"level is {level!r}; expected a probability between 0 and 1, such as 0.95.")
-        reach = error_quantile((1 + level) / 2, np.inf) * self.latent_std
+    @cached_property
+    def latent_noise_std(self) -> np.ndarray:
+        """(q, m) the same in latent units."""
+        return self._noise(latent_noise_std)
+
+    def _noise(self, formula: Callable[..., np.ndarray]) -> np.ndarray:
+        columns = map(formula, self.links, self.latent_mean.T, self.learned_noise.T, self.stated_noise)
+        return side_by_side(list(columns))
+
+    def latent_error(self, noise: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The scale (q, m) and the degrees of freedom (m,) of the error of the true value, or of a measurement."""
         if noise:
-            spread = np.hypot(self.latent_std, self.latent_noise_std)
-            reach = error_quantile((1 + level) / 2, self.tails) * spread
+            # The rest of the doubt is model error that the rows show as noise, so it is counted once.
+            return np.maximum(np.sqrt(self.process_variance + self.latent_noise_std**2), self.latent_std), self.tails
+        return self.latent_std, np.full(len(self.links), np.inf)
+
+    def interval(self, level: float = 0.95, noise: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """(low, high), each (q, m), that hold the true value with probability `level`; with `noise`, a measurement."""
+        scale, tails = self.latent_error(noise)
+        reach = stdtrit(tails, (1 + checked_level(level)) / 2) * scale
         low, high = (
             side_by_side([user_quantile(*pair, side) for pair in zip(self.links, ends.T, strict=True)])
             for side, ends in ((-1, self.latent_mean - reach), (1, self.latent_mean + reach))
@@ -77,12 +94,12 @@ def predict(model: Model, x: Any) -> Prediction:
 def predict_mean(model: Model, x: Any) -> np.ndarray:
     """`predict(model, x).mean` (q, m) alone, at a cost linear in the model's rows instead of quadratic."""
     settings = checked_model(model).space.settings(x)
-    features, links = model.space.encode(settings), objective_links(model)
+    features = model.space.encode(settings)
     columns = [
         exact_values(source, settings)
         if isinstance(source, Formula)
-        else to_user(link, _latent_mean(model, model.outputs[source].posterior, features))
-        for source, link in zip(model.sources, links, strict=True)
+        else to_user(link, latent_mean(model.outputs[source].posterior, features, model.precision))
+        for source, link in zip(model.sources, objective_links(model), strict=True)
     ]
     return side_by_side(columns)
 
@@ -90,30 +107,46 @@ def predict_mean(model: Model, x: Any) -> np.ndarray:
 def predict_settings(model: Model, settings: np.ndarray) -> Prediction:
     """`predict` for checked settings (q, d)."""
     features = model.space.encode(settings)
-    moments = [
-        (exact_values(source, settings), np.zeros(len(settings)))
+    moments = {
+        source: latent_moments(model.outputs[source].posterior, features, model.precision)
+        for source in model.sources
+        if not isinstance(source, Formula)
+    }
+    return prediction_at(model, settings, features, moments)
+
+
+def prediction_at(
+    model: Model, settings: np.ndarray, features: np.ndarray, moments: Mapping[int, tuple[np.ndarray, np.ndarray]]
+) -> Prediction:
+    """The prediction at `settings` (q, d) or `features` (q, D), given each output's latent mean and variance (q,)."""
+    zeros = np.zeros(len(settings))
+    columns = [
+        Expected(exact_values(source, settings), zeros, zeros)
         if isinstance(source, Formula)
-        else _latent_moments(model, model.outputs[source].posterior, features)
+        else Expected(*moments[source], noise_variance_at(model.outputs[source].noise, features, model.precision))
         for source in model.sources
     ]
-    return prediction_of(model, *map(side_by_side, zip(*moments, strict=True)))
+    stated = [0.0 if output is None else output.noise.stated for output in model.objective_outputs]
+    return prediction_of(model, columns, np.array(stated))
 
 
-def prediction_of(model: Model, latent_mean: np.ndarray, latent_variance: np.ndarray) -> Prediction:
-    """The prediction with these latent moments (q, m)."""
-    links, latent_std = objective_links(model), np.sqrt(latent_variance)
-    for j, output in enumerate(model.objective_outputs):
-        if output is not None and output.extrapolation.rate:
-            latent_std[:, j] = np.hypot(latent_std[:, j], extrapolation_std(output.extrapolation, latent_mean[:, j]))
+def prediction_of(model: Model, columns: Sequence[Expected], stated_noise: np.ndarray) -> Prediction:
+    """The prediction with these latent `columns` (m,), and this further noise (m,) in the user's units."""
+    links = objective_links(model)
+    mean, variance, noise = map(side_by_side, zip(*columns, strict=True))
+    doubts = [Doubt() if output is None else output.doubt for output in model.objective_outputs]
+    std = np.sqrt(side_by_side(list(map(true_variance, doubts, mean.T, variance.T))))
     return Prediction(
         objectives=model.objectives,
-        mean=side_by_side([to_user(link, latent_mean[:, j]) for j, link in enumerate(links)]),
-        std=side_by_side([user_std(link, latent_mean[:, j], latent_std[:, j]) for j, link in enumerate(links)]),
-        latent_mean=latent_mean,
-        latent_std=latent_std,
-        latent_noise_std=np.sqrt([0.0 if output is None else output.noise for output in model.objective_outputs]),
+        mean=side_by_side(list(map(to_user, links, mean.T))),
+        std=side_by_side(list(map(user_std, links, mean.T, std.T))),
+        latent_mean=mean,
+        latent_std=std,
+        process_variance=variance * [doubt.gain for doubt in doubts],
+        learned_noise=noise,
+        stated_noise=stated_noise,
         links=links,
-        tails=np.array([np.inf if output is None else output.tails for output in model.objective_outputs]),
+        tails=np.array([np.inf if output is None else output.tails for output in model.objective_outputs], float),
     )
 
 
@@ -130,9 +163,17 @@ def exact_values(formula: Formula, settings: np.ndarray) -> np.ndarray:
         return map_rows(evaluate_formula, formula, settings, precision="float64")
 
 
-def _latent_moments(model: Model, posterior: Posterior, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def latent_moments(posterior: Posterior, x: np.ndarray, precision: str) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and variance, each (q,), at features `x` (q, D)."""
     entries = len(posterior.weights)
-    return map_rows(posterior_moments, posterior, x, precision=model.precision, entries=entries, label="Predicting")
+    return map_rows(posterior_moments, posterior, x, precision=precision, entries=entries, label="Predicting")
+
+
+def noise_variance_at(noise: Noise, x: np.ndarray, precision: str) -> np.ndarray:
+    """The learned noise variance (q,) at features `x` (q, D), in latent units."""
+    if noise.log_level is None:
+        return np.broadcast_to(noise.variance, len(x))
+    return noise.variance * np.exp(latent_mean(noise.log_level, x, precision))
 
 
 @cache
@@ -141,8 +182,9 @@ def _mean_under(kernel: int) -> Callable[[Posterior, Array], Array]:
     return lambda posterior, x: direct_means(posterior._replace(kernel=kernel), x[None])[0]
 
 
-def _latent_mean(model: Model, posterior: Posterior, x: np.ndarray) -> np.ndarray:
+def latent_mean(posterior: Posterior, x: np.ndarray, precision: str) -> np.ndarray:
+    """The mean (q,) at features `x` (q, D)."""
     # A CPU holds only a block of a tile at a time, so its tiles may be long.
     entries = len(posterior.weights) // (8 if devices.on_cpu() else 1)
     kernel = _mean_under(int(posterior.kernel))
-    return map_rows(kernel, posterior, x, precision=model.precision, entries=entries, label="Predicting")
+    return map_rows(kernel, posterior, x, precision=precision, entries=entries, label="Predicting")

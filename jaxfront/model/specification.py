@@ -5,14 +5,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, stdtr, stdtrit
+from scipy.special import stdtr
 
 from jaxfront.core.formula import Formula
 from jaxfront.core.link import to_latent, to_user
 from jaxfront.interface.arguments import Ends, numbers
-from jaxfront.model.model import Model
+from jaxfront.model.model import FAILURE_RISK, Model
 from jaxfront.model.predict import Prediction
-from jaxfront.model.tails import error_quantile
 from jaxfront.space.constraints import AtMost, Constraint, is_on_column
 from jaxfront.space.names import per_name
 from jaxfront.space.space import Space
@@ -74,7 +73,7 @@ class Specification(NamedTuple):
         """(q,) that all columns lie inside their ranges, given their `prediction`. Columns are independent."""
         free = np.isinf(self.low) & np.isinf(self.high) & (self.low < self.high)
         chances = ((self.excess(prediction.mean) == 0) | free).astype(float)
-        stds = np.hypot(prediction.latent_std, noise * prediction.latent_noise_std)
+        stds, tails = prediction.latent_error(noise)
         for j, link in enumerate(prediction.links):
             if free[j] or link.scale == 0 or not stds[:, j].any():
                 continue
@@ -85,16 +84,9 @@ class Specification(NamedTuple):
             latent = to_latent(link, np.where(inside, ends, to_user(link, np.zeros(1))))
             latent = np.where(inside, latent, np.where(ends <= floor, -np.inf, np.inf))
             scores = (latent - prediction.latent_mean[:, j, None]) / stds[:, j, None]
-            below = _error_probability(scores, prediction.tails[j] if noise else np.inf)
+            below = stdtr(tails[j], scores)
             chances[:, j] = below[:, 1] - below[:, 0]
         return chances.prod(axis=1)
-
-
-def _error_probability(scores: np.ndarray, tails: float) -> np.ndarray:
-    """The inverse of `error_quantile`."""
-    if np.isinf(tails):
-        return ndtr(scores)
-    return stdtr(tails, scores * stdtrit(tails, 0.9) / error_quantile(0.9, tails))
 
 
 def column_constraints(space: Space, constraints: Iterable[Constraint]) -> Specification:
@@ -114,11 +106,18 @@ def column_constraints(space: Space, constraints: Iterable[Constraint]) -> Speci
     return Specification(names=tuple(low), low=np.array([*low.values()]), high=np.array([*high.values()]))
 
 
+def specification_of(model: Model) -> Specification:
+    """What `model` asks of its columns: the user's constraints, and a low risk of failure."""
+    if model.highest_risk is None:
+        return column_constraints(model.space, model.constraints)
+    return column_constraints(model.space, [*model.constraints, AtMost(FAILURE_RISK, model.highest_risk)])
+
+
 def make_specification(
     space: Space, objectives: tuple[str, ...], model: Model | None, at_least: Ends | None, at_most: Ends | None
 ) -> Specification:
     """Ranges from one value per objective, or by name on any objective, modelled column or numeric parameter."""
-    modelled = [] if model is None else [output.name for output in model.outputs]
+    modelled = [] if model is None else [output.name for output in model.columns]
     numeric = [name for name, category in zip(space.names, space.categorical, strict=True) if not category]
     known = list(dict.fromkeys([*objectives, *modelled, *numeric]))
     low = _ends(at_least, "at_least", known, objectives, default=-np.inf)
@@ -150,8 +149,8 @@ def columns_of(model: Model) -> dict[str, ModelColumn]:
     for j, name in enumerate(model.parameters):
         columns[name] = ModelColumn(source=Formula((("parameter", j),)), values=model.settings[:, j])
     for k, output in enumerate(model.outputs):
-        columns[output.name] = ModelColumn(source=k, values=output.values)
-    for name, source, values in zip(model.objectives, model.sources, model.y.T, strict=True):
+        columns[output.name] = ModelColumn(source=k, values=output.used)
+    for name, source, values in zip(model.objectives, model.sources, model.y_used.T, strict=True):
         columns[name] = ModelColumn(source=source, values=values)
     return columns
 

@@ -5,17 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from jax import Array
 
-from jaxfront.core.formula import Formula
 from jaxfront.core.posterior import Posterior
-from jaxfront.core.support import ONE_ROW, PAST_LIMIT, UNCERTAIN, Judged, Support, judge
+from jaxfront.core.support import PAST_LIMIT, UNCERTAIN, Judged, Support, judge
 from jaxfront.execution.tiling import map_rows
-from jaxfront.interface.arguments import side_by_side
 from jaxfront.model.model import Model
-from jaxfront.model.predict import Prediction, exact_values, prediction_of
+from jaxfront.model.predict import Prediction, prediction_at
 
 _REASONS = {
     UNCERTAIN: "{name!r} is extrapolated or too uncertain",
-    ONE_ROW: "{name!r} rests on one row that its neighbours contradict",
     PAST_LIMIT: "{name!r} is extrapolated onto its limit",
 }
 
@@ -25,37 +22,37 @@ class Survey(NamedTuple):
 
     prediction: Prediction
     supported: np.ndarray  # (q,)
-    failures: np.ndarray  # (q, k, 3) which of `core.support`'s rules each output breaks
-    carrier: np.ndarray  # (q, k) the row of the table that carries the prediction, where ONE_ROW is broken; else −1
+    failures: np.ndarray  # (q, k, 2) which of `core.support`'s margins each output breaks
     latent_mean: np.ndarray  # (q, k)
 
 
 def survey(model: Model, settings: np.ndarray) -> Survey:
     """Predictions and support at `settings` (q, d), in one pass."""
-    features, q, k = model.space.encode(settings), len(settings), len(model.outputs)
-    mean, variance = np.empty((k, q)).T, np.empty((k, q)).T
-    failures, carrier = np.empty((len(_REASONS), k, q), bool).T, np.empty((q, k), int)
-    # Most surveys are of a front or of a few points, and one tile for them all is one program to compile.
-    tile = 256 if q < 2048 else None
+    features = model.space.encode(settings)
+    q = len(settings)
+    k = len(model.outputs)
+    mean = np.empty((k, q)).T
+    failures = np.empty((len(_REASONS), k, q), bool).T
+    moments = {}
     for i, output in enumerate(model.outputs):
-        shared, entries = (output.posterior, output.support), len(output.posterior.weights)
-        mean[:, i], variance[:, i], failures[:, i], watched = map_rows(
+        mean[:, i], variance, failures[:, i] = map_rows(
             _survey,
-            shared,
+            (output.posterior, output.support),
             features,
             precision=model.precision,
-            entries=entries,
-            tile=tile,
+            entries=len(output.posterior.weights),
+            # Most surveys are of a front or of a few points, and one tile for them all is one program to compile.
+            tile=256 if q < 2048 else None,
             label="Predicting",
         )
-        carrier[:, i] = np.where(failures[:, i, ONE_ROW], output.support_rows[watched], -1)
-    moments = [
-        (exact_values(s, settings), np.zeros(q)) if isinstance(s, Formula) else (mean[:, s], variance[:, s])
-        for s in model.sources
-    ]
-    prediction = prediction_of(model, *map(side_by_side, zip(*moments, strict=True)))
-    supported = np.logical_and(~failures.any(axis=(1, 2)), all(output.predictable for output in model.outputs))
-    return Survey(prediction, supported, failures, carrier, mean)
+        moments[i] = mean[:, i], variance
+    predictable = all(output.predictable for output in model.outputs)
+    return Survey(
+        prediction=prediction_at(model, settings, features, moments),
+        supported=np.logical_and(predictable, ~failures.any(axis=(1, 2))),
+        failures=failures,
+        latent_mean=mean,
+    )
 
 
 def _survey(shared: tuple[Posterior, Support], x: Array) -> Judged:
@@ -64,7 +61,7 @@ def _survey(shared: tuple[Posterior, Support], x: Array) -> Judged:
 
 
 def reasons(model: Model, failures: np.ndarray) -> list[str]:
-    """In words, why some of the q settings with these `failures` (q, k, 3) are not supported."""
+    """In words, why some of the q settings with these `failures` (q, k, 2) are not supported."""
     where = [
         f"At {count:,} of {len(failures):,} points, {text}." if len(failures) > 1 else f"Here {text}."
         for output, counts in zip(model.outputs, failures.sum(axis=0), strict=True)

@@ -14,9 +14,9 @@ TOLERANCE_SHARE = 0.1
 
 def tolerances(model: Model, tolerance: Any = None) -> np.ndarray:
     """τ (m,) for `robustness`'s option of that name; 0 for a constant objective."""
-    extent = np.nanmax(model.y, axis=0) - np.nanmin(model.y, axis=0)
+    extent = np.nanmax(model.y_used, axis=0) - np.nanmin(model.y_used, axis=0)
     varies = (extent > 0) & [output is None or output.link.scale != 0 for output in model.objective_outputs]
-    default = np.maximum(model.noise_std, TOLERANCE_SHARE * np.nanstd(model.y, axis=0)) * varies
+    default = np.maximum(model.noise_std, TOLERANCE_SHARE * np.nanstd(model.y_used, axis=0)) * varies
     if isinstance(tolerance, str):
         one_of(tolerance, ("noise",), "tolerance")
         return np.where(model.noise_std > 0, model.noise_std, default)

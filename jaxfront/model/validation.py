@@ -5,20 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from jaxfront.interface.arguments import side_by_side
 from jaxfront.interface.display import Displayed, frame
 from jaxfront.model.batch import over_studies
-from jaxfront.model.model import Model, checked_model
+from jaxfront.model.model import Expected, Model, checked_model
 from jaxfront.model.predict import Prediction, prediction_of
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class CrossValidation(Displayed):
-    """Each of n rows predicted from the others, for m objectives. Exact objectives score 1."""
+    """Each of n rows predicted from the other settings, for m objectives. Exact objectives score 1."""
 
     objectives: tuple[str, ...]  # (m,)
-    r2: np.ndarray  # (m,) 1 is perfect; 0 is no better than the average
-    coverage: np.ndarray  # (m,) the share of measurements inside their 95% interval
+    r2: np.ndarray  # (m,) 1 is perfect, and 0 no better than the average; without rows that were set aside
+    coverage: np.ndarray  # (m,) the share of measurements inside their 95% interval, outliers included
     predictable: np.ndarray  # (m,)
     y: np.ndarray  # (n, m) the measurements
     held_out: Prediction  # (n, m), NaN where not measured
@@ -37,7 +36,7 @@ class CrossValidation(Displayed):
         """Which objectives cannot be predicted."""
         blind = [name for name, good in zip(self.objectives, self.predictable, strict=True) if not good]
         verdict = f"the model predicts nothing about {', '.join(blind)}" if blind else "every objective is predictable"
-        return f"Leave-one-out over {len(self.y):,} rows: {verdict}"
+        return f"Each setting held out in turn, over {len(self.y):,} rows: {verdict}"
 
     def to_frame(self) -> Any:
         """One row for each objective."""
@@ -47,17 +46,18 @@ class CrossValidation(Displayed):
 
 @over_studies
 def cross_validate(model: Model) -> CrossValidation:
-    """Leave-one-out predictions of the model's rows, which `fit` has already computed.
+    """Each row predicted from the other settings, which `fit` has already done. Replicates are held out together.
 
-    Up to 320 rows, each is predicted with hyperparameters that were fitted without it. The intervals are the
-    calibrated ones, and were calibrated on these same errors.
+    Up to 320 settings, the hyperparameters are refitted without the row too. These errors play no part in the
+    width of any interval, so the coverage can come out badly.
 
     >>> from jaxfront import fit
     >>> x = np.linspace(0, 1, 10)
     >>> cross_validate(fit(x, 3 * x)).r2.round(2)
     array([1.])
     """
-    outputs, held_out = checked_model(model).objective_outputs, held_out_prediction(model)
+    outputs = checked_model(model).objective_outputs
+    held_out = held_out_prediction(model)
     low, high = held_out.interval(noise=True)
     inside = (low <= model.y) & (model.y <= high)
     return CrossValidation(
@@ -71,7 +71,7 @@ def cross_validate(model: Model) -> CrossValidation:
 
 
 def held_out_prediction(model: Model) -> Prediction:
-    """Each row's prediction (n, m) from the others."""
+    """Each row's prediction (n, m) from the other settings."""
     pairs = zip(model.objective_outputs, model.y.T, strict=True)
-    moments = [(y, 0 * y) if output is None else output.held_out for output, y in pairs]
-    return prediction_of(model, *map(side_by_side, zip(*moments, strict=True)))
+    columns = [Expected(y, 0 * y, 0 * y) if output is None else output.held_out for output, y in pairs]
+    return prediction_of(model, columns, np.zeros(len(columns)))

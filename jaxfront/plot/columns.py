@@ -66,7 +66,7 @@ def objective_columns(source: Front | Model) -> list[Column]:
     model = source if isinstance(source, Model) else source.model
     columns = []
     for j, (name, maximized) in enumerate(zip(source.objectives, source.maximize, strict=True)):
-        measured = np.zeros(1) if model is None else model.y[np.isfinite(model.y[:, j]), j]
+        measured = np.zeros(1) if model is None else model.y_used[np.isfinite(model.y_used[:, j]), j]
         log = getattr(inferred_parameter(measured), "log", False) and not (source.y[:, j] <= 0).any()
         goal = "maximise" if maximized else "minimise"
         columns.append(Column(name=name, place=len(source.parameters) + j, goal=goal, log=log))
@@ -110,3 +110,29 @@ def _staircase(points: np.ndarray, worst: np.ndarray) -> np.ndarray:
     across = np.append(np.repeat(x[steps], 2), worst[0])
     down = np.append(worst[1], np.repeat(y[steps], 2))
     return np.column_stack([across, down])
+
+
+class Outliers(NamedTuple):
+    """The o rows of one objective that the others contradict, for a plot of predicted against measured values."""
+
+    rows: np.ndarray  # (o,) their positions
+    shown: np.ndarray  # (o,) their values, held near the others' range so that one of them cannot squeeze the plot
+    expected: np.ndarray  # (o,)
+    labels: list[str]  # (o,)
+
+
+def validation_outliers(model: Model, j: int) -> Outliers:
+    """Those of objective `j`."""
+    output = model.objective_outputs[j]
+    if output is None:
+        return Outliers(np.zeros(0, int), np.zeros(0), np.zeros(0), [])
+    values = output.values[output.outliers]
+    others = np.delete(output.values, output.outliers)
+    low = np.nanmin(others)
+    high = np.nanmax(others)
+    margin = 0.15 * (high - low)
+    # A positive column may be on a log scale.
+    shown = values.clip(max(low - margin, low / 2) if low > 0 else low - margin, high + margin)
+    parts = zip(model.row_labels[output.outliers], values, output.expected, strict=True)
+    labels = [f"row {row}: {value:g}, expected {expected:.4g}" for row, value, expected in parts]
+    return Outliers(rows=output.outliers, shown=shown, expected=output.expected, labels=labels)

@@ -9,7 +9,7 @@ from jaxfront.decide.sensitivity import sensitivity as sobol_indices
 from jaxfront.model.model import Model, checked_model
 from jaxfront.model.validation import cross_validate
 from jaxfront.plot import style
-from jaxfront.plot.columns import Column, objective_columns
+from jaxfront.plot.columns import Column, objective_columns, validation_outliers
 from jaxfront.plot.style import BLUE, GREY, ORANGE, PLAIN, VERMILION
 from jaxfront.space.names import position
 
@@ -17,13 +17,15 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_BARS = 500
+_MOST_NAMED = 5
 _OKABE_ITO = (BLUE, ORANGE, "#009E73", "#CC79A7", "#56B4E9", VERMILION)
 
 
 def cross_validation(model: Model, objective: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
-    """Each row's measurement against its prediction from the other rows, with the 95% interval.
+    """Each row's measurement against its prediction from the other settings, with the 95% interval.
 
-    By default the `objective` is the one that is predicted worst.
+    By default the `objective` is the one that is predicted worst. Rows that the others contradict are named; one that
+    lies far off is drawn at the edge.
     """
     check = cross_validate(checked_model(model))
     if objective is None:
@@ -31,7 +33,8 @@ def cross_validation(model: Model, objective: str | None = None, *, ax: "Axes | 
         j = int(np.lexsort([check.r2, exact])[0])
     else:
         j = position(objective, model.objectives, "objective")
-    rows = np.isfinite(model.y[:, j])
+    outliers = validation_outliers(model, j)
+    rows = np.setdiff1d(np.flatnonzero(np.isfinite(model.y[:, j])), outliers.rows)
     y = model.y[rows, j]
     mean = check.mean[rows, j]
     low, high = (end[rows, j] for end in check.held_out.interval(noise=True))
@@ -47,6 +50,12 @@ def cross_validation(model: Model, objective: str | None = None, *, ax: "Axes | 
     style.dots(ax, table[inside], pair, s=area, c=BLUE, zorder=3, label="inside 95% interval")
     if not inside.all():
         style.dots(ax, table[~inside], pair, s=area, c=VERMILION, marker="D", zorder=3, label="outside")
+    if len(outliers.rows):
+        named = np.column_stack([outliers.shown, outliers.expected])
+        style.dots(ax, named, pair, s=3 * area, c="black", marker="X", zorder=4, label="contradicted by the others")
+        for text, (left, up) in list(zip(outliers.labels, named, strict=True))[:_MOST_NAMED]:
+            side = "right" if left > np.median(y) else "left"
+            ax.annotate(text, (left, up), (0, 7), textcoords="offset points", ha=side, fontsize="small", **PLAIN)
     ends = [min(y.min(), mean.min()), max(y.max(), mean.max())]
     ax.plot(ends, ends, color="black", linewidth=0.8)
     # The points set the limits: one wide interval would squeeze them all.
@@ -56,7 +65,7 @@ def cross_validation(model: Model, objective: str | None = None, *, ax: "Axes | 
     verdict = f"R² {check.r2[j]:.2f}, {check.coverage[j]:.0%} inside"
     if not check.predictable[j]:
         verdict += ": not predictable"
-    ax.set_title(f"Leave-one-out: {verdict}", fontsize="medium")
+    ax.set_title(f"Held out: {verdict}", fontsize="medium")
     style.add_legend(ax)
     return ax
 

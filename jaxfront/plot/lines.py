@@ -113,6 +113,8 @@ def _colours(
 ) -> tuple[np.ndarray, dict[str, Any], str]:
     """Each line's value (q,), their scale and its label."""
     if color is None:
+        if isinstance(front, RobustFront) and front.against == "noise":
+            return front.score, {"cmap": SCORE["cmap"], "clim": (0, 1)}, "repeatability"
         color = front.robustness if isinstance(front, RobustFront) else objectives[0].name
     if not isinstance(color, Robustness):
         (column,) = picked(color, objectives, "color", [1])

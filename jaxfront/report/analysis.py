@@ -54,7 +54,7 @@ class Analysis(Displayed):
     def uncertainty(self) -> FrontUncertainty:
         """What the true front may be. Hypervolumes count from the worst values seen, however short the front is."""
         model = self.model
-        y = np.concatenate([model.y, self.front.y]) * model.sign
+        y = np.concatenate([model.y_used, self.front.y]) * model.sign
         best = np.nanmin(y, axis=0)
         worst = np.nanmax(y, axis=0)
         ref = np.where(best < worst, worst, worst + 1) * model.sign
@@ -102,8 +102,8 @@ class Analysis(Displayed):
     @cached_property
     def _digits(self) -> dict[str, int]:
         model = self.model
-        columns = named(model.parameters, model.settings) | named(model.objectives, model.y)
-        columns |= {output.name: output.values for output in model.outputs}
+        columns = named(model.parameters, model.settings) | named(model.objectives, model.y_used)
+        columns |= {output.name: output.used for output in model.columns}
         return {name: digits_for(values) for name, values in columns.items()}
 
     def text(self, name: str, value: object) -> str:

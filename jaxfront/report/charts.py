@@ -12,7 +12,7 @@ from jaxfront.decide.sensitivity import Sensitivity
 from jaxfront.front.dense import measured_front_in
 from jaxfront.front.uncertainty import FrontUncertainty
 from jaxfront.model.predict import predict_settings
-from jaxfront.plot.columns import Column, band_outline, every_column, objective_columns, table_of
+from jaxfront.plot.columns import Column, band_outline, every_column, objective_columns, table_of, validation_outliers
 from jaxfront.plot.lines import heights, marks
 from jaxfront.plot.text import wrapped
 from jaxfront.report.analysis import Analysis
@@ -85,13 +85,15 @@ def _validation(analysis: Analysis) -> dict[int, dict[str, Any]]:
     low, high = check.held_out.interval(noise=True)
     for j, column in enumerate(objective_columns(model)):
         if model.objective_outputs[j] is not None:
-            rows = _sample(np.flatnonzero(np.isfinite(model.y[:, j])))
+            outliers = validation_outliers(model, j)
+            rows = _sample(np.setdiff1d(np.flatnonzero(np.isfinite(model.y[:, j])), outliers.rows))
             y = model.y[rows, j]
             mean = check.mean[rows, j]
             charts[j] = {
                 "measured": _listed(y),
                 "predicted": _listed(mean),
                 "inside": ((low[rows, j] <= y) & (y <= high[rows, j])).tolist(),
+                "outliers": {"x": _listed(outliers.shown), "y": _listed(outliers.expected), "text": outliers.labels},
                 "log": column.log and bool(mean.min() > 0),
             }
     return charts

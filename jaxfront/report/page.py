@@ -70,7 +70,7 @@ def _ends(analysis: Analysis) -> np.ndarray:
     def best(y: np.ndarray) -> np.ndarray:
         return model.sign * np.fmin.reduce(y * model.sign, axis=0, initial=np.nan)
 
-    measured = best(model.y[feasible_rows(model, analysis.front.allowed)])
+    measured = best(model.y_used[feasible_rows(model, analysis.front.allowed)])
     drawn = [best(y) for y in analysis.uncertainty.fronts if len(y)]
     low, high = np.quantile(drawn or [np.full(len(measured), np.nan)], [0.025, 0.975], axis=0)
     return np.column_stack([measured, best(analysis.front.y), low, high])

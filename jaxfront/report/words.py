@@ -26,7 +26,7 @@ class Verdict(NamedTuple):
 
 def verdict_of(model: Model, front: Front, validation: CrossValidation) -> Verdict:
     """How far `front` may be believed: by cross-validation, by support, and by what it promises."""
-    reasons = [*model.warnings, *front.notes]
+    reasons = [*model.warnings, *model.outlier_notes, *front.notes]
 
     def verdict(trust: Literal["yes", "partly", "no"], headline: str) -> Verdict:
         return Verdict(trust=trust, headline=headline, reasons=tuple(dict.fromkeys(reasons)))
@@ -34,7 +34,7 @@ def verdict_of(model: Model, front: Front, validation: CrossValidation) -> Verdi
     blind = [output.name for output in model.outputs if not output.predictable]
     if blind:
         return verdict("no", f"Do not trust the model: it cannot predict {' or '.join(blind)}.")
-    for output in model.outputs:
+    for output in model.columns:
         if output.r2 < _ROUGH:
             reasons.append(f"{output.name!r} is predicted only roughly: held-out R² is {output.r2:.2f}.")
     if not front.supported.any():
@@ -43,7 +43,7 @@ def verdict_of(model: Model, front: Front, validation: CrossValidation) -> Verdi
     for name, coverage in zip(model.objectives, validation.coverage, strict=True):
         if coverage < _OVERCONFIDENT:
             reasons.append(f"The 95% intervals of {name!r} are too narrow: they hold {coverage:.0%} of held-out rows.")
-    gains = np.nanmin(model.y * model.sign, axis=0) - front.y[front.supported] * model.sign
+    gains = np.nanmin(model.y_used * model.sign, axis=0) - front.y[front.supported] * model.sign
     for own, beyond in zip(model.objective_outputs, (gains > tolerances(model)).sum(axis=0), strict=True):
         if own is not None and own.link.scale != 0 and beyond > _FEW * len(front):
             reasons.append(

@@ -8,6 +8,7 @@ from typing import Unpack
 import numpy as np
 
 from jaxfront.fitting.fit import fit_columns, space_for
+from jaxfront.fitting.markers import FAILED
 from jaxfront.fitting.measurements import noise_columns
 from jaxfront.fitting.options import FitOptions, constraints_in, stated_kinds, with_defaults
 from jaxfront.model.model import Model
@@ -41,7 +42,7 @@ class Dataset:
     @property
     def measured(self) -> np.ndarray:
         """(k,) in how many rows each output is measured."""
-        return np.array([np.isfinite(self.table[name]).sum() for name in self.outputs])
+        return np.array([(self.table[name] > FAILED).sum() for name in self.outputs])
 
     @cached_property
     def space(self) -> Space:
@@ -118,6 +119,7 @@ def make_dataset(
         others=[resolve(name, table.names) for name in noise_columns(options["noise_std"])],
         declared=declared_labels(stated),
         where=condition_list(where),
+        failed=options["failed"],
     )
     for name in directions:
         if name in inputs:

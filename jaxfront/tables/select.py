@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from jaxfront.fitting.inputs import seconds_note
+from jaxfront.fitting.markers import FAILED, failed_cells
+from jaxfront.fitting.options import FailedOption
 from jaxfront.tables.blocks import refuse_unfilled
-from jaxfront.tables.cells import SECONDS, Uncalculated, is_blank, objects
+from jaxfront.tables.cells import SECONDS, Uncalculated, is_blank
 from jaxfront.tables.labels import categorical_advice, holds_words, labels
 from jaxfront.tables.numbers import numbers, readings, unit
 from jaxfront.tables.summaries import without_summaries
@@ -29,10 +31,12 @@ def select(
     others: Sequence[str] = (),
     declared: Declared,
     where: Sequence[str] = (),
+    failed: FailedOption = None,
 ) -> Table:
     """The named columns, typed, for the rows that have every parameter. The result may have no rows.
 
-    Numbers are floats, NaN where blank; categories are object arrays of labels.
+    Numbers are floats: NaN where blank, and `FAILED` for a word that is `failed`.
+    Categories are object arrays of labels.
     """
     names = tuple(dict.fromkeys([*parameters, *outputs, *others]))
     categories = {name for name, stated in declared.items() if stated is not None}
@@ -43,7 +47,7 @@ def select(
     for condition in where:
         table = keep_where(table, condition)
 
-    table = _typed(table, names, parameters, declared)
+    table = _typed(table, names, parameters, declared, failed)
     refuse_conditional(table, parameters)
     refuse_unfilled(table, parameters, outputs)
     for name in parameters:
@@ -57,11 +61,13 @@ def select(
     return table
 
 
-def _typed(table: Table, names: tuple[str, ...], parameters: Sequence[str], declared: Declared) -> Table:
+def _typed(
+    table: Table, names: tuple[str, ...], parameters: Sequence[str], declared: Declared, failed: FailedOption
+) -> Table:
     columns = []
     for name in names:
         table.require_values(name)
-        column = _parameter(table, name, declared) if name in parameters else _output(table, name)
+        column = _parameter(table, name, declared) if name in parameters else _output(table, name, failed)
         columns.append(column)
         # All of a column's numbers have one unit, so the first tells it.
         if column.dtype != object and any(unit(cell) == SECONDS for cell in table[name][~np.isnan(column)][:1]):
@@ -76,12 +82,15 @@ def _parameter(table: Table, name: str, declared: Declared) -> np.ndarray:
     return numbers(table, name, advice=f"Correct the cell or, if these are categories, {categorical_advice(name)}.")
 
 
-def _output(table: Table, name: str) -> np.ndarray:
+def _output(table: Table, name: str, failed: FailedOption) -> np.ndarray:
     cells = table[name]
+    marked = failed_cells(cells, failed)
     if cells.dtype == object:
         # Python writes a missing measurement as None. In a parameter that word may be a real setting.
-        table = table.with_column(name, objects(["" if cell == "None" else cell for cell in cells]))
-    values = numbers(table, name)
+        blank = [mark or cell == "None" for cell, mark in zip(cells, marked, strict=True)]
+        table = table.with_column(name, np.where(blank, "", cells))
+    advice = "Correct the cell or, if it marks a failed run, say so with failed= (--failed)."
+    values = np.where(marked, FAILED, numbers(table, name, advice=advice))
     # What a running trial has reported so far is not its result.
     return values if table.running is None else np.where(table.running, np.nan, values)
 

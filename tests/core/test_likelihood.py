@@ -105,7 +105,8 @@ def test_information_is_its_definition():
     moved = np.einsum("ijp,j->ip", jax.jit(jax.jacfwd(covariance))(flat), inverse @ (rows.y - 0.3))
     expected = moved.T @ inverse @ moved / 2
     expected[-1, -1] = inverse.sum()
-    found = jax.jit(lambda h, r: information(h, r, case.kernel, core.solve(h, r, case.kernel)[1]))(
+    slopes = jax.jacfwd(rebuilt)(flat)
+    found = jax.jit(lambda h, r: information(h, r, case.kernel, core.solve(h, r, case.kernel)[1], slopes))(
         case.hyper, case.rows
     )
     np.testing.assert_allclose(found, expected, atol=1e-8)

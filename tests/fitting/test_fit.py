@@ -10,7 +10,6 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel
 
 import jaxfront as jf
 from jaxfront.decide.evidence import carrying_rows
-from jaxfront.model.support import survey
 
 X = np.linspace(0, 1, 60)[:, None]
 WIDE = np.linspace(-0.5, 1.5, 41)[:, None]
@@ -64,29 +63,28 @@ def test_intervals_hold_new_measurements_and_true_values(noisy_mop2_model):
 def test_cross_validation_predicts_each_row_from_the_others():
     y = np.sin(4 * X) + 0.05 * NOISE
     y[30] += 1
-    checked = jf.cross_validate(jf.fit(X, y))
+    checked = jf.cross_validate(jf.fit(X, y, outliers="keep"))
     assert checked.mean[30] == pytest.approx(np.sin(4 * X[30]), abs=0.1)
     assert checked.r2 == pytest.approx(1 - np.mean((checked.mean - y) ** 2) / y.var())
 
 
-def test_calibration_changes_the_spread_only_and_can_be_undone(noisy_mop2_model, fit_mop2):
+def test_calibration_changes_the_doubt_only(noisy_mop2_model, fit_mop2):
     plain, x = fit_mop2(60, noise=0.05, calibrate=False), noisy_mop2_model.x
     np.testing.assert_allclose(jf.predict_mean(plain, x), jf.predict_mean(noisy_mop2_model, x))
     assert (jf.predict(noisy_mop2_model, x).std > jf.predict(plain, x).std).all()
-    posterior, noise = noisy_mop2_model.outputs[0].as_fitted()
-    jax.tree.map(np.testing.assert_allclose, (posterior, noise), (plain.outputs[0].posterior, plain.outputs[0].noise))
+    np.testing.assert_array_equal(plain.noise_std, noisy_mop2_model.noise_std)
 
 
-def test_a_point_carried_by_one_row_is_not_supported():
+def test_a_point_that_one_row_would_carry_follows_the_others_or_says_so():
     rng = np.random.default_rng(0)
-    x = np.r_[np.linspace(0, 0.4, 30), 0.6, np.linspace(0.8, 1, 29)][:, None]
+    x = np.r_[np.linspace(0, 0.4, 30), 0.45, np.linspace(0.5, 1, 29)][:, None]
     y = np.sin(14 * x) + 0.02 * rng.standard_normal(x.shape)
-    honest = survey(jf.fit(x, y), np.array([[0.6], [0.2]]))
+    assert not carrying_rows(jf.fit(x, y), x[30])
     y[30] -= 2.5
-    carried = survey(jf.fit(x, y), np.array([[0.6], [0.2]]))
-    assert honest.supported.all()
-    assert list(carried.supported) == [False, True]
-    assert list(carried.carrier[:, 0]) == [30, -1]
+    assert jf.predict_mean(jf.fit(x, y), x[30]) == pytest.approx(np.sin(14 * 0.45), abs=0.05)
+    kept = jf.fit(x, y, outliers="keep", noise_std=0.02)
+    assert carrying_rows(kept, x[30])["y1"][0] == 30
+    assert not carrying_rows(kept, x[10])
 
 
 def test_the_default_front_stays_where_the_rows_are():
@@ -144,6 +142,9 @@ def test_as_function_is_predict_and_will_not_round(noisy_mop2_model):
     [
         ({"kernel": "rbf"}, "kernel is 'rbf'"),
         ({"maximize": [True, False]}, "maximize has 2 entries"),
+        ({"noise": "changing"}, "noise is 'changing'"),
+        ({"outliers": True}, "outliers is True"),
+        ({"failed": [None]}, "failed holds None"),
         ({"noise_std": -1}, "not negative"),
         ({"limits": {"y1": (5, 1)}}, r"expected \(low, high\)"),
         ({"space": {"x1": [0, 1]}}, "write the tuple"),
@@ -192,7 +193,7 @@ def test_inducing_points_that_replace_the_rows_predict_as_the_rows_would():
     x, new = rng.random((750, 6)), rng.random((500, 6))
     y = problem(x)[:, 0] + 0.05 * rng.standard_normal(750)
     model = jf.fit(x, y, bounds=[(0, 1)] * 6, kernel="se", link="identity", calibrate=False)
-    ((link, process, noise),) = [(o.link, o.posterior, o.fitted_noise) for o in model.outputs]
+    ((link, process, noise),) = [(o.link, o.posterior, o.noise.variance) for o in model.outputs]
     assert 256 < len(process.weights) <= 500
 
     kernel = ConstantKernel(float(process.variance)) * RBF(process.lengthscale)
@@ -225,7 +226,7 @@ def test_a_sparse_model_says_what_rests_on_one_row():
     x, y = history(1000, 19)
     lonely = np.abs(x[:30] - 0.5).sum(axis=1).argmax()
     y[lonely] = -2
-    model = jf.fit(x, np.column_stack([y, x[:, 0]]), bounds=[(0, 1)] * 3)
+    model = jf.fit(x, np.column_stack([y, x[:, 0]]), bounds=[(0, 1)] * 3, outliers="keep")
     assert len(model.outputs[0].posterior.weights) < len(x)
     front = jf.dense_front(model, candidates=x[:30])
     assert jf.choose(front, weights={"y1": 1}).rests_on == {"y1": lonely}

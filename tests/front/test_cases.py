@@ -103,7 +103,7 @@ def test_float32_input_gives_the_float64_answer(q_data):
     assert not jax.config.jax_enable_x64
     x, y = (jnp.asarray(part) for part in q_data)
     found = jf.predict(jf.fit(x, y), jnp.asarray(POINTS))
-    expected = jf.predict(jf.fit(np.array(x, float), np.array(y, float)), POINTS.astype("float32").astype(float))
+    expected = jf.predict(jf.fit(np.array(x, float), np.array(y, float)), POINTS.round(6))
     assert found.mean.dtype == np.float64
     np.testing.assert_array_equal(found.mean, expected.mean)
     assert not jax.config.jax_enable_x64

@@ -26,6 +26,7 @@ def test_draws_have_the_mean_and_covariance_of_the_posterior_near_the_data_and_f
     for j, output in enumerate(model.outputs):
         latent = to_latent(output.link, values[..., j])
         covariance = run(posterior_covariance, output.posterior, features, features, precision="float64")
+        covariance = covariance * max(output.doubt.gain, output.doubt.optimism)
         std = np.sqrt(np.diag(covariance))
         assert np.abs((np.cov(latent.T) - covariance) / np.outer(std, std)).max() < 0.12
     assert abs(np.corrcoef(values[:, 0].T)[0, 1]) < 0.1

@@ -30,7 +30,7 @@ def test_a_band_with_an_empty_side():
 def test_only_a_positive_skewed_objective_is_on_a_log_scale():
     skewed = np.geomspace(1, 1e5, 20)
     y = np.column_stack([skewed, np.linspace(1, 1e5, 20), skewed - 1])
-    front = SimpleNamespace(model=SimpleNamespace(y=y), y=y, objectives="abc", maximize=[0, 1, 0], parameters="x")
+    front = SimpleNamespace(model=SimpleNamespace(y_used=y), y=y, objectives="abc", maximize=[0, 1, 0], parameters="x")
     assert [(c.title, c.log) for c in objective_columns(front)] == [
         ("a (minimise)", True),
         ("b (maximise)", False),

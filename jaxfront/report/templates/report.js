@@ -117,7 +117,7 @@ function drawParallel() {
 }
 
 function drawValidation(div) {
-  const {measured, predicted, inside, log} = data.validation[div.dataset.validation];
+  const {measured, predicted, inside, outliers, log} = data.validation[div.dataset.validation];
   const ends = extent([...measured, ...predicted]);
   const traces = [
     {type: "scatter", mode: "lines", x: ends, y: ends, line: {color: DARK, width: 1}, hoverinfo: "skip"},
@@ -129,6 +129,11 @@ function drawValidation(div) {
       },
     },
   ];
+  if (outliers.x.length) traces.push({
+    ...outliers, type: "scatter", mode: outliers.x.length > 5 ? "markers" : "markers+text", hoverinfo: "text",
+    textposition: outliers.x.map((x) => x > (ends[0] + ends[1]) / 2 ? "top left" : "top right"),
+    marker: {size: 10, color: DARK, symbol: "x"},
+  });
   const decades = Math.log10(ends[1] / ends[0]);
   const axes = {xaxis: axis("measured", log, decades), yaxis: axis("predicted", log, decades)};
   return Plotly.newPlot(div, traces, layout({height: 330, showlegend: false, hovermode: "closest", ...axes}), CONFIG);

@@ -1,0 +1,55 @@
+"""Explicit terms beside the stationary process: main effects and a quadratic.
+
+A sum of terms φₚ(x) with independent standard normal coefficients adds φ(x)·φ(x') to the covariance (Rasmussen and
+Williams, "Gaussian Processes for Machine Learning", 2006, section 2.7).
+"""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxfront.core.circle import cos_and_sin
+from jaxfront.core.linalg import Field, dot
+
+
+class Trend(NamedTuple):
+    """F cosines and Q products, each of affine functions of D features. A matrix's last row is the intercept."""
+
+    waves: Field  # (D + 1, F) each cosine's angle, in turns
+    left: Field  # (D + 1, Q) each product's first factor
+    right: Field  # (D + 1, Q) its second, which is 1 for a linear term
+    amplitudes: Field  # (F + Q,)
+
+
+def trend_terms(trend: Trend, x: Array) -> Array:
+    """φ (q, F + Q) at `x` (q, D)."""
+    cosines, _ = cos_and_sin(_affine(trend.waves, x))
+    products = _affine(trend.left, x) * _affine(trend.right, x)
+    return jnp.concatenate([cosines, products], axis=1) * trend.amplitudes
+
+
+def trend_sum(trend: Trend, x: Array) -> Array:
+    """Σₚ φₚ (q,) at `x` (q, D). The products collapse into one quadratic form."""
+    waves, products = jnp.split(trend.amplitudes, [trend.waves.shape[1]])
+    cosines, _ = cos_and_sin(_affine(trend.waves, x))
+    half = _affine(dot(trend.left * products, trend.right.T), x)
+    return dot(cosines, waves) + jnp.sum(half[:, :-1] * x, axis=1) + half[:, -1]
+
+
+def trend_around(trend: Trend, x: Array, offsets: Array) -> Array:
+    """`trend_sum` (q, S) at each of `x` (q, D) plus each of `offsets` (S, D), as matrix products."""
+    waves, products = jnp.split(trend.amplitudes, [trend.waves.shape[1]])
+    cosines, sines = cos_and_sin(_affine(trend.waves, x))
+    turned_cosines, turned_sines = cos_and_sin(dot(offsets, trend.waves[:-1]))
+    curves = dot(cosines * waves, turned_cosines.T) - dot(sines * waves, turned_sines.T)
+
+    form = dot(trend.left * products, trend.right.T)
+    slope = _affine(form + form.T, x)
+    centre = (jnp.sum(slope[:, :-1] * x, axis=1) + slope[:, -1]) / 2
+    bend = jnp.sum(dot(offsets, form[:-1, :-1]) * offsets, axis=1)
+    return curves + centre[:, None] + dot(slope[:, :-1], offsets.T) + bend
+
+
+def _affine(matrix: Array, x: Array) -> Array:
+    return dot(x, matrix[:-1]) + matrix[-1]

@@ -1,0 +1,142 @@
+"""From a column's readings to a process: its link, its structures and its noise."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxfront.core.covariance import MATERN52
+from jaxfront.core.doubt import Doubt
+from jaxfront.core.encoding import Encoding
+from jaxfront.core.link import Link
+from jaxfront.core.minimize import FAILED
+from jaxfront.core.noise import Noise
+from jaxfront.execution.batching import Steps
+from jaxfront.fitting.column import SMALL_TABLE, Column
+from jaxfront.fitting.held_out import learned_noise
+from jaxfront.fitting.links import apparent_limits, candidate_links
+from jaxfront.fitting.noise import Level, fit_level
+from jaxfront.fitting.priors import CONSTANT, NOISE, NOISE_FLOOR, READING, SIGNAL, make_prior
+from jaxfront.fitting.selection import Choices, Process, fit_process, refit_process
+from jaxfront.fitting.structures import Structures, make_structures
+from jaxfront.fitting.trust import make_doubt
+
+_NOISE_ROUNDS = 2
+_LEAST_DEGREES = 3
+
+
+class Earlier(NamedTuple):
+    """An earlier fit of a column, where the search starts."""
+
+    link: Link
+    kernel: int
+    lengthscale: np.ndarray  # (d,)
+    variance: float
+    noise: float
+    constant: float
+
+    @property
+    def theta(self) -> np.ndarray:
+        """Its hyperparameters as in `priors`."""
+        theta = np.r_[np.log(self.lengthscale), np.zeros(-READING)]
+        theta[READING] = np.log(self.noise + 1e-30)
+        theta[SIGNAL] = np.log(self.variance)
+        theta[NOISE] = theta[READING] - theta[SIGNAL]
+        theta[CONSTANT] = self.constant
+        return theta
+
+
+class Recipe(NamedTuple):
+    """How to fit one column."""
+
+    kernels: tuple[int, ...]  # with more than one, trends are tried too
+    search_link: bool
+    calibrate: bool
+    noise: str  # "auto", "constant" or "varying"
+    keep_outliers: bool
+    precision: str
+    seed: int
+    name: str = ""
+    limits: tuple[float, float] = (-np.inf, np.inf)
+    noise_std: float | np.ndarray | None = None  # a number is all the noise; one per row adds to the learned noise
+    earlier: Earlier | None = None
+    screen_from: int = 10  # parameters; among fewer, a weak effect is likelier than none
+
+    @property
+    def learn_noise(self) -> bool:
+        """Whether any of the noise is left to the fit."""
+        return not isinstance(self.noise_std, float)
+
+    @property
+    def floor(self) -> float:
+        """The least latent noise variance."""
+        return NOISE_FLOOR[self.precision]
+
+
+class Learned(NamedTuple):
+    """All that a column's readings have taught."""
+
+    column: Column  # with the fitted level of the noise
+    process: Process
+    structures: Structures
+    level: Level | None
+    limits: tuple[float, float]  # stated or apparent
+
+    @property
+    def doubt(self) -> Doubt:
+        """What the process's own variance leaves out."""
+        fit, members, _ = self.process
+        return make_doubt(self.column, fit, members, parameters=int(self.structures.varies.sum()))
+
+    @property
+    def tails(self) -> float:
+        """The degrees of freedom ν of a new reading's error, whose log variance is known to within √(2/ν)."""
+        log_variance = 2 / max(len(self.column.x) - 1, 1) + (0 if self.level is None else self.level.doubt)
+        return max(2 / log_variance, _LEAST_DEGREES)
+
+    @property
+    def noise(self) -> Noise:
+        """The noise of a new reading."""
+        stated = self.column.noise_std
+        scale = stated.max() or 1
+        return Noise(
+            variance=learned_noise(self.process.fit.hyper) + self.column.floor,
+            stated=float(scale * np.sqrt(np.mean((stated / scale) ** 2))),
+            log_level=self.level and self.level.log_level,
+        )
+
+
+def learn(encoding: Encoding, column: Column, recipe: Recipe) -> Steps[Learned]:
+    """Fit the readings of `column`, which are not all equal."""
+    stated = bool(np.isfinite(recipe.limits).any())
+    limits = recipe.limits if stated or not recipe.search_link else apparent_limits(column.y)
+    choices = _choices(encoding, column, recipe, limits, stated)
+    process = yield from fit_process(column, choices)
+    if process.fit.trained.status == FAILED or not np.isfinite(process.fit.posterior.weights).all():
+        raise ValueError(f"No Gaussian process could be fitted to {recipe.name!r}. Check its values and its noise_std.")
+
+    level = None
+    plain = choices.structures.plain()
+    for _ in range(_NOISE_ROUNDS if recipe.learn_noise and recipe.noise != "constant" else 0):
+        level = yield from fit_level(column, process.fit, plain, insist=recipe.noise == "varying" or level is not None)
+        if level is None:
+            break
+        column = column._replace(level=level.fitted)
+        process = yield from refit_process(column, process)
+    return Learned(column, process, choices.structures, level, limits)
+
+
+def _choices(encoding: Encoding, column: Column, recipe: Recipe, limits: tuple[float, float], stated: bool) -> Choices:
+    prior = make_prior(
+        encoding, column.x, learn_noise=recipe.learn_noise, replicated=column.replicated, floor=recipe.floor
+    )
+    links = candidate_links(column.y, limits, stated=stated, search=recipe.search_link)
+    kernels = recipe.kernels
+    earlier = recipe.earlier
+    if earlier is not None:
+        links.sort(key=lambda link: abs(abs(link.width) - abs(earlier.link.width)))
+        kernels = tuple(sorted(kernels, key=lambda kernel: kernel != earlier.kernel))
+    trends = len(kernels) > 1 and len(column.x) <= SMALL_TABLE
+    if trends:
+        kernels = tuple(sorted(kernels, key=lambda kernel: kernel != MATERN52))
+    structures = make_structures(prior, encoding, column.x, trends=trends)
+    return Choices(links, kernels, structures, earlier and earlier.theta, recipe.screen_from)

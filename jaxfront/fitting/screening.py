@@ -1,0 +1,57 @@
+"""Find the few parameters that matter among many. Left in, each idle one lends a search a slope that is only noise.
+
+This is a spike-and-slab prior on each parameter's relevance (Linkletter et al., "Variable Selection for Gaussian
+Process Models in Computer Experiments", 2006), searched by forward selection on the residuals.
+"""
+
+import numpy as np
+from scipy.special import betaln, chdtrc
+
+from jaxfront.execution.batching import Steps
+from jaxfront.fitting.averaging import laplace
+from jaxfront.fitting.column import Column, Fit, exact_job
+from jaxfront.fitting.priors import READING, active_parameters, only_active
+
+_ROUNDS = 5
+_FALSE_ALARMS = 0.2  # idle parameters that are let in, for each round
+_DECISIVE = 3.0  # nats
+
+
+def screened(column: Column, fit: Fit, count: int, least: int) -> Steps[Fit]:
+    """`fit` of the first `count` settings, or a decisively better one in which only some parameters are active.
+
+    With fewer than `least` parameters, all stay.
+    """
+    relative = (fit.trained.theta - fit.prior.mean)[:READING]
+    if active_parameters(fit.prior).sum() < max(len(relative), least):
+        return fit
+
+    rows = column.rows(fit.link, count)
+    wanted = relative <= (relative.min() + np.median(relative)) / 2
+    fits = []
+    for _ in range(_ROUNDS):
+        prior = only_active(fit.prior, np.flatnonzero(wanted))
+        (result,) = yield [exact_job(rows, prior, fit.kernel, prior.mean)]
+        fits.append(Fit(fit.link, fit.kernel, prior, *result))
+        errors = rows.y - fits[-1].held_out.mean[:count]
+        missed = [j for j in np.flatnonzero(~wanted) if _explains(rows.x[:, prior.tie[:-3] == j], errors, len(wanted))]
+        if not missed:
+            break
+        wanted[missed] = True
+    best = max(fits, key=_evidence)
+    return best if _evidence(best) > _evidence(fit) + _DECISIVE else fit
+
+
+def _explains(features: np.ndarray, errors: np.ndarray, candidates: int) -> bool:
+    """Whether a cubic in one parameter's `features` (n, ·) fits the `errors` (n,) better than chance."""
+    powers = np.hstack([features, features**2, features**3])
+    powers -= powers.mean(axis=0)
+    coefficients, _, rank, _ = np.linalg.lstsq(powers, errors)
+    explained = np.sum((powers @ coefficients) ** 2)
+    return bool(rank and errors.any() and chdtrc(rank, explained / np.mean(errors**2)) < _FALSE_ALARMS / candidates)
+
+
+def _evidence(fit: Fit) -> float:
+    """The log posterior of its set of active parameters, where every number of them is as likely."""
+    active = active_parameters(fit.prior)
+    return laplace(fit.prior, fit.trained).evidence + betaln(active.sum() + 1, (~active).sum() + 1)
