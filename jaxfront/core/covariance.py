@@ -1,8 +1,12 @@
 """Squared-exponential and Matérn-5/2 correlations.
 
+Rasmussen and Williams, "Gaussian Processes for Machine Learning", 2006, equations 4.9 and 4.17.
+
 Points are in length-scale units: already divided by their length scales. The kernel is a traced id, so one
 compiled program serves both kernels and studies with different kernels can share a batch.
 """
+
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,7 +22,12 @@ MATERN52 = 1
 # Up to here a sum over parameters fuses into the loop that takes the exponential; above, a product is faster.
 _FUSED_PARAMETERS = 4
 
-_Pivoting = tuple[Array, Array, Array, Array]
+
+class _Pivoting(NamedTuple):
+    taken: Array  # () how many pivots there are so far
+    pivots: Array  # (rank,)
+    factor: Array  # (rank, n)
+    residual: Array  # (n,) the variance that the pivots leave unexplained
 
 
 def squared_distances(a: Array, b: Array) -> Array:
@@ -69,25 +78,31 @@ def pivoted_cholesky(
 
     Returns the pivots (rank,), the factor F (rank, n) with FᵀF ≈ the correlation, and how many pivots were
     needed. That count equals `rank` when the tolerance may not have been reached. Row 0 is the first pivot.
+
+    Harbrecht, Peters and Schneider, "On the low-rank approximation by the pivoted Cholesky decomposition", 2012.
     """
 
     def unfinished(state: _Pivoting) -> Array:
-        count, _, _, residual = state
-        return (count < rank) & (jnp.max(residual) > tolerance)
+        return (state.taken < rank) & (jnp.max(state.residual) > tolerance)
 
     def add_pivot(state: _Pivoting) -> _Pivoting:
-        count, pivots, factor, residual = state
+        taken, pivots, factor, residual = state
         pivot = jnp.argmax(residual).astype(jnp.int32)
-        column = profile(jnp.sum((x - x[pivot]) ** 2, axis=1), kernel) - dot(factor[:, pivot], factor)
-        column = column * lax.rsqrt(residual[pivot])
-        residual = (residual - column**2).at[pivot].set(0)
-        return count + 1, pivots.at[count].set(pivot), factor.at[count].set(column), residual
+        prior = profile(jnp.sum((x - x[pivot]) ** 2, axis=1), kernel)
+        explained = dot(factor[:, pivot], factor)
+        column = (prior - explained) * lax.rsqrt(residual[pivot])
+        return _Pivoting(
+            taken=taken + 1,
+            pivots=pivots.at[taken].set(pivot),
+            factor=factor.at[taken].set(column),
+            residual=(residual - column**2).at[pivot].set(0),
+        )
 
-    start = (
-        jnp.int32(0),
-        jnp.zeros(rank, jnp.int32),
-        jnp.zeros((rank, len(x)), x.dtype),
-        mask.astype(x.dtype),
+    first = _Pivoting(
+        taken=jnp.int32(0),
+        pivots=jnp.zeros(rank, jnp.int32),
+        factor=jnp.zeros((rank, len(x)), x.dtype),
+        residual=mask.astype(x.dtype),
     )
-    count, pivots, factor, _ = lax.while_loop(unfinished, add_pivot, start)
-    return pivots, factor, count
+    last = lax.while_loop(unfinished, add_pivot, first)
+    return last.pivots, last.factor, last.taken

@@ -9,7 +9,8 @@ _COMPARISONS_PER_TILE = 2**21
 def dominates(a: Array, b: Array) -> Array:
     """Whether a (..., m) is nowhere above b (..., m) and somewhere below it. False if either holds NaN."""
     # Unrolled over the few objectives, so that the long axes are the ones vectorised.
-    no_worse, better = a[..., 0] <= b[..., 0], a[..., 0] < b[..., 0]
+    no_worse = a[..., 0] <= b[..., 0]
+    better = a[..., 0] < b[..., 0]
     for j in range(1, a.shape[-1]):
         no_worse &= a[..., j] <= b[..., j]
         better |= a[..., j] < b[..., j]
@@ -37,7 +38,10 @@ def is_nondominated(y: Array) -> Array:
 
 
 def _sweep(y: Array) -> Array:
-    """In lexical order, a row is kept if its second value is below all those before its first copy."""
+    """In lexical order, a row is kept if its second value is below all those before its first copy.
+
+    Kung, Luccio and Preparata, "On Finding the Maxima of a Set of Vectors", 1975.
+    """
     position = jnp.arange(len(y))
     first, second, order = lax.sort((y[:, 0], y[:, 1], position), num_keys=2)
     is_copy = (first == jnp.roll(first, 1)) & (second == jnp.roll(second, 1))

@@ -1,6 +1,7 @@
 """The few matrix operations that the kernels share."""
 
 from itertools import pairwise
+from types import ModuleType
 from typing import Any
 
 import jax.numpy as jnp
@@ -13,7 +14,7 @@ from jax.typing import ArrayLike
 Field = Any
 
 
-def namespace(x: ArrayLike) -> Any:
+def namespace(x: ArrayLike) -> ModuleType:
     """`jax.numpy` for a JAX array and `numpy` otherwise, so that one formula serves kernels and the host."""
     return jnp if isinstance(x, Array) else np
 

@@ -9,7 +9,8 @@ logarithm, a wide one with two a logit, and a narrow one leaves all but the extr
 take NumPy or JAX arrays and return the same kind.
 """
 
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,17 +28,17 @@ class Link(NamedTuple):
     edge: Field  # in widths: a measurement this near a limit counts as on it
 
 
-def _span(link: Link, xp: Any) -> Any:
+def _span(link: Link, xp: ModuleType) -> Field:
     return xp.minimum((link.end - link.origin) / xp.where(link.width == 0, 1, link.width), 1e30)
 
 
-def _softplus(a: Any) -> Any:
+def _softplus(a: Field) -> Field:
     # NaN stands for "not measured", which NumPy's logaddexp would warn of.
     with np.errstate(invalid="ignore"):
         return namespace(a).logaddexp(a, 0)
 
 
-def to_user(link: Link, z: Any) -> Any:
+def to_user(link: Link, z: Field) -> Field:
     """The value in the user's units of the latent `z`."""
     xp = namespace(z)
     a = link.shift + link.scale * z
@@ -49,29 +50,31 @@ def to_user(link: Link, z: Any) -> Any:
     return xp.where(link.width == 0, a, bounded)
 
 
-def to_latent(link: Link, y: Any) -> Any:
+def to_latent(link: Link, y: Field) -> Field:
     """The inverse of `to_user`. Values on or past a limit map to the link's `edge`."""
     xp = namespace(y)
     if xp is np and link.width == 0:
         return (y - link.shift) / (link.scale or 1)
-    identity, span = link.width == 0, _span(link, xp)
+    identity = link.width == 0
+    span = _span(link, xp)
     share = xp.clip((y - link.origin) / xp.where(identity, 1, link.width), link.edge, span - link.edge)
     share = xp.where(identity, 1, share)
     a = share + xp.log(-xp.expm1(-share)) - xp.log(-xp.expm1(share - span))
     return (xp.where(identity, y, a) - link.shift) / xp.where(link.scale == 0, 1, link.scale)
 
 
-def link_slope(link: Link, z: Any) -> Any:
+def link_slope(link: Link, z: Field) -> Field:
     """dy/dz at the latent `z`."""
     xp = namespace(z)
     if xp is np and link.width == 0:
         return np.full_like(z, link.scale)
-    a, span = link.shift + link.scale * z, _span(link, xp)
+    a = link.shift + link.scale * z
+    span = _span(link, xp)
     inside = xp.exp(-_softplus(-a) - _softplus(a - span)) * -xp.expm1(-span)
     return link.scale * xp.where(link.width == 0, 1, link.width * inside)
 
 
-def user_std(link: Link, mean: Any, std: Any) -> Any:
+def user_std(link: Link, mean: Field, std: Field) -> Field:
     """A latent standard deviation in the user's units: half the width of the central 68%."""
     xp = namespace(mean)
     if xp is np and link.width == 0:
@@ -80,7 +83,7 @@ def user_std(link: Link, mean: Any, std: Any) -> Any:
     return xp.where(link.width == 0, link.scale * std, half_width)
 
 
-def user_quantile(link: Link, z: Any, side: int) -> Any:
+def user_quantile(link: Link, z: Field, side: int) -> Field:
     """`to_user` for an interval's lower (`side` −1) or upper (+1) end.
 
     The end reaches a limit once the interval holds the latent value of a measurement on that limit.
@@ -91,6 +94,6 @@ def user_quantile(link: Link, z: Any, side: int) -> Any:
     return xp.where(xp.abs(y - limit) < xp.abs(link.width) * link.edge, limit, y)
 
 
-def identity_link(shift: Any, scale: Any) -> Link:
+def identity_link(shift: Field, scale: Field) -> Link:
     """y = shift + scale·z."""
-    return Link(shift, scale, width=0.0, origin=0.0, end=float("inf"), edge=0.0)
+    return Link(shift=shift, scale=scale, width=0.0, origin=0.0, end=float("inf"), edge=0.0)

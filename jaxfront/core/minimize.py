@@ -50,6 +50,8 @@ class _State(NamedTuple):
 def _direction(memory: optax.ScaleByLBFGSState, theta: Array, at: Evaluation, free: Array) -> Array:
     """The L-BFGS step in the coordinates where `curvature` is the identity, moving the `free` ones only.
 
+    Nocedal and Wright, "Numerical Optimization", 2006, section 7.2.
+
     The curvature gives Newton-like steps from the first one on, and the memory corrects its bias.
     """
     curvature = jnp.where(free[:, None] & free, at.curvature, jnp.eye(len(theta), dtype=theta.dtype))
@@ -92,15 +94,20 @@ def minimize(
 
         pinned = ((theta <= lower) & (trial.gradient >= 0)) | ((theta >= upper) & (trial.gradient <= 0))
         step = _direction(state.memory, theta, trial, ~pinned)
-        promise = -dot(step, trial.gradient) / 2
+        predicted_decrease = -dot(step, trial.gradient) / 2
         step = step * jnp.minimum(1, _LONGEST_STEP / jnp.max(jnp.abs(step)))
-        memory = _LBFGS.update(trial.gradient, state.memory, theta)[1]
+        _, memory = _LBFGS.update(trial.gradient, state.memory, theta)
 
         count = state.evaluations + 1
-        moved = _State(theta, trial, memory, step, count, promise < tolerance)
+        moved = _State(
+            theta=theta, best=trial, memory=memory, step=step, evaluations=count, done=predicted_decrease < tolerance
+        )
         stuck = jnp.max(jnp.abs(state.step)) < _SHORTEST_STEP
         shortened = state._replace(step=0.3 * state.step, evaluations=count, done=stuck)
         return jax.tree.map(lambda a, b: jnp.where(accept, a, b), moved, shortened)
+
+    def unfinished(state: _State) -> Array:
+        return ~state.done & (state.evaluations < evaluations)
 
     function = jax.jit(function)
     nothing = jax.tree.map(lambda s: jnp.zeros(s.shape, s.dtype), jax.eval_shape(function, start))
@@ -113,7 +120,7 @@ def minimize(
         evaluations=jnp.int32(0),
         done=jnp.bool_(False),
     )
-    last = lax.while_loop(lambda state: ~state.done & (state.evaluations < evaluations), advance, first)
+    last = lax.while_loop(unfinished, advance, first)
     status = jnp.where(last.done, jnp.int32(CONVERGED), jnp.int32(OUT_OF_STEPS))
     status = jnp.where(jnp.isfinite(last.best.value), status, jnp.int32(FAILED))
-    return Minimum(last.theta, last.best, last.evaluations, status)
+    return Minimum(theta=last.theta, best=last.best, evaluations=last.evaluations, status=status)

@@ -11,14 +11,14 @@ has the covariance variance · (c(x, x') − c(x)ᵀ WᵀW c(x')) of the posteri
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
 from jaxfront.core.circle import cos_and_sin
 from jaxfront.core.covariance import SE
-from jaxfront.core.linalg import dot, namespace
+from jaxfront.core.linalg import Field, dot, namespace
 from jaxfront.core.posterior import Posterior, Query, centre_correlation, prior_diagonal, query
 from jaxfront.core.trend import trend_terms
 
@@ -54,10 +54,13 @@ def conditioning(posterior: Posterior) -> Conditioning:
     values, vectors = jnp.linalg.eigh(jnp.eye(len(root), dtype=root.dtype) - dot(explained, root.T))
     residue = prior_diagonal(posterior, centres) - jnp.sum(explained**2, axis=0)
     residue = jnp.clip(residue, jnp.finfo(root.dtype).eps, 1)
-    return Conditioning(dot(root.T, vectors * jnp.sqrt(jnp.maximum(values, 0))), jnp.exp(jnp.mean(jnp.log(residue))))
+    return Conditioning(
+        slack=dot(root.T, vectors * jnp.sqrt(jnp.maximum(values, 0))),
+        residue=jnp.exp(jnp.mean(jnp.log(residue))),
+    )
 
 
-def spectrum(kernel: Any, residue: Any, uniform: Any, normal: Any) -> Spectrum:
+def spectrum(kernel: Field, residue: Field, uniform: Field, normal: Field) -> Spectrum:
     """F waves from `uniform` (F,) and `normal` (F, d) random numbers, which may be NumPy or JAX arrays.
 
     Rows explain the slow waves, so where a share `residue` of the variance is left, it comes from about that share of
@@ -79,7 +82,7 @@ def spectrum(kernel: Any, residue: Any, uniform: Any, normal: Any) -> Spectrum:
     beyond = (xp.cumsum(mass) - mass / 2) / mass.sum()
     radius = xp.exp(xp.interp(xp.maximum(tail, floor / size), beyond, log_radius))
     directions = normal / xp.linalg.norm(normal, axis=1, keepdims=True)
-    return Spectrum(radius[:, None] * directions / (2 * math.pi), shares / shares.sum())
+    return Spectrum(frequencies=radius[:, None] * directions / (2 * math.pi), shares=shares / shares.sum())
 
 
 def draw_paths(

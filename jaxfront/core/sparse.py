@@ -1,4 +1,6 @@
-"""Large tables: the collapsed variational bound (Titsias, 2009) and its posterior.
+"""Large tables: the collapsed variational bound and its posterior.
+
+Titsias, "Variational Learning of Inducing Variables in Sparse Gaussian Processes", 2009.
 
 `Rows` have a leading axis of blocks here, (blocks, n, ...), and statistics are summed block by block, so that
 memory does not grow with the table. Sharding the second axis spreads the sums over devices. There is no trend.
@@ -69,11 +71,13 @@ def _summarise(hyper: Hyper, blocks: Rows, inducing: Inducing, kernel: ArrayLike
         parts = dot(phi.T, phi), dot(weight * residual, phi), own
         return jax.tree.map(jnp.add, totals, parts), None
 
-    (gram, moment, own), _ = lax.scan(add_block, (0 * eye, 0 * eye[0], 0 * eye[0, 0]), blocks)
+    zeros = 0 * eye, 0 * eye[0], 0 * eye[0, 0]
+    (gram, moment, own), _ = lax.scan(add_block, zeros, blocks)
     shrink = inverse_cholesky(eye + gram)
     white = dot(shrink, moment)
     explained = dot(white, white) / variance + jnp.trace(gram)
-    return _Summary(whiten, gram, shrink, white, jnp.sum(jnp.log(jnp.diagonal(shrink))) + (explained - own) / 2)
+    bound = jnp.sum(jnp.log(jnp.diagonal(shrink))) + (explained - own) / 2
+    return _Summary(whiten=whiten, gram=gram, shrink=shrink, white=white, bound=bound)
 
 
 def collapsed_bound(hyper: Hyper, blocks: Rows, inducing: Inducing, kernel: ArrayLike) -> Array:
@@ -91,15 +95,17 @@ def sparse_posterior(hyper: Hyper, blocks: Rows, inducing: Inducing, kernel: Arr
     # from eigenvalues, and make it lower triangular by a QR factorisation with the columns reversed.
     values, vectors = jnp.linalg.eigh(gram)
     values = jnp.maximum(values, 0)
-    root = jnp.linalg.qr((vectors * jnp.sqrt(values / (1 + values))).T[:, ::-1], mode="r")[::-1, ::-1]
+    full_root = (vectors * jnp.sqrt(values / (1 + values))).T
+    root = jnp.linalg.qr(full_root[:, ::-1], mode="r")[::-1, ::-1]
 
     def hold_out(rows: Rows) -> HeldOut:
         phi = _features(hyper, inducing, kernel, whiten, rows.x)
         uncertain = variance * jnp.sum(dot(phi, shrink.T) ** 2, axis=1)
         unexplained = variance * jnp.maximum(1 - jnp.sum(phi**2, axis=1), 0)
-        kept = jnp.maximum(1 - uncertain / noise_variance(hyper, rows), jnp.finfo(phi.dtype).eps ** 0.5)
+        leverage = uncertain / noise_variance(hyper, rows)
+        kept = jnp.maximum(1 - leverage, jnp.finfo(phi.dtype).eps ** 0.5)
         residual = rows.y - hyper.constant - dot(phi, coefficients)
-        return HeldOut(rows.y - residual / kept, uncertain / kept + unexplained)
+        return HeldOut(mean=rows.y - residual / kept, variance=uncertain / kept + unexplained)
 
     weights = dot(coefficients, whiten)
     root = dot(root, whiten) * inducing.mask[:, None]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
-from typing import Any
+from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +15,8 @@ from jaxfront.core.formula import Formula, evaluate_formula
 from jaxfront.core.link import Link, to_user, user_std
 from jaxfront.core.noise import Noise, user_noise_std
 from jaxfront.core.posterior import Posterior, posterior_mean, posterior_moments
+
+Result = TypeVar("Result")
 
 
 @jax.tree_util.register_dataclass
@@ -29,12 +31,14 @@ class Surrogate:
     sources: tuple[int | Formula, ...] = field(metadata={"static": True})  # (m,) an output's position, or exact
 
 
-def each_output(function: Callable[..., Any], *records: Sequence[Any]) -> list[Any]:
+def each_output(function: Callable[..., Result], *records: Sequence[object]) -> list[Result]:
     """`function` of each output's entries in `records`. Outputs of one shape share its code, and so compile once."""
     calls = list(zip(*records, strict=True))
-    if len(calls) < 2 or len({tuple(map(jnp.shape, jax.tree.leaves(call))) for call in calls}) > 1:
+    shapes = {tuple(map(jnp.shape, jax.tree.leaves(call))) for call in calls}
+    if len(calls) < 2 or len(shapes) > 1:
         return [function(*call) for call in calls]
-    results = jax.vmap(function)(*jax.tree.map(lambda *leaves: jnp.stack(leaves), *calls))
+    stacked = jax.tree.map(lambda *leaves: jnp.stack(leaves), *calls)
+    results = jax.vmap(function)(*stacked)
     return [jax.tree.map(itemgetter(k), results) for k in range(len(calls))]
 
 
@@ -64,7 +68,8 @@ def objective_stds(surrogate: Surrogate, x: Array) -> Array:
 
     def modelled(k: int) -> Array:
         mean, variance = posterior_moments(surrogate.posteriors[k], x)
-        return user_std(surrogate.links[k], mean, jnp.sqrt(true_variance(surrogate.doubts[k], mean, variance)))
+        std = jnp.sqrt(true_variance(surrogate.doubts[k], mean, variance))
+        return user_std(surrogate.links[k], mean, std)
 
     return _by_objective(surrogate, x, modelled)
 

@@ -64,7 +64,8 @@ def unpack(theta: Field, prior: Prior) -> Hyper:
     trend = None
     if prior.trend is not None:
         terms, offset, loading = prior.trend
-        trend = terms._replace(amplitudes=namespace(theta).exp((offset + (loading * theta).sum(axis=1)) / 2))
+        log_variances = offset + (loading * theta).sum(axis=1)
+        trend = terms._replace(amplitudes=namespace(theta).exp(log_variances / 2))
     return Hyper(
         log_lengthscale=flat[:-3],
         log_variance=flat[-3],
@@ -89,14 +90,17 @@ def train_exact(training: Training, rows: Rows) -> tuple[Trained, HeldOut, Poste
 
     def evaluate(theta: Array) -> Evaluation:
         (value, solved), gradient = jax.value_and_grad(loss, has_aux=True)(theta)
-        curvature = information(unpack(theta, prior), rows, kernel, solved, jax.jacfwd(unpack)(theta, prior))
-        return Evaluation(value, gradient, curvature + prior.precision, solved)
+        hyper = unpack(theta, prior)
+        jacobian = jax.jacfwd(unpack)(theta, prior)
+        curvature = information(hyper, rows, kernel, solved, jacobian) + prior.precision
+        return Evaluation(value=value, gradient=gradient, curvature=curvature, extra=solved)
 
     theta, best, count, status = minimize(
         evaluate, start, prior.lower, prior.upper, evaluations=evaluations, tolerance=tolerance
     )
     posterior, held_out = exact_posterior(unpack(theta, prior), rows, kernel, best.extra)
-    return Trained(theta, best.value, best.curvature, count, status), held_out, posterior
+    trained = Trained(theta=theta, loss=best.value, curvature=best.curvature, evaluations=count, status=status)
+    return trained, held_out, posterior
 
 
 def train_sparse(training: Training, blocks: Rows, inducing: Inducing, curvature: Array) -> Trained:
@@ -107,9 +111,10 @@ def train_sparse(training: Training, blocks: Rows, inducing: Inducing, curvature
         return _penalty(theta, prior) - collapsed_bound(unpack(theta, prior), blocks, inducing, kernel)
 
     def evaluate(theta: Array) -> Evaluation:
-        return Evaluation(*jax.value_and_grad(loss)(theta), curvature, jnp.zeros(()))
+        value, gradient = jax.value_and_grad(loss)(theta)
+        return Evaluation(value=value, gradient=gradient, curvature=curvature, extra=jnp.zeros(()))
 
     theta, best, count, status = minimize(
         evaluate, start, prior.lower, prior.upper, evaluations=evaluations, tolerance=tolerance
     )
-    return Trained(theta, best.value, curvature, count, status)
+    return Trained(theta=theta, loss=best.value, curvature=curvature, evaluations=count, status=status)

@@ -1,5 +1,7 @@
 """What stands behind one setting: the nearest measured rows, the bounds that it touches, a row that carries it."""
 
+from typing import NamedTuple
+
 import numpy as np
 from jax import Array
 
@@ -13,8 +15,16 @@ from jaxfront.space.parameters import choices
 from jaxfront.space.space import Space
 
 _NEAR_BOUND = 1e-3  # of a parameter's range
-_SUSPECTS = 64
+_SUSPECTS = 64  # rows of a sparse model whose influence is computed
 _CARRIES = 0.5  # standard deviations of the measurements, by which one row may move a prediction
+
+
+class _Influence(NamedTuple):
+    """How one row bears on a prediction, in latent units."""
+
+    row: int
+    mean: float  # the prediction from all rows
+    shift: float  # the part of it that goes when the row is left out
 
 
 def row_distances(model: Model, setting: np.ndarray) -> np.ndarray:
@@ -23,7 +33,9 @@ def row_distances(model: Model, setting: np.ndarray) -> np.ndarray:
     A row in which nothing was measured is infinitely far.
     """
     squares = (model.space.encode(model.settings) - model.space.encode(setting)) ** 2
-    return np.where(model.measured, np.sqrt(squares @ np.where(model.space.encoding.level < 0, 1, 0.5)), np.inf)
+    # Another label changes two one-hot features.
+    weights = np.where(model.space.encoding.level < 0, 1, 0.5)
+    return np.where(model.measured, np.sqrt(squares @ weights), np.inf)
 
 
 def bounds_touched(space: Space, setting: np.ndarray) -> dict[str, str]:
@@ -50,14 +62,15 @@ def carrying_rows(model: Model, setting: np.ndarray) -> dict[str, tuple[int, flo
         if not len(alone):
             continue
         exact = np.count_nonzero(np.diag(output.posterior.root)) >= len(readings)
-        row, mean, influence = (_exact_influence if exact else _sparse_influence)(model, output, alone, x)
-        if abs(influence) > max(_CARRIES, np.sqrt(output.held_out.noise[row])):
-            carried[output.name] = int(row), float(to_user(output.link, mean - influence))
+        largest_influence = _exact_influence if exact else _sparse_influence
+        row, mean, shift = largest_influence(model, output, alone, x)
+        if abs(shift) > max(_CARRIES, np.sqrt(output.held_out.noise[row])):
+            carried[output.name] = int(row), float(to_user(output.link, mean - shift))
     return carried
 
 
-def _exact_influence(model: Model, output: Output, rows: np.ndarray, x: np.ndarray) -> tuple[int, float, float]:
-    """Which of `rows` has the largest leave-one-out influence on the latent mean at `x` (1, D); that mean; and it.
+def _exact_influence(model: Model, output: Output, rows: np.ndarray, x: np.ndarray) -> _Influence:
+    """The largest leave-one-out influence of any of `rows` on the latent mean at `x` (1, D).
 
     With M = WᵀW, centre i moves the mean by (M c(x))ᵢ · weightᵢ / Mᵢᵢ.
     """
@@ -68,22 +81,23 @@ def _exact_influence(model: Model, output: Output, rows: np.ndarray, x: np.ndarr
     scaled = model.space.encode(model.settings[rows]) / posterior.lengthscale
     centres = nearest(scaled, posterior.centres[precision > 0])
     i = np.abs(influences[centres]).argmax()
-    return rows[i], posterior.constant + c @ posterior.weights, influences[centres[i]]
+    return _Influence(row=rows[i], mean=posterior.constant + c @ posterior.weights, shift=influences[centres[i]])
 
 
-def _sparse_influence(model: Model, output: Output, rows: np.ndarray, x: np.ndarray) -> tuple[int, float, float]:
+def _sparse_influence(model: Model, output: Output, rows: np.ndarray, x: np.ndarray) -> _Influence:
     """`_exact_influence` where the centres are not the rows, among the rows that move their own prediction most.
 
     A row moves the mean at x by its move at its own setting, times the slope of the regression of one on the other.
     """
     expected, variance, noise = (part[rows] for part in output.held_out)
     error = np.abs(to_latent(output.link, output.values[rows]) - expected)
-    suspects = np.resize(rows[np.argsort(-error * variance / (variance + noise))], _SUSPECTS)
+    own_shifts = error * variance / (variance + noise)
+    suspects = np.resize(rows[np.argsort(-own_shifts)], _SUSPECTS)
     features = model.space.encode(model.settings[suspects])
     mean, own_means, slopes = run(_regression, output.posterior, features, x, precision=model.precision)
     influences = slopes * (own_means - output.held_out.mean[suspects])
     i = np.abs(influences).argmax()
-    return suspects[i], mean[0], influences[i]
+    return _Influence(row=suspects[i], mean=mean[0], shift=influences[i])
 
 
 def _regression(posterior: Posterior, rows: Array, x: Array) -> tuple[Array, Array, Array]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import stdtrit
@@ -22,6 +22,9 @@ from jaxfront.model.specification import make_specification, view_of
 from jaxfront.model.support import survey
 from jaxfront.space.sobol import sobol
 from jaxfront.space.space import Space
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _POINTS_AT_ONCE = 2**17
 _LEAST_SAMPLES = 2000  # of the model's error, however few offsets there are
@@ -47,7 +50,7 @@ class Perturbed(Displayed):
             return heading
         return f"{heading}\nThe probability is that of {self.limits}"
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "DataFrame":
         """Each objective's low, median and high, then the probability and the support."""
         ends = np.stack([self.low, self.median, self.high], axis=2)
         columns = [

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from jax import Array
@@ -18,6 +18,9 @@ from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model, checked_model
 from jaxfront.model.support import survey
 from jaxfront.model.tolerance import tolerances
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _GROUP = 2048  # offsets at a time: more would leave a tile too few points for its products to be efficient
 
@@ -46,7 +49,7 @@ class Robustness(Displayed):
             scores += ": all about equally robust"
         return f"{heading}\n{scores}"
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "DataFrame":
         """Each objective's spread, then the score and its parts."""
         parts = {
             "score": self.score,

@@ -1,9 +1,11 @@
 """Pick the few rows that stand for all of a table's."""
 
+from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from jax import Array
 
 from jaxfront.core.covariance import pivoted_cholesky
 from jaxfront.core.likelihood import Hyper, Rows, noise_variance
@@ -40,26 +42,31 @@ def pick_inducing(rows: Rows, hyper: Hyper, kernel: int, rank: int, *, anyway: b
         scaled = pad(rows.x[pool] * np.exp(-hyper.log_lengthscale), size)
         arguments = scaled, np.arange(size) < len(pool), kernel, tolerance
         ((pivots, count, left),) = yield [Job(_pivots(rank), arguments, size * rank)]
-        chosen, padded = pool[pivots[:count]], bucket(max(int(count), 128))
-        inducing = Inducing(pad(rows.x[chosen], padded), np.arange(padded) < count)
+        chosen = pool[pivots[:count]]
+        padded = bucket(max(int(count), 128))
+        inducing = Inducing(x=pad(rows.x[chosen], padded), mask=np.arange(padded) < count)
         excess = float(left / tolerance) if count == rank else 0.0
         if len(pool) == n or (excess > 1 and not anyway):
-            return Picked(inducing, excess)
+            return Picked(inducing=inducing, excess=excess)
 
         everywhere = hyper, in_blocks(rows.x, padded), inducing, kernel
         (shares,) = yield [Job(unexplained_shares, everywhere, n * padded, blocks=1)]
         excesses = shares.ravel()[:n] / tolerance
         if excesses.max() < max(_STRAY, 10 * excess):
-            return Picked(inducing, excess)
-        wanted = [*chosen, *np.argsort(-excesses)[: len(pool) // 2], *pool]
-        pool = np.array([*dict.fromkeys(wanted)][: len(pool)])
-    return Picked(inducing, float(excesses.max()))
+            return Picked(inducing=inducing, excess=excess)
+        worst = np.argsort(-excesses)[: len(pool) // 2]
+        wanted = list(dict.fromkeys([*chosen, *worst, *pool]))
+        pool = np.array(wanted[: len(pool)])
+    return Picked(inducing=inducing, excess=float(excesses.max()))
 
 
 @cache
-def _pivots(rank: int) -> Any:
-    def pivot(x: Any, mask: Any, kernel: Any, tolerance: Any) -> Any:
+def _pivots(rank: int) -> Callable[..., tuple[Array, Array, Array]]:
+    """One function for each `rank`, so that each compiles once."""
+
+    def pivot(x: Array, mask: Array, kernel: Array, tolerance: Array) -> tuple[Array, Array, Array]:
         pivots, factor, count = pivoted_cholesky(x, mask, kernel, tolerance, rank=rank)
-        return pivots, count, ((1 - (factor**2).sum(axis=0)) * mask).max()
+        unexplained = 1 - (factor**2).sum(axis=0)
+        return pivots, count, (unexplained * mask).max()
 
     return pivot

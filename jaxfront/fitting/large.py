@@ -14,25 +14,34 @@ from jaxfront.fitting.priors import CONSTANT, NOISE, READING, SIGNAL
 _FEW = 256  # inducing points with which gradients over all rows are cheap
 _WITHIN_REACH = 100  # twice as many points leave about this many times less unexplained, at best
 _MARGIN = 0.15  # inducing points are picked for log length scales this much shorter, to leave the optimiser room
+_ATTEMPTS = 3
+_EVALUATIONS = 25  # over all rows, starting from the subset's optimum
 
 
 def with_few_points(column: Column, fit: Fit, count: int) -> Steps[Fit | None]:
     """`fit`, which has seen the first `count` rows, as a fit of all rows, if a few inducing points explain them."""
     n = len(column.x)
-    prior = fit.prior
     rows = column.rows(fit.link)
-    for _ in range(3):
+    margin = _MARGIN if count < n else 0.0
+    for _ in range(_ATTEMPTS):
         before = fit.hyper
-        shorter = before._replace(log_lengthscale=before.log_lengthscale - _MARGIN * (count < n))
+        shorter = before._replace(log_lengthscale=before.log_lengthscale - margin)
         inducing, excess = yield from pick_inducing(rows, shorter, fit.kernel, _FEW)
         if 1 < excess < _WITHIN_REACH and count == n > 2 * _FEW:
             # No gradient is left to take, and every later prediction costs the square of the points.
             inducing, excess = yield from pick_inducing(rows, before, fit.kernel, 2 * _FEW)
-        if excess > 1 or 3 * len(inducing.mask) > 2 * n:
+        saves_little = 3 * len(inducing.mask) > 2 * n
+        if excess > 1 or saves_little:
             return None
         blocks = in_blocks(rows, len(inducing.mask))
         if count < n:
-            training = Training(fit.kernel, prior, fit.trained.theta, 25, 0.5)
+            training = Training(
+                kernel=fit.kernel,
+                prior=fit.prior,
+                start=fit.trained.theta,
+                evaluations=_EVALUATIONS,
+                tolerance=0.5,
+            )
             arguments = training, blocks, inducing, _scaled_curvature(column, fit, count)
             (trained,) = yield [Job(train_sparse, arguments, n * _FEW, blocks=1)]
             fit = fit._replace(trained=trained._replace(curvature=fit.trained.curvature))
@@ -44,15 +53,15 @@ def with_few_points(column: Column, fit: Fit, count: int) -> Steps[Fit | None]:
 def extend(column: Column, fit: Fit, count: int) -> Steps[Fit]:
     """`fit`, which has seen the first `count` rows, as a fit of all rows: sparse where that pays or must be."""
     n = len(column.x)
-    prior = fit.prior
     rows = column.rows(fit.link)
     if sparse := (yield from with_few_points(column, fit, count)):
         return sparse
     if count == n:
         return fit
     if n <= LARGEST_EXACT:
-        (result,) = yield [exact_job(rows, prior, fit.kernel, fit.trained.theta, evaluations=25)]
-        fit = Fit(fit.link, fit.kernel, prior, *result)
+        job = exact_job(rows, fit.prior, fit.kernel, fit.trained.theta, evaluations=_EVALUATIONS)
+        ((trained, held_out, posterior),) = yield [job]
+        fit = fit._replace(trained=trained, held_out=held_out, posterior=posterior)
         return (yield from with_few_points(column, fit, n)) or fit
     rank = 1024 if n <= 16_000 else 512
     inducing, _ = yield from pick_inducing(rows, fit.hyper, fit.kernel, rank, anyway=True)
@@ -75,5 +84,7 @@ def _scaled_curvature(column: Column, fit: Fit, count: int) -> np.ndarray:
 
 def _condition(column: Column, fit: Fit, blocks: Rows, inducing: Inducing) -> Steps[Fit]:
     arguments = fit.hyper, blocks, inducing, fit.kernel
-    ((posterior, held_out),) = yield [Job(sparse_posterior, arguments, len(column.x) * len(inducing.mask), blocks=1)]
-    return fit._replace(posterior=posterior, held_out=HeldOut(held_out.mean.ravel(), held_out.variance.ravel()))
+    entries = len(column.x) * len(inducing.mask)
+    ((posterior, by_block),) = yield [Job(sparse_posterior, arguments, entries, blocks=1)]
+    held_out = HeldOut(mean=by_block.mean.ravel(), variance=by_block.variance.ravel())
+    return fit._replace(posterior=posterior, held_out=held_out)

@@ -12,13 +12,15 @@ _WIDTHS = (0.1, 0.6)
 # The widest link is a logarithm up to this share of the farthest measurement. It is linear beyond, so that an upper
 # quantile stays near the data.
 _REACH = 0.3
-_EDGE = 0.03
+_EDGE = 0.03  # in standard deviations: how far inside a limit a value on it stands
 
 
 def apparent_limits(y: np.ndarray) -> tuple[float, float]:
     """Zero is taken for a limit of measurements `y` (n,) that have one sign and are skewed away from it."""
     skew = np.mean(((y - y.mean()) / _deviation(y)) ** 3)
-    return 0.0 if y.min() >= 0 and skew > _SKEWED else -math.inf, 0.0 if y.max() <= 0 and skew < -_SKEWED else math.inf
+    low = 0.0 if y.min() >= 0 and skew > _SKEWED else -math.inf
+    high = 0.0 if y.max() <= 0 and skew < -_SKEWED else math.inf
+    return low, high
 
 
 def candidate_links(y: np.ndarray, limits: tuple[float, float], *, stated: bool, search: bool) -> list[Link]:

@@ -27,7 +27,7 @@ Ends = Amounts | Sequence[float | None]  # None where a column has no such end
 Directions = bool | str | Sequence[bool] | Sequence[str] | Mapping[str, bool] | np.ndarray
 
 
-def numbers(given: Any, what: str) -> np.ndarray:
+def numbers(given: object, what: str) -> np.ndarray:
     """`given` as a float64 array, which may share its memory. What is missing is NaN, and durations are seconds.
 
     >>> numbers([timedelta(minutes=2), None], "hold").tolist()

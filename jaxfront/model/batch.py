@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, wraps
-from typing import Any, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, TypeGuard, TypeVar, cast
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from jaxfront.execution.devices import each_on_one_device
 from jaxfront.execution.progress import progress
 from jaxfront.interface.arguments import has_settings, is_table
 from jaxfront.interface.display import Displayed
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Item = TypeVar("Item")
 Analysis = TypeVar("Analysis", bound=Callable[..., Any])
@@ -29,7 +32,8 @@ class Batch(Displayed, Sequence[Item | None], Generic[Item]):
         if not isinstance(index, slice):
             return self.results[index]
         kept = range(len(self))[index]
-        return Batch(self.results[index], {new: self.errors[old] for new, old in enumerate(kept) if old in self.errors})
+        errors = {new: self.errors[old] for new, old in enumerate(kept) if old in self.errors}
+        return Batch(results=self.results[index], errors=errors)
 
     def __len__(self) -> int:
         return len(self.results)
@@ -39,7 +43,7 @@ class Batch(Displayed, Sequence[Item | None], Generic[Item]):
         failures = [f"Study {i}: {message}" for i, message in self.errors.items()]
         return "\n".join([f"{len(self):,} studies, {len(failures):,} failed", *failures[:3]])
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "DataFrame":
         """The results' tables, one below the other, with the study as the outer index."""
         import pandas as pd
 
@@ -53,8 +57,11 @@ def gathered(results: Sequence[Any], earlier: Mapping[int, str]) -> Batch[Any]:
     failed = {i: result for i, result in enumerate(results) if isinstance(result, Exception)}
     if failed and len(failed) + len(earlier) == len(results):
         raise next(iter(failed.values()))
-    errors = dict(sorted({**earlier, **{i: str(error) for i, error in failed.items()}}.items()))
-    batch = Batch(tuple(None if i in failed else result for i, result in enumerate(results)), errors)
+    errors = dict(earlier) | {i: str(error) for i, error in failed.items()}
+    batch = Batch(
+        results=tuple(None if i in failed else result for i, result in enumerate(results)),
+        errors=dict(sorted(errors.items())),
+    )
     if failed:
         warnings.warn(f"{batch.summary()}\nTheir results are None; see .errors.", RuntimeWarning, stacklevel=3)
     return batch
@@ -76,28 +83,38 @@ def over_studies(analysis: Analysis) -> Analysis:
     @wraps(analysis)
     def either(*arguments: Any, **options: Any) -> Any:
         models = arguments[0] if arguments else options.get(subject)
-        if not isinstance(models, Batch | list | tuple) or not all(m is None or has_settings(m) for m in models):
+        if not _is_studies(models):
             return analysis(*arguments, **options)
         given = signature.bind(*arguments, **options).arguments
         own = _per_study(given["x"], len(models)) if "x" in given else [{}] * len(models)
         present = [i for i, model in enumerate(models) if model is not None]
         calls = [partial(attempt, analysis, **(given | own[i] | {subject: models[i]})) for i in present]
-        results = dict(zip(present, progress(each_on_one_device(calls), "Studies", len(calls)), strict=True))
+        finished = progress(each_on_one_device(calls), "Studies", len(calls))
+        results = dict(zip(present, finished, strict=True))
         missing = {i: "It was None already." for i, model in enumerate(models) if model is None}
-        return gathered([results.get(i) for i in range(len(models))], missing | getattr(models, "errors", {}))
+        earlier = missing | getattr(models, "errors", {})
+        return gathered([results.get(i) for i in range(len(models))], earlier)
 
     return cast(Analysis, either)
 
 
-def _per_study(x: Any, studies: int) -> list[dict[str, Any]]:
+def _is_studies(given: object) -> TypeGuard[Sequence[object]]:
+    if not isinstance(given, Batch | list | tuple):
+        return False
+    return all(item is None or has_settings(item) for item in given)
+
+
+def _per_study(x: Any, studies: int) -> list[dict[str, object]]:
     """Each study's own points, where `x` holds a table of points or a front for each."""
-    items = [item.x if has_settings(item) else item for item in x] if _nested(x) else None
-    if items is not None and len(items) != studies:
-        raise ValueError(f"x holds points for {len(items)} studies, but there are {studies} models.")
-    return [{}] * studies if items is None else [{"x": item} for item in items]
+    if not _is_nested(x):
+        return [{}] * studies
+    tables = [item.x if has_settings(item) else item for item in x]
+    if len(tables) != studies:
+        raise ValueError(f"x holds points for {len(tables)} studies, but there are {studies} models.")
+    return [{"x": table} for table in tables]
 
 
-def _nested(x: Any) -> bool:
+def _is_nested(x: object) -> bool:
     if not isinstance(x, Sequence):
         return getattr(x, "ndim", 0) == 3
     return any(has_settings(item) or is_table(item) for item in x)

@@ -1,11 +1,11 @@
 """A model as a JAX function, for the user's own `jit`, `vmap` and `grad`."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
+from numpy.typing import ArrayLike
 
 from jaxfront.core.encoding import encode
 from jaxfront.core.surrogate import Surrogate, latent_means, objective_stds, objective_values
@@ -22,35 +22,34 @@ class ModelFunction:
     precision: str = field(metadata={"static": True})
 
     @usual_promotion()
-    def mean(self, x: Any) -> Array:
+    def mean(self, x: ArrayLike) -> Array:
         """(..., m) as `predict(...).mean`."""
         surrogate, features, shape = self._prepared(x)
         return objective_values(surrogate, features, latent_means(surrogate, features)).reshape(shape)
 
     @usual_promotion()
-    def variance(self, x: Any) -> Array:
+    def variance(self, x: ArrayLike) -> Array:
         """(..., m) the square of `predict(...).std`."""
         surrogate, features, shape = self._prepared(x)
         return objective_stds(surrogate, features).reshape(shape) ** 2
 
-    def __call__(self, x: Any) -> Array:
+    def __call__(self, x: ArrayLike) -> Array:
         return self.mean(x)
 
-    def _prepared(self, x: Any) -> tuple[Surrogate, Array, tuple[int, ...]]:
+    def _prepared(self, x: ArrayLike) -> tuple[Surrogate, Array, tuple[int, ...]]:
         if self.precision == "float64" and not jax.enable_x64.value:
             raise ValueError(
                 "This model is float64, but JAX's 64-bit mode is off, and rounding it to float32 would give wrong "
                 'values. Call jax.config.update("jax_enable_x64", True) first, or fit with precision="float32".'
             )
-        x, d = jnp.asarray(x, self.precision), len(self.surrogate.encoding.first)
-        if x.shape[-1:] != (d,):
-            raise ValueError(f"x has shape {x.shape}; expected (..., {d}), one value for each parameter.")
+        settings = jnp.asarray(x, self.precision)
+        d = len(self.surrogate.encoding.first)
+        if settings.shape[-1:] != (d,):
+            raise ValueError(f"x has shape {settings.shape}; expected (..., {d}), one value for each parameter.")
         surrogate = jax.tree.map(jnp.asarray, self.surrogate)
-        return (
-            surrogate,
-            encode(surrogate.encoding, x.reshape(-1, d)),
-            (*x.shape[:-1], len(surrogate.sources)),
-        )
+        features = encode(surrogate.encoding, settings.reshape(-1, d))
+        result_shape = (*settings.shape[:-1], len(surrogate.sources))
+        return surrogate, features, result_shape
 
 
 def as_function(model: Model) -> ModelFunction:
@@ -64,4 +63,5 @@ def as_function(model: Model) -> ModelFunction:
     ...     print(f"{jax.grad(lambda point: f.mean(point)[0])(jnp.array([0.5]))[0]:.2f}")
     3.00
     """
-    return ModelFunction(cast(checked_model(model).surrogate, model.precision), model.precision)
+    surrogate = cast(checked_model(model).surrogate, model.precision)
+    return ModelFunction(surrogate=surrogate, precision=model.precision)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from jaxfront.core.surrogate import Surrogate
 from jaxfront.interface.display import Displayed, frame
 from jaxfront.space.constraints import Constraint
 from jaxfront.space.space import Space
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 KERNELS = ("se", "matern52")  # in the order of their ids in `core`
 FAILURE_RISK = "failure risk"  # the output that says where runs fail
@@ -184,7 +187,9 @@ class Model(Displayed):
     @property
     def entries(self) -> int:
         """Floats in the largest intermediate of one point's prediction, for sizing tiles."""
-        return max([len(self.space.encoding.source), *(len(o.posterior.weights) for o in self.outputs)])
+        features = len(self.space.encoding.source)
+        centres = [len(output.posterior.weights) for output in self.outputs]
+        return max([features, *centres])
 
     def summary(self) -> str:
         """The space, the objectives, and anything that limits trust in the model."""
@@ -200,21 +205,10 @@ class Model(Displayed):
     @property
     def outlier_notes(self) -> list[str]:
         """A sentence for each column with outliers, which names them."""
-        notes = []
-        outliers = self.outliers
-        for name in dict.fromkeys(outlier.column for outlier in outliers):
-            own = [outlier for outlier in outliers if outlier.column == name]
-            own.sort(key=lambda outlier: -abs(outlier.value - outlier.expected))
-            listed = [f"{o.value:g} in row {o.row} (expected {o.expected:.4g})" for o in own[:_MOST_LISTED]]
-            if len(own) > _MOST_LISTED:
-                listed.append(f"and {len(own) - _MOST_LISTED:,} more")
-            them = "it" if len(own) == 1 else "them"
-            action = f"The fit keeps {them}, as asked." if own[0].kept else f"The fit leaves {them} out."
-            advice = f"A slip and a discovery look alike, so check {them} and measure again"
-            if not own[0].kept:
-                advice += f", or keep {them} with outliers='keep' (--outliers keep)"
-            notes.append(f"The other rows contradict {name!r}: {', '.join(listed)}. {action} {advice}.")
-        return notes
+        by_column: dict[str, list[Outlier]] = {}
+        for outlier in self.outliers:
+            by_column.setdefault(outlier.column, []).append(outlier)
+        return [_outlier_note(name, outliers) for name, outliers in by_column.items()]
 
     @property
     def warnings(self) -> list[str]:
@@ -225,9 +219,10 @@ class Model(Displayed):
             for o in self.outputs
             if not o.predictable
         ]
-        return blind + [f"The fit of {o.name!r} stopped before it converged." for o in self.outputs if not o.converged]
+        stopped = [f"The fit of {o.name!r} stopped before it converged." for o in self.outputs if not o.converged]
+        return blind + stopped
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "DataFrame":
         """One row for each modelled column."""
         outputs = self.columns
         return frame(
@@ -245,13 +240,28 @@ class Model(Displayed):
         ).set_index("column")
 
 
+def _outlier_note(name: str, outliers: list[Outlier]) -> str:
+    worst_first = sorted(outliers, key=lambda outlier: -abs(outlier.value - outlier.expected))
+    listed = [f"{o.value:g} in row {o.row} (expected {o.expected:.4g})" for o in worst_first[:_MOST_LISTED]]
+    if len(outliers) > _MOST_LISTED:
+        listed.append(f"and {len(outliers) - _MOST_LISTED:,} more")
+    them = "it" if len(outliers) == 1 else "them"
+    advice = f"A slip and a discovery look alike, so check {them} and measure again"
+    if worst_first[0].kept:
+        action = f"The fit keeps {them}, as asked."
+    else:
+        action = f"The fit leaves {them} out."
+        advice += f", or keep {them} with outliers='keep' (--outliers keep)"
+    return f"The other rows contradict {name!r}: {', '.join(listed)}. {action} {advice}."
+
+
 def _link_name(link: Link) -> str:
     if link.width == 0:
         return "identity"
     return "log-like" if np.isinf(link.end) else "bounded"
 
 
-def checked_model(model: Any) -> Model:
+def checked_model(model: object) -> Model:
     """`model`, or an error that says how to get one."""
     if not isinstance(model, Model):
         raise TypeError(f"Expected a Model, as fit, fit_table and load return, but got {type(model).__name__}.")

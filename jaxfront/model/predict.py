@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from jax import Array
@@ -17,10 +17,13 @@ from jaxfront.core.noise import Noise, latent_noise_std, user_noise_std
 from jaxfront.core.posterior import Posterior, posterior_moments
 from jaxfront.execution import devices
 from jaxfront.execution.tiling import map_rows
-from jaxfront.interface.arguments import checked_level, side_by_side
+from jaxfront.interface.arguments import TableLike, checked_level, side_by_side
 from jaxfront.interface.display import Displayed, frame, named
 from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Expected, Model, checked_model
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -73,13 +76,13 @@ class Prediction(Displayed):
         """What was predicted."""
         return f"Prediction of {', '.join(self.objectives)} at {len(self.mean):,} points"
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "DataFrame":
         """Each objective's mean, then each one's std."""
         return frame(named(self.objectives, self.mean), named(self.objectives, self.std, " std"))
 
 
 @over_studies
-def predict(model: Model, x: Any) -> Prediction:
+def predict(model: Model, x: TableLike) -> Prediction:
     """The objectives and their uncertainty at `x`: an array (q, d), one point, or a DataFrame by column name.
 
     >>> from jaxfront import fit
@@ -91,7 +94,7 @@ def predict(model: Model, x: Any) -> Prediction:
 
 
 @over_studies
-def predict_mean(model: Model, x: Any) -> np.ndarray:
+def predict_mean(model: Model, x: TableLike) -> np.ndarray:
     """`predict(model, x).mean` (q, m) alone, at a cost linear in the model's rows instead of quadratic."""
     settings = checked_model(model).space.settings(x)
     features = model.space.encode(settings)

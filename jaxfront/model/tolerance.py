@@ -1,10 +1,8 @@
 """The change in each objective that starts to matter."""
 
-from typing import Any
-
 import numpy as np
 
-from jaxfront.interface.arguments import one_of
+from jaxfront.interface.arguments import Amounts, one_of
 from jaxfront.model.model import Model
 from jaxfront.space.names import amounts
 
@@ -12,7 +10,7 @@ from jaxfront.space.names import amounts
 TOLERANCE_SHARE = 0.1
 
 
-def tolerances(model: Model, tolerance: Any = None) -> np.ndarray:
+def tolerances(model: Model, tolerance: Amounts | str | None = None) -> np.ndarray:
     """τ (m,) for `robustness`'s option of that name; 0 for a constant objective."""
     extent = np.nanmax(model.y_used, axis=0) - np.nanmin(model.y_used, axis=0)
     varies = (extent > 0) & [output is None or output.link.scale != 0 for output in model.objective_outputs]

@@ -1,7 +1,7 @@
 """How well a model predicts rows that it has not seen."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,6 +9,9 @@ from jaxfront.interface.display import Displayed, frame
 from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Expected, Model, checked_model
 from jaxfront.model.predict import Prediction, prediction_of
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -38,7 +41,7 @@ class CrossValidation(Displayed):
         verdict = f"the model predicts nothing about {', '.join(blind)}" if blind else "every objective is predictable"
         return f"Each setting held out in turn, over {len(self.y):,} rows: {verdict}"
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "DataFrame":
         """One row for each objective."""
         columns = {"objective": self.objectives, "r2": self.r2, "coverage": self.coverage}
         return frame(columns, {"predictable": self.predictable}).set_index("objective")
@@ -72,6 +75,8 @@ def cross_validate(model: Model) -> CrossValidation:
 
 def held_out_prediction(model: Model) -> Prediction:
     """Each row's prediction (n, m) from the other settings."""
-    pairs = zip(model.objective_outputs, model.y.T, strict=True)
-    columns = [Expected(y, 0 * y, 0 * y) if output is None else output.held_out for output, y in pairs]
+    columns = [
+        Expected(mean=y, variance=0 * y, noise=0 * y) if output is None else output.held_out
+        for output, y in zip(model.objective_outputs, model.y.T, strict=True)
+    ]
     return prediction_of(model, columns, np.zeros(len(columns)))

@@ -72,7 +72,7 @@ def by_name(given: Mapping[Any, Any], names: Sequence[str], among: str, option: 
     if not isinstance(given, Mapping):
         raise ValueError(f"Got {given!r}; expected a mapping from the names of {among} to values.")
     values = {}
-    spellings: dict[str, Any] = {}
+    spellings: dict[str, object] = {}
     for key, value in given.items():
         for name in expand([key], names, among=among, option=option):
             values[name] = value
@@ -108,7 +108,7 @@ def per_name(given: Any, names: Sequence[str], what: str, default: Any = None) -
     return list(given)
 
 
-def amounts(given: Any, names: Sequence[str], what: str, default: np.ndarray) -> np.ndarray:
+def amounts(given: object, names: Sequence[str], what: str, default: np.ndarray) -> np.ndarray:
     """`per_name` for finite numbers that are not negative, with a `default` for each name."""
     entries = per_name(given, names, what)
     values = numbers([d if entry is None else entry for entry, d in zip(entries, default, strict=True)], what)
@@ -117,7 +117,7 @@ def amounts(given: Any, names: Sequence[str], what: str, default: np.ndarray) ->
     return values
 
 
-def maximize_flags(maximize: Any, objectives: Sequence[str]) -> list[bool]:
+def maximize_flags(maximize: object, objectives: Sequence[str]) -> list[bool]:
     """Whether each objective is maximised, from one bool for all, one for each, or names."""
     listed = [maximize] if isinstance(maximize, str) else maximize
     if isinstance(listed, list | tuple) and all(isinstance(name, str) for name in listed):
@@ -128,7 +128,7 @@ def maximize_flags(maximize: Any, objectives: Sequence[str]) -> list[bool]:
     return flags.tolist()
 
 
-def checked_ref(ref: Any, objectives: Sequence[str]) -> np.ndarray:
+def checked_ref(ref: object, objectives: Sequence[str]) -> np.ndarray:
     """`ref` (m,) in the order of `objectives`."""
     point = numbers(per_name(ref, objectives, "ref"), "ref")
     if point.ndim != 1 or not np.isfinite(point).all():

@@ -229,7 +229,7 @@ def nearest_value(kind: Parameter, values: np.ndarray) -> np.ndarray:
     return value_at(kind, nearest_index(kind, values))
 
 
-def stated_parameter(name: str, entry: Any) -> Parameter:
+def stated_parameter(name: str, entry: object) -> Parameter:
     """What a user's entry stands for: a (low, high) tuple is a range, and a list gives levels or labels."""
     if isinstance(entry, Parameter):
         return entry

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxfront.core.encoding import Encoding, decode, encode
 from jaxfront.interface.arguments import TableLike, numbers, side_by_side
@@ -177,7 +178,7 @@ class Space:
         option = f"{what} has no column for a parameter: the model"
         return [keys[resolve(name, texts, option=option)] for name in self.names]
 
-    def column(self, j: int, values: Any, what: str) -> np.ndarray:
+    def column(self, j: int, values: ArrayLike, what: str) -> np.ndarray:
         """Checked settings (q,) of parameter `j` from the user's values or labels."""
         name = self.names[j]
         kind = self.kinds[j]
@@ -229,12 +230,12 @@ class Space:
         return [dict(zip(self.names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _cells(column: Any) -> np.ndarray:
+def _cells(column: ArrayLike) -> np.ndarray:
     """A column or one value as an array. NumPy would turn a list of texts and numbers into texts."""
     return np.atleast_1d(np.array(column, dtype=object) if isinstance(column, list | tuple) else column)
 
 
-def _label_positions(name: str, kind: Categorical, values: Any, what: str) -> np.ndarray:
+def _label_positions(name: str, kind: Categorical, values: ArrayLike, what: str) -> np.ndarray:
     positions = {str(label): i for i, label in enumerate(kind.labels)}
     positions |= {label: i for i, label in enumerate(kind.labels)}
     labels = np.asarray(values, dtype=object).tolist()
