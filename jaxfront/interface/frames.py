@@ -23,6 +23,9 @@ def as_pandas(given: Any) -> Any:
     import narwhals as nw
     import pandas as pd
 
+    if _is_instance(given, "pyarrow", "RecordBatch"):
+        # narwhals knows only pyarrow's tables.
+        given = sys.modules["pyarrow"].table(given)
     wrapped = nw.from_native(given, pass_through=True, allow_series=True)
     if isinstance(wrapped, nw.LazyFrame):
         wrapped = wrapped.collect()
@@ -33,12 +36,16 @@ def as_pandas(given: Any) -> Any:
 
 def is_frame(given: object) -> bool:
     """Whether `given` is a pandas DataFrame, without importing pandas."""
-    return isinstance(given, getattr(sys.modules.get("pandas"), "DataFrame", ()))
+    return _is_instance(given, "pandas", "DataFrame")
 
 
 def is_series(given: object) -> bool:
     """Whether `given` is a pandas Series, without importing pandas."""
-    return isinstance(given, getattr(sys.modules.get("pandas"), "Series", ()))
+    return _is_instance(given, "pandas", "Series")
+
+
+def _is_instance(given: object, library: str, name: str) -> bool:
+    return isinstance(given, getattr(sys.modules.get(library), name, ()))
 
 
 def objects_of(series: "pd.Series") -> np.ndarray:

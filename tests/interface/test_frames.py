@@ -21,6 +21,7 @@ LIBRARIES = {
     "polars": pl.DataFrame,
     "lazy": pl.LazyFrame,
     "pyarrow": pa.table,
+    "record batch": pa.record_batch,
 }
 MINUTE = timedelta(minutes=1)
 X = {"base": ["KOH", "None", "KOH"], "hold": [MINUTE, 2 * MINUTE, 3 * MINUTE], "n": [1, 2, 3]}
