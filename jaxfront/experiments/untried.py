@@ -21,7 +21,7 @@ class Untried:
         """`count` more settings are wanted after the `tried` ones (n, d)."""
         self.region = region
         self.tried = tried
-        self._taken = set(region.space.identities(tried))
+        self._taken = set(region.identities(tried))
         # A region that is not listed is at least half free, so samples find what is left.
         listed = region.every_setting(max(_MOST_LISTED, 2 * (len(self._taken) + count)))
         self.listed = None if listed is None else self.among(listed)  # (q, d) all that is left, if it is few
@@ -29,14 +29,14 @@ class Untried:
     def among(self, settings: np.ndarray) -> np.ndarray:
         """The distinct untried ones of `settings` (q, d), in their order."""
         first: dict[bytes, int] = {}
-        for row, identity in enumerate(self.region.space.identities(settings)):
+        for row, identity in enumerate(self.region.identities(settings)):
             if identity not in self._taken:
                 first.setdefault(identity, row)
         return settings[list(first.values())]
 
     def take(self, setting: np.ndarray) -> None:
         """Count `setting` (d,) as tried."""
-        self._taken.update(self.region.space.identities(setting[None]))
+        self._taken.update(self.region.identities(setting[None]))
         self.tried = np.vstack([self.tried, setting])
         if self.listed is not None:
             self.listed = self.listed[(self.listed != setting).any(axis=1)]

@@ -30,6 +30,7 @@ RECORDING_SLACK = 0.01
 _MOST_LISTED = 50_000
 _OVERSAMPLING = 16
 _MOST_SOLVED = 32
+_NO_EXTENT = 1e-12  # of a range
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,14 +69,34 @@ class Region:
     def contains(self, settings: np.ndarray) -> np.ndarray:
         """(q,) whether a search could return `settings` (q, d), but for the digits to which they were typed."""
         if self.candidates is not None:
-            keys = set(self.space.identities(self.candidates))
-            return np.array([key in keys for key in self.space.identities(settings)], bool)
+            keys = set(self.identities(self.candidates))
+            return np.array([key in keys for key in self.identities(settings)], bool)
         inside = self.admits(settings)
         for j, column in enumerate(settings.T):
             inside &= self.space.can_set(j, column)
         if self.hull is not None:
             inside[inside] = self.hull.contains(self.space.encode(settings[inside]))
         return inside
+
+    def identities(self, settings: np.ndarray) -> list[bytes]:
+        """A hashable key for each of `settings` (q, d), which is the same for settings that differ only by rounding."""
+        return self.space.identities(settings, self._scales)
+
+    @cached_property
+    def _scales(self) -> np.ndarray:
+        """(d,) each parameter's extent here, as a share of its range. For held or listed values, their size."""
+        encoding = self.space.encoding
+        values = self.ranges if self.candidates is None else self.candidates
+        sizes = np.abs(values).max(axis=0, initial=0) / np.where(
+            self.space.continuous, encoding.span[encoding.first], 1
+        )
+        sizes[encoding.log[encoding.first]] = 1
+        if self.candidates is not None:
+            return sizes
+        extents = np.ptp(self.space.encode(self.ranges), axis=0)[encoding.first]
+        if self.ties is not None:
+            extents[self.ties.parameters] = self.ties.extents()
+        return np.where(extents > _NO_EXTENT, extents, sizes)
 
     @cached_property
     def ranges(self) -> np.ndarray:

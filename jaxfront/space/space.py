@@ -116,9 +116,14 @@ class Space:
         """(q,) whether parameter `j` can be set to `values` (q,), but for rounding."""
         return self.snap(j, values) == nearest_value(self.kinds[j], values)
 
-    def identities(self, settings: np.ndarray) -> list[bytes]:
-        """A hashable key for each of `settings` (q, d), which is the same for settings that differ only by rounding."""
-        keys = np.rint(self.encode(settings)[:, self.encoding.first] / _TYPED)
+    def identities(self, settings: np.ndarray, scales: np.ndarray) -> list[bytes]:
+        """A hashable key for each of `settings` (q, d), which is the same for settings that differ only by rounding.
+
+        Rounding is judged against `scales` (d,), the share of each parameter's range that is in use.
+        """
+        # Whole decades keep typed decimals in the middle of their cells.
+        cell = _TYPED * 10 ** np.ceil(np.log10(np.clip(scales, _TYPED, 1)))
+        keys = np.rint(self.encode(settings)[:, self.encoding.first] / cell)
         for j in np.flatnonzero(~self.continuous).tolist():
             keys[:, j] = self.snap(j, settings[:, j])
         return [row.tobytes() for row in keys + 0.0]

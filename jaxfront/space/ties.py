@@ -38,6 +38,11 @@ class Ties(NamedTuple):
             matrix=pad(matrix, size), bound=pad(self.polytope.bound, size), equal=pad(self.polytope.equal, size)
         )
 
+    def extents(self) -> np.ndarray:
+        """(t,) roughly how far each can move within the sums, as a share of its range."""
+        design = np.random.default_rng(0).random((64, len(self.parameters)))
+        return np.ptp(self.polytope.sample(design, seed=0), axis=0)
+
     def groups(self) -> list[np.ndarray]:
         """The parameters' positions, in groups that no sum joins."""
         from scipy.sparse.csgraph import connected_components

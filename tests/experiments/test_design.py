@@ -48,3 +48,26 @@ def test_a_small_space_is_used_up():
 def test_a_constraint_that_names_no_parameter_is_not_dropped_silently():
     with pytest.warns(UserWarning, match=r"need not meet 'tmp <= 50'.*'temp'"):
         jf.space_filling({"temp": (30, 110)}, constraints=jf.AtMost("tmp", 50))
+
+
+@pytest.mark.parametrize(
+    "narrowing",
+    [
+        {"constraints": jf.AtMost("a", 20), "fixed": {"b": 1}},
+        {"constraints": jf.AtLeast("a", 1e6 - 20), "fixed": {"b": 1}},
+        {"constraints": jf.Linear({"a": 1, "b": 1}, at_most=3)},
+        {"candidates": [[i / 100, 1] for i in range(60)]},
+    ],
+    ids=["low end", "high end", "sum", "candidates"],
+)
+def test_a_sliver_of_a_wide_range_is_not_used_up(narrowing):
+    space = {"a": (0, 1e6), "b": (0, 1e6)}
+    first = jf.space_filling(space, 50, **narrowing)
+    more = jf.space_filling(space, 10, pending=first, **narrowing)
+    assert len(np.unique(np.vstack([first, more]), axis=0)) == 60
+
+
+def test_a_run_beside_a_fixed_value_does_not_take_its_place():
+    space = {"a": (0, 1e6), "n": jf.Integer(1, 2)}
+    left = jf.space_filling(space, 1, fixed={"a": 0.2}, pending=[[0.4, 1], [0.2, 2]])
+    assert left.tolist() == [[0.2, 1]]
