@@ -1,6 +1,7 @@
 """Points to measure, for a space with categories. Importing this imports pandas."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 
@@ -16,3 +17,7 @@ class Rows(pd.DataFrame):
 
     def __iter__(self) -> Iterator[tuple[object, ...]]:
         return self.itertuples(index=False, name=None)
+
+    def to_string(self, *arguments: Any, **options: Any) -> str | None:
+        """As for a plain DataFrame. pandas prints a frame by looping over it, and expects the columns' names."""
+        return pd.DataFrame(self).to_string(*arguments, **options)
