@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxfront.fitting.fit import fit_columns
-from jaxfront.fitting.markers import FAILED
+from jaxfront.fitting.markers import FAILED, without_failures
+from jaxfront.fitting.replicates import setting_numbers
 from jaxfront.front.hypervolume import hypervolume, is_nondominated, reference_point
 from jaxfront.interface.arguments import numbers
 from jaxfront.interface.display import Displayed, frame, named
@@ -58,10 +59,12 @@ class Optimization(Displayed):
 
     @property
     def failed(self) -> np.ndarray:
-        """(n,) whether an evaluation raised, or left a value that is not finite."""
+        """(n,) whether an evaluation raised, or left a value that is not finite or is a code for failure."""
         if not self.measured:
             return np.ones(len(self.settings), bool)
-        return ~np.all(np.isfinite(list(self.measured.values())), axis=0)
+        setting = setting_numbers(self.space.encode(self.settings))
+        _, coded = without_failures(self.measured, setting, self.options.get("failed"), [])
+        return coded | ~np.all(np.isfinite(list(self.measured.values())), axis=0)
 
     @cached_property
     def model(self) -> Model:

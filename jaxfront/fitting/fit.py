@@ -15,8 +15,8 @@ from jaxfront.model.batch import Batch, attempt, gathered
 from jaxfront.model.model import Model
 from jaxfront.space.constraints import Linear
 from jaxfront.space.inference import make_space
-from jaxfront.space.mixtures import mixtures
-from jaxfront.space.names import expand, matches, maximize_flags
+from jaxfront.space.mixtures import can_keep, is_stated, mixtures
+from jaxfront.space.names import matches, maximize_flags
 from jaxfront.space.parameters import Categorical
 from jaxfront.space.space import Space
 
@@ -141,16 +141,18 @@ def _with_mixtures(inputs: Mapping[str, np.ndarray], options: FitOptions, notes:
         return options
     stated = space_for(inputs, options, infer=False)
     constraints = list(constraints_in(options))
-    covered = [set(expand(list(c.coefficients), list(inputs))) for c in constraints if isinstance(c, Linear)]
     for mixture in found:
         kinds = [stated[name] for name in mixture.coefficients]
-        linear = not any(isinstance(kind, Categorical) or kind.log for kind in kinds)
-        if linear and not any(names.issuperset(mixture.coefficients) for names in covered):
+        if any(isinstance(kind, Categorical) or kind.log for kind in kinds) or is_stated(mixture, stated, constraints):
+            continue
+        if can_keep(mixture, stated, constraints):
             constraints.append(mixture)
             notes.append(
                 f"Every row has {mixture}, so fronts and suggestions keep that sum. "
                 "To free the parts, state mixtures=False (--no-mixtures)."
             )
+        else:
+            notes.append(f"Every row has {mixture}, but the stated ranges and constraints rule that sum out.")
     return options | {"constraints": tuple(constraints)}
 
 

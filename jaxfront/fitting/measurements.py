@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
+from jaxfront.fitting.markers import FAILED
 from jaxfront.interface.arguments import numbers
 from jaxfront.interface.frames import as_pandas
 from jaxfront.interface.sizes import MAX_VALUE
@@ -70,14 +71,18 @@ def noise_columns(given: object) -> list[str]:
     return [entry for entry in entries if isinstance(entry, str)]
 
 
-def checked_noise(name: str, given: object, columns: Mapping[str, ArrayLike], rows: int) -> float | np.ndarray | None:
-    """One output's noise: a number, one for each of its `rows`, or None if it is to be learned."""
+def checked_noise(
+    name: str, given: object, columns: Mapping[str, ArrayLike], failed: np.ndarray
+) -> float | np.ndarray | None:
+    """One output's noise: a number, one for each row that has not `failed` (n,), or None if it is to be learned."""
     if given is None:
         return None
     if isinstance(given, str):
         given = columns[resolve(given, list(columns), option="noise_std")]
     noise = numbers(given, f"noise_std of {name!r}")
-    if noise.shape not in ((), (rows,)) or (noise < 0).any() or (noise > MAX_VALUE).any():
+    if noise.shape == failed.shape:
+        noise = np.where(failed | (noise == FAILED), np.nan, noise)
+    if noise.shape not in ((), failed.shape) or (noise < 0).any() or (noise > MAX_VALUE).any():
         raise ValueError(f"noise_std of {name!r} must be one number or one per row, finite and not negative.")
     if noise.ndim:
         return noise

@@ -16,7 +16,7 @@ from jaxfront.fitting.column import Column, make_column
 from jaxfront.fitting.held_out import Validation, validate
 from jaxfront.fitting.outliers import contradicted, suspects
 from jaxfront.fitting.process import Learned, Recipe, learn
-from jaxfront.fitting.replicates import originals
+from jaxfront.fitting.replicates import originals, reruns
 from jaxfront.fitting.trust import is_predictable, make_support, r_squared
 from jaxfront.model.model import Expected, Output
 from jaxfront.model.predict import latent_moments, noise_variance_at
@@ -30,6 +30,7 @@ class Measurements(NamedTuple):
     encoding: Encoding
     x: np.ndarray  # (n, D) features
     setting: np.ndarray  # (n,) from `setting_numbers`
+    columns: tuple[np.ndarray, ...]  # each (n,): all that the table measures
     y: np.ndarray  # (n,) NaN where not measured
 
 
@@ -46,7 +47,10 @@ def fit_output(table: Measurements, recipe: Recipe) -> Steps[Output]:
     whole = yield from learn(table.encoding, column, recipe)
     kept, learned = rows, whole
     if recipe.calibrate or not recipe.keep_outliers:
-        kept, learned = yield from _without_outliers(table, rows, whole, recipe)
+        # A rerun that gave the very same reading confirms it, unless readings repeat throughout the column.
+        repeats = np.bincount(original)[original]
+        confirmed = reruns(original, table.columns) & (repeats > np.median(repeats[rows]))
+        kept, learned = yield from _without_outliers(table, rows, confirmed, whole, recipe)
     outliers = measured[~np.isin(original[measured], kept)]
     expected = _expected(table, outliers, learned, recipe)
     named = to_user(learned.process.fit.link, expected.mean)
@@ -84,11 +88,12 @@ def _is_constant(column: Column) -> bool:
 
 
 def _without_outliers(
-    table: Measurements, rows: np.ndarray, learned: Learned, recipe: Recipe
+    table: Measurements, rows: np.ndarray, confirmed: np.ndarray, learned: Learned, recipe: Recipe
 ) -> Steps[tuple[np.ndarray, Learned]]:
-    """Those of `rows` that no others contradict, and their fit. `learned` is the fit of them all."""
+    """Those of `rows` that are `confirmed` (n,) or that no others contradict, and their fit. `learned` fits all."""
     for _ in range(_ROUNDS):
         suspected = rows[suspects(learned.column, learned.process.fit)]
+        suspected = suspected[~confirmed[suspected]]
         if not len(suspected):
             break
         others = _column(table, np.setdiff1d(rows, suspected), recipe)

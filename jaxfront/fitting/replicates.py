@@ -1,5 +1,7 @@
 """Rows with one setting: tell which they are, and which of them are only copies."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 _DIGITS = 9  # of a feature, so that a setting is the same however it was computed
@@ -33,3 +35,11 @@ def originals(setting: np.ndarray, y: np.ndarray) -> np.ndarray:
     original = np.empty(len(y), int)
     original[order] = order[place - repeat % multiples[np.cumsum(new_setting) - 1]]
     return original
+
+
+def reruns(original: np.ndarray, columns: Iterable[np.ndarray]) -> np.ndarray:
+    """(n,) whether the rows with one `original` (n,) differ in any of the `columns` (n,), and so were not pasted."""
+    differs = np.zeros(len(original), bool)
+    for column in columns:
+        differs[original[np.abs(column - column[original]) > 0]] = True
+    return differs[original]

@@ -66,27 +66,27 @@ def plan_study(
 
     notes = list(notes)
     modelled = [name for name in names if name not in formulas]
-    values, failed = without_failures({name: columns[name] for name in modelled}, options["failed"], notes)
+    features = space.encode(settings)
+    setting = setting_numbers(features)
+    values, failed = without_failures({name: columns[name] for name in modelled}, setting, options["failed"], notes)
+    if any_failed := bool(failed.any()):
+        _check_failures(values, failed, names)
     values = {name: checked_measurements(name, column, labels) for name, column in values.items()}
 
-    features = space.encode(settings)
-    table = Measurements(space.encoding, features, setting_numbers(features), y=np.zeros(0))
+    table = Measurements(space.encoding, features, setting, columns=tuple(values.values()), y=np.zeros(0))
     computations = []
     for name, y in values.items():
         recipe = common._replace(
             name=name,
             limits=checked_limits(name, limits[name], y, labels, notes),
-            noise_std=checked_noise(name, noise_std[name], columns, len(settings)),
+            noise_std=checked_noise(name, noise_std[name], columns, failed & np.isnan(y)),
             earlier=_earlier(start, name, space),
         )
         if recipe.noise == "varying" and not recipe.learn_noise:
             raise ValueError(f"noise='varying', but noise_std states all the noise of {name!r}. Drop one of them.")
         computations.append(fit_output(table._replace(y=y), recipe))
-    if any_failed := bool(np.any(failed)):
-        succeeded = np.isfinite([*values.values()]).any(axis=0) & ~failed
-        if not succeeded.any():
-            raise ValueError("Every run is marked as failed, in one column or another; expected some that succeeded.")
-        outcome = np.select([failed, succeeded], [1.0, 0.0], np.nan)
+    if any_failed:
+        outcome = np.select([failed, np.isfinite([*values.values()]).any(axis=0)], [1.0, 0.0], np.nan)
         recipe = common._replace(earlier=_earlier(start, FAILURE_RISK, space))
         computations.append(fit_failures(table._replace(y=outcome), recipe))
         runs = "1 run" if failed.sum() == 1 else f"{failed.sum():,} runs"
@@ -140,6 +140,21 @@ def _finished(study: Study, results: list[Output | Exception]) -> Model | Except
         outputs.append(result)
     risk = highest_risk(outputs[-1]) if study.any_failed else None
     return replace(study.model, outputs=tuple(outputs), highest_risk=risk)
+
+
+def _check_failures(values: Mapping[str, np.ndarray], failed: np.ndarray, names: Sequence[str]) -> None:
+    """Refuse a table of which too little is left beside its `failed` rows (n,)."""
+    measured = np.isfinite([*values.values()])
+    if not measured[:, ~failed].any():
+        raise ValueError("Every run is marked as failed, in one column or another; expected some that succeeded.")
+    for name, rows in zip(values, measured.sum(axis=1), strict=True):
+        if rows < 2:
+            raise ValueError(
+                f"{name!r} is measured in {rows} of {len(failed):,} rows, of which {failed.sum():,} are marked as "
+                "failed; a model needs at least 2 measurements."
+            )
+    if FAILURE_RISK in names:
+        raise ValueError(f"{FAILURE_RISK!r} is the model's own name for where runs fail. Rename that column.")
 
 
 def _common_recipe(options: FitOptions) -> Recipe:

@@ -1,11 +1,13 @@
 """Parameters that are the parts of a mixture: they have the same sum in every row, to rounding."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy.linalg import qr
 
-from jaxfront.space.constraints import Linear
+from jaxfront.space.constraints import Constraint, Linear, checked_constraints
+from jaxfront.space.region import make_region
+from jaxfront.space.space import Space
 
 _SAMPLE = 2000  # rows that propose the sums, which all rows must then keep
 _SPARE_ROWS = 2  # distinct rows beyond the number of parts, without which a sum could be chance
@@ -25,6 +27,21 @@ def mixtures(columns: Mapping[str, np.ndarray]) -> list[Linear]:
         if total is not None:
             found.append(Linear({names[j]: 1 for j in parts}, equals=total))
     return found
+
+
+def is_stated(mixture: Linear, space: Space, constraints: Sequence[Constraint]) -> bool:
+    """Whether one of the `constraints` is on the parts' plain sum. A weighted one, such as a budget, is not."""
+    sums = [rule for rule in checked_constraints(constraints, space) if isinstance(rule, Linear)]
+    weights = [{rule.coefficients.get(name, 0) for name in mixture.coefficients} for rule in sums]
+    return any(len(distinct) == 1 and 0 not in distinct for distinct in weights)
+
+
+def can_keep(mixture: Linear, space: Space, constraints: Sequence[Constraint]) -> bool:
+    """Whether the ranges of `space` and the `constraints` leave room for the sum."""
+    try:
+        return make_region(space, [*constraints, mixture]).ties is not None
+    except ValueError:
+        return False
 
 
 def _could_be_part(column: np.ndarray) -> bool:

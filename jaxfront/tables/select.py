@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from jaxfront.fitting.inputs import seconds_note
-from jaxfront.fitting.markers import FAILED, failed_cells
+from jaxfront.fitting.markers import FAILED, failed_cells, failed_numbers
 from jaxfront.fitting.options import FailedOption
 from jaxfront.tables.blocks import refuse_unfilled
 from jaxfront.tables.cells import SECONDS, Uncalculated, is_blank
@@ -35,7 +35,7 @@ def select(
 ) -> Table:
     """The named columns, typed, for the rows that have every parameter. The result may have no rows.
 
-    Numbers are floats: NaN where blank, and `FAILED` for a word that is `failed`.
+    Numbers are floats: NaN where blank, and `FAILED` for a cell that is `failed`.
     Categories are object arrays of labels.
     """
     names = tuple(dict.fromkeys([*parameters, *outputs, *others]))
@@ -90,7 +90,8 @@ def _output(table: Table, name: str, failed: FailedOption) -> np.ndarray:
         blank = [mark or cell == "None" for cell, mark in zip(cells, marked, strict=True)]
         table = table.with_column(name, np.where(blank, "", cells))
     advice = "Correct the cell or, if it marks a failed run, say so with failed= (--failed)."
-    values = np.where(marked, FAILED, numbers(table, name, advice=advice))
+    values = numbers(table, name, advice=advice)
+    values = np.where(marked | failed_numbers(values, failed), FAILED, values)
     # What a running trial has reported so far is not its result.
     return values if table.running is None else np.where(table.running, np.nan, values)
 

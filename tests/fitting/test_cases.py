@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import jaxfront as jf
+from jaxfront.fitting.markers import without_failures
 from jaxfront.report import make_analysis
 
 NAMES = ["a", "b", "c", "d"]
@@ -164,7 +165,9 @@ def failing_table(x, y, marker):
     return pd.DataFrame(x, columns=NAMES).assign(gain=cells[:, 0], cost=cells[:, 1])
 
 
-@pytest.mark.parametrize(("marker", "failed"), [(" Failed", "failed"), (0, ["n.d.", 0]), (np.nan, "")])
+@pytest.mark.parametrize(
+    ("marker", "failed"), [(" Failed", "failed"), (0, ["n.d.", 0]), (np.nan, ""), ("", ""), (np.inf, {"inf"})]
+)
 def test_stated_markers_of_failure(marker, failed):
     x, y = runs(40)
     table = failing_table(x, y, marker)
@@ -173,6 +176,7 @@ def test_stated_markers_of_failure(marker, failed):
     for model in (from_table, from_frames):
         np.testing.assert_array_equal(model.failed, x[:, 0] > 0.55)
         assert np.isnan(model.y[model.failed]).all()
+        assert "pending" not in model.summary()
 
 
 def test_an_unstated_word_says_how_to_state_it():
@@ -320,3 +324,86 @@ def test_a_fronts_intervals_hold_in_large_and_wide_tables(rows, parameters, rele
         front = jf.dense_front(model, size=100)
         shares.append(inside(model, front.x, problem(front.x[:, :relevant])))
     assert np.mean(shares) >= 0.88
+
+
+@pytest.mark.parametrize(
+    ("values", "codes"),
+    [
+        ([30.5, 41.2, 55.3, 70.1, 623.4, 999, 999], [999]),
+        ([30.5, 41.2, 55.3, 70.1, -5000.3, -999, -999], [-999]),
+        ([30.5, 41.2, 55.3, 70.1, -999, -99, 9999], [-999, -99, 9999]),
+        ([1, 2, 3, 1, 2, 3, 9999, 9999], [9999]),
+        ([0, 1, 0, 1, -999, -999], [-999]),
+        (np.float32([np.pi, np.e, 1, 2, -999.9]), np.float32([-999.9])),
+        ([1, 2, 3, 4, 5, 40, 40, 300], []),
+        ([1, 2, 1, 2, 50, 50], []),
+    ],
+)
+def test_a_code_is_told_beside_slips_other_codes_and_few_values(values, codes):
+    _, failed = without_failures({"y": np.array(values, float)}, np.arange(len(values)), None, [])
+    np.testing.assert_array_equal(failed, np.isin(values, codes))
+
+
+def test_a_pasted_slip_is_no_code():
+    x, y = runs()
+    y[7, 0] = 623
+    model = fit(np.vstack([x, x]), np.vstack([y, y]))
+    assert not model.failed.any()
+    assert [outlier.row for outlier in model.outliers] == [7, 67]
+
+
+def test_a_stated_word_does_not_hide_an_unstated_code():
+    x, y = runs(40)
+    table = failing_table(x, y, -999)
+    table.loc[np.argmin(x[:, 0]), "gain"] = "failed"
+    roles = {"parameters": NAMES, "maximize": "gain"}
+    assert jf.fit_table(table, **roles, failed="failed").failed.sum() == 1 + np.count_nonzero(x[:, 0] > 0.55)
+    assert jf.fit_table(table, **roles, failed=["failed", "inf"]).failed.sum() == 1
+
+
+def test_a_failed_runs_stated_noise_is_not_read():
+    x, y = runs(40)
+    table = failing_table(x, y, "failed").assign(spread=np.where(x[:, 0] > 0.55, "failed", "1.5"))
+    model = jf.fit_table(table, parameters=NAMES, maximize="gain", failed="failed", noise_std="spread")
+    np.testing.assert_array_equal(model.failed, x[:, 0] > 0.55)
+
+
+def test_failures_that_leave_no_model_are_named_as_the_cause():
+    x, y = runs(40)
+    with pytest.raises(ValueError, match="Rename that column"):
+        jf.fit(x, {"failure risk": np.r_[-999, y[1:, 0]]})
+    y[1:, 0] = -999
+    with pytest.raises(ValueError, match="39 are marked as failed"):
+        fit(x, y, failed=-999)
+
+
+def test_optimize_counts_no_code_as_a_result():
+    x, y = runs(40)
+    clean = jf.hypervolume(y[3:], [100, 30])
+    y[:3] = -999
+    result = jf.optimize(reactor, BOX, budget=40, start=(x, y), ref=[100, 30])
+    assert np.flatnonzero(result.failed).tolist() == [0, 1, 2]
+    assert result.hypervolumes[-1] == pytest.approx(clean)
+
+
+def test_a_peak_that_a_rerun_gives_to_the_digit_is_believed():
+    x, y = runs()
+    y[7, 0] = 130
+    x[8] = x[7]
+    y[8] = y[7] + [0, 0.2]
+    model = fit(x, y)
+    assert not model.outliers
+    assert jf.measured_front(model).y[:, 0].max() == 130
+
+
+def test_a_budget_leaves_a_mixture_whole_and_ranges_that_exclude_it_free_it():
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.dirichlet([2, 2, 2], 30), rng.random(30)])
+    y = x @ [3, 2, 1, 1]
+    budget = jf.Linear({"x1": 5, "x2": 2, "x3": 1}, at_most=3)
+    assert jf.fit(x, y, constraints=[budget]).constraints == (budget, jf.Linear({"x1": 1, "x2": 1, "x3": 1}, equals=1))
+    own = jf.Linear({"x1": 1, "x2": 1, "x3": 1}, at_most=1)
+    assert jf.fit(x, y, constraints=[own]).constraints == (own,)
+    narrow = jf.fit(x, y, bounds=[(0, 0.3)] * 4)
+    assert not narrow.constraints
+    assert "rule that sum out" in narrow.summary()
