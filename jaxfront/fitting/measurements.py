@@ -81,7 +81,8 @@ def checked_noise(
         given = columns[resolve(given, list(columns), option="noise_std")]
     noise = numbers(given, f"noise_std of {name!r}")
     if noise.shape == failed.shape:
-        noise = np.where(failed | (noise == FAILED), np.nan, noise)
+        # A failed run's marker often fills its whole row.
+        noise = np.where((failed & (noise < 0)) | (noise == FAILED), np.nan, noise)
     if noise.shape not in ((), failed.shape) or (noise < 0).any() or (noise > MAX_VALUE).any():
         raise ValueError(f"noise_std of {name!r} must be one number or one per row, finite and not negative.")
     if noise.ndim:
