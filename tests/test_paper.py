@@ -45,9 +45,8 @@ def test_figure_3(fit_mop2, noise):
     centres = [(0.7, 0.7), (-0.7, -0.7), (-1.6, 1.6), (1.6, -1.6)]
     places = tuple(np.abs(axis - np.array(centres).T[..., None]).argmin(axis=-1))
     assert score[places].min() > 0.6 * score.max()
-    # Just below the weakest of them, the map falls into areas of which each holds one centre.
-    areas = ndimage.label(score > 0.9 * score[places].min())[0]
-    assert len(set(areas[places])) == 4
+    areas = ndimage.label(score > 2 / 3)[0]
+    assert len(set(areas[places]) - {0}) == 4
     first, middle, last = jf.robustness(model, jf.dense_front(model).x[[0, 500, -1]]).score
     assert min(first, last) >= 1.7 * middle
 

@@ -80,7 +80,7 @@ def scatter_likelihood(hyper: Hyper, rows: Rows) -> Array | float:
     """The log likelihood of the readings about their rows' means, up to a term in the counts.
 
     Binois, Gramacy and Ludkovski, "Practical Heteroscedastic Gaussian Process Modeling for Large Simulation
-    Experiments", 2018, lemma 3.2.
+    Experiments", 2018.
     """
     if rows.readings is None:
         return 0.0

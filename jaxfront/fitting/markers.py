@@ -91,11 +91,13 @@ def _is_marker(value: float, count: int, others: np.ndarray) -> bool:
     gap = _gap(value, others)
     extent = others[-1] - others[0]
     only_negative = value < 0 <= others[0] and (gap > 1 or bool((others % 1).any()))
+    # A zero is a result, and so is any percentage.
+    if 0 <= value <= 100:
+        return False
     if _is_nines(value):
         return only_negative or gap > (extent if count > 1 else _FAR * extent)
-    # A zero is a result. Another round number is a code only if it recurs exactly.
-    recurs = count > 1 and value != 0 and value % 1 == 0
-    return bool(recurs and (only_negative or gap > _FAR * extent))
+    # Another number is a code only if it recurs exactly.
+    return bool(count > 1 and ((only_negative and value % 1 == 0) or gap > _FAR * extent))
 
 
 def _gap(value: float, others: np.ndarray) -> float:

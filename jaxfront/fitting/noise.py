@@ -22,7 +22,7 @@ _SMOOTHER = 0.7
 _LOG_SIGNAL = 1.0
 _LEAST_READINGS = 30
 _LEAST_NOISE = 1e-4  # latent variance; less is not worth a second process
-_LEAST_SHARE = 0.05  # of a residual's variance that is taken for noise
+_LEAST_SHARE = 0.3  # of a residual's variance that is taken for noise
 
 # log(z² + _SOFTENING) is nearly Gaussian for a standard normal z, where log z² has a long lower tail. These are its
 # mean, its variance, and the slope of its mean in the log of z's variance.

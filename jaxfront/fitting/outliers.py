@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from jaxfront.core.doubt import Doubt
+from jaxfront.core.likelihood import noise_variance
 from jaxfront.core.link import to_latent, to_user
 from jaxfront.fitting.column import Column, Fit, residuals
 from jaxfront.model.model import Expected
@@ -23,17 +24,33 @@ _DEGREES = 20  # of freedom, at most: real errors have heavier tails than the Ga
 _MAD = 0.6745  # the median of |z| for a standard normal z
 
 
-def suspects(column: Column, fit: Fit) -> np.ndarray:
+def suspect_readings(column: Column, fit: Fit) -> np.ndarray:
     """Which of the readings are worth a fit without them."""
-    if len(column.y) < _LEAST_READINGS:
-        return np.zeros(0, int)
     error, variance, _ = residuals(column, fit)
+    return _suspects(column.latent(fit.link)[0], error, variance)
+
+
+def suspect_replicates(column: Column, fit: Fit) -> np.ndarray:
+    """The readings of the replicated settings whose mean is worth a fit without them."""
+    if not column.replicated:
+        return np.zeros(0, int)
+    rows = column.rows(fit.link)
+    n = len(rows.y)
+    found = _suspects(
+        rows.y, rows.y - fit.held_out.mean[:n], fit.held_out.variance[:n] + noise_variance(fit.hyper, rows)
+    )
+    return np.flatnonzero(np.isin(column.setting, found) & (np.bincount(column.setting)[column.setting] > 1))
+
+
+def _suspects(z: np.ndarray, error: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Which of the latent values `z` (n,) stand out by their held-out `error` (n,), which has that `variance` (n,)."""
+    if len(z) < _LEAST_READINGS:
+        return np.zeros(0, int)
     score = np.abs(error) / np.sqrt(variance)
     # A wild reading inflates the fitted noise, and the standard deviation by which the column was scaled.
     typical = min(np.median(score) / _MAD, 1)
-    z, _ = column.latent(fit.link)
-    spread = min(np.median(np.abs(z - np.median(z))) / _MAD, 1)
-    found = np.flatnonzero((score > _SUSPICIOUS * typical) & (np.abs(error) > _MATTERS * spread))
+    scale = min(np.median(np.abs(z - np.median(z))) / _MAD, 1)
+    found = np.flatnonzero((score > _SUSPICIOUS * typical) & (np.abs(error) > _MATTERS * scale))
     return found[np.argsort(-score[found])][: max(int(_MOST_SHARE * len(z)), 1)]
 
 

@@ -1,5 +1,6 @@
 """From one column of a table to an `Output` that knows its wrong rows, its doubt, and where it may be believed."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,9 @@ from jaxfront.core.noise import Noise, latent_noise_std, user_noise_std
 from jaxfront.core.posterior import Posterior
 from jaxfront.core.support import Support
 from jaxfront.execution.batching import Steps
-from jaxfront.fitting.column import Column, make_column
+from jaxfront.fitting.column import Column, Fit, make_column
 from jaxfront.fitting.held_out import Validation, validate
-from jaxfront.fitting.outliers import contradicted, suspects
+from jaxfront.fitting.outliers import contradicted, suspect_readings, suspect_replicates
 from jaxfront.fitting.process import Learned, Recipe, learn
 from jaxfront.fitting.replicates import originals, reruns
 from jaxfront.fitting.trust import is_predictable, make_support, r_squared
@@ -34,6 +35,13 @@ class Measurements(NamedTuple):
     y: np.ndarray  # (n,) NaN where not measured
 
 
+class _Subset(NamedTuple):
+    """Some of a table's rows, and their fit."""
+
+    rows: np.ndarray
+    learned: Learned
+
+
 def fit_output(table: Measurements, recipe: Recipe) -> Steps[Output]:
     """Model the column of `table`."""
     measured = np.flatnonzero(np.isfinite(table.y))
@@ -45,27 +53,30 @@ def fit_output(table: Measurements, recipe: Recipe) -> Steps[Output]:
         return _constant(recipe.name, table.y, column)
 
     whole = yield from learn(table.encoding, column, recipe)
-    kept, learned = rows, whole
+    cleaned = agreed = _Subset(rows, whole)
     if recipe.calibrate or not recipe.keep_outliers:
         # A rerun that gave the very same reading confirms it, unless readings repeat throughout the column.
         repeats = np.bincount(original)[original]
         confirmed = reruns(original, table.columns) & (repeats > np.median(repeats[rows]))
-        kept, learned = yield from _without_outliers(table, rows, confirmed, whole, recipe)
-    outliers = measured[~np.isin(original[measured], kept)]
-    expected = _expected(table, outliers, learned, recipe)
-    named = to_user(learned.process.fit.link, expected.mean)
+        cleaned = yield from _without_outliers(table, cleaned, recipe, suspect_readings, spared=confirmed)
+        # Replicates that agree with each other stay in the fit, but are named if the other settings contradict them.
+        agreed = yield from _without_outliers(table, cleaned, recipe, suspect_replicates, spared=confirmed)
+    used, learned = _Subset(rows, whole) if recipe.keep_outliers else cleaned
 
-    used = kept
-    if recipe.keep_outliers:
-        used, learned = rows, whole
     validation = yield from validate(learned.column, learned.process, refit=recipe.calibrate)
     predictable = yield from is_predictable(learned.column, learned.process, validation.mean, learned.structures)
     output = make_output(table.y, used, learned, validation, recipe, predictable=predictable)
     held_out = Expected._make(part[original] for part in output.held_out)
-    if not recipe.keep_outliers:
-        for part, values in zip(held_out, expected, strict=True):
-            part[outliers] = values
-    return output._replace(held_out=held_out, outliers=outliers, expected=named, outliers_kept=recipe.keep_outliers)
+    left_out = measured[~np.isin(original[measured], used)]
+    for part, values in zip(held_out, _expected(table, left_out, learned, recipe), strict=True):
+        part[left_out] = values
+    outliers = measured[~np.isin(original[measured], agreed.rows)]
+    return output._replace(
+        held_out=held_out,
+        outliers=outliers,
+        expected=to_user(agreed.learned.process.fit.link, _expected(table, outliers, agreed.learned, recipe).mean),
+        outliers_kept=~np.isin(outliers, left_out),
+    )
 
 
 def _column(table: Measurements, rows: np.ndarray, recipe: Recipe) -> Column:
@@ -88,12 +99,17 @@ def _is_constant(column: Column) -> bool:
 
 
 def _without_outliers(
-    table: Measurements, rows: np.ndarray, confirmed: np.ndarray, learned: Learned, recipe: Recipe
-) -> Steps[tuple[np.ndarray, Learned]]:
-    """Those of `rows` that are `confirmed` (n,) or that no others contradict, and their fit. `learned` fits all."""
+    table: Measurements,
+    subset: _Subset,
+    recipe: Recipe,
+    suspects: Callable[[Column, Fit], np.ndarray],
+    spared: np.ndarray,
+) -> Steps[_Subset]:
+    """`subset` without those of its `suspects` that the others contradict, unless they are `spared` (n,)."""
+    rows, learned = subset
     for _ in range(_ROUNDS):
         suspected = rows[suspects(learned.column, learned.process.fit)]
-        suspected = suspected[~confirmed[suspected]]
+        suspected = suspected[~spared[suspected]]
         if not len(suspected):
             break
         others = _column(table, np.setdiff1d(rows, suspected), recipe)
@@ -106,7 +122,7 @@ def _without_outliers(
             break
         rows = np.setdiff1d(rows, suspected[wrong])
         learned = without if wrong.all() else (yield from learn(table.encoding, _column(table, rows, recipe), recipe))
-    return rows, learned
+    return _Subset(rows, learned)
 
 
 def _expected(table: Measurements, rows: np.ndarray, learned: Learned, recipe: Recipe) -> Expected:

@@ -7,7 +7,7 @@ import numpy as np
 from jaxfront.core.covariance import MATERN52
 from jaxfront.core.doubt import Doubt
 from jaxfront.core.encoding import Encoding
-from jaxfront.core.link import Link
+from jaxfront.core.link import Link, to_user
 from jaxfront.core.minimize import FAILED
 from jaxfront.core.noise import Noise
 from jaxfront.execution.batching import Steps
@@ -21,6 +21,7 @@ from jaxfront.fitting.structures import Structures, make_structures
 from jaxfront.fitting.trust import make_doubt
 
 _NOISE_ROUNDS = 2
+_WORSE = 1.15  # times the held-out squared error under constant noise
 _LEAST_DEGREES = 3
 
 
@@ -89,9 +90,12 @@ class Learned(NamedTuple):
 
     @property
     def tails(self) -> float:
-        """The degrees of freedom ν of a new reading's error, whose log variance is known to within √(2/ν)."""
-        log_variance = 2 / max(len(self.column.x) - 1, 1) + (0 if self.level is None else self.level.doubt)
-        return max(2 / log_variance, _LEAST_DEGREES)
+        """The degrees of freedom of a new reading's error, whose variance is known only roughly.
+
+        A Gaussian whose log variance has a variance of s has about the 95% interval of Student's t with 6 / s.
+        """
+        inverse = 1 / max(len(self.column.x) - 1, 1) + (0 if self.level is None else self.level.doubt / 6)
+        return max(1 / inverse, _LEAST_DEGREES)
 
     @property
     def noise(self) -> Noise:
@@ -114,15 +118,35 @@ def learn(encoding: Encoding, column: Column, recipe: Recipe) -> Steps[Learned]:
     if process.fit.trained.status == FAILED or not np.isfinite(process.fit.posterior.weights).all():
         raise ValueError(f"No Gaussian process could be fitted to {recipe.name!r}. Check its values and its noise_std.")
 
-    level = None
-    plain = choices.structures.plain()
-    for _ in range(_NOISE_ROUNDS if recipe.learn_noise and recipe.noise != "constant" else 0):
-        level = yield from fit_level(column, process.fit, plain, insist=recipe.noise == "varying" or level is not None)
+    constant = Learned(column, process, choices.structures, level=None, limits=limits)
+    if not recipe.learn_noise or recipe.noise == "constant":
+        return constant
+    return (yield from _with_varying_noise(constant, insist=recipe.noise == "varying"))
+
+
+def _with_varying_noise(constant: Learned, *, insist: bool) -> Steps[Learned]:
+    """The fit under a noise that varies, if the data favour that or we `insist`; else `constant`."""
+    learned = constant
+    plain = constant.structures.plain()
+    for _ in range(_NOISE_ROUNDS):
+        level = yield from fit_level(
+            learned.column, learned.process.fit, plain, insist=insist or learned is not constant
+        )
         if level is None:
-            break
-        column = column._replace(level=level.fitted)
-        process = yield from refit_process(column, process)
-    return Learned(column, process, choices.structures, level, limits)
+            return constant
+        column = learned.column._replace(level=level.fitted)
+        process = yield from refit_process(column, learned.process)
+        learned = learned._replace(column=column, process=process, level=level)
+    # A sharp feature leaves large residuals too. Taken for noise, it is smoothed away, and the predictions suffer.
+    return learned if insist or _held_out_error(learned) < _WORSE * _held_out_error(constant) else constant
+
+
+def _held_out_error(learned: Learned) -> float:
+    """The mean square leave-one-out error, as a share of the column's squared range."""
+    column = learned.column
+    fit = learned.process.fit
+    errors = column.y - to_user(fit.link, fit.held_out.mean[column.setting])
+    return float(np.mean((errors / np.ptp(column.y)) ** 2))
 
 
 def _choices(encoding: Encoding, column: Column, recipe: Recipe, limits: tuple[float, float], stated: bool) -> Choices:

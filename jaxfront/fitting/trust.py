@@ -24,9 +24,9 @@ _LINES = 0.25  # their prior probability, beside the three structures of the fit
 # The next six were set on the fronts of `bench.intervals`.
 _OPTIMISM = (1.25, 10.0)
 _FEW_PARAMETERS = 2.8
-_CEILING = 1.3  # times the variance of a held-out error
+_CEILING = 1.5  # times the variance of a held-out error
 _NEGLIGIBLE = 0.03  # a latent standard deviation to which any doubt may widen
-_EXTRAPOLATION = 0.15
+_EXTRAPOLATION = 0.2
 _EXACT = 0.005  # a held-out error below which a model, as of a linear cost, has earned trust beyond its rows
 
 

@@ -54,14 +54,13 @@ class Output(NamedTuple):
     stated_noise: float | np.ndarray | None = None  # a standard deviation: all the noise, or (n,) a part of it
     outliers: np.ndarray = np.zeros(0, int)  # (o,) the rows that the others contradict
     expected: np.ndarray = np.zeros(0)  # (o,) what the others expect there, in the user's units
-    outliers_kept: bool = False  # whether they are in the fit all the same
+    outliers_kept: np.ndarray = np.zeros(0, bool)  # (o,) whether each is in the fit all the same
 
     @property
     def used(self) -> np.ndarray:
         """(n,) the values that the fit has seen; NaN for the others."""
         values = self.values.copy()
-        if not self.outliers_kept:
-            values[self.outliers] = np.nan
+        values[self.outliers[~self.outliers_kept]] = np.nan
         return values
 
 
@@ -129,10 +128,10 @@ class Model(Displayed):
                 row=int(self.row_labels[row]),
                 value=float(output.values[row]),
                 expected=float(expected),
-                kept=output.outliers_kept,
+                kept=bool(kept),
             )
             for output in self.outputs
-            for row, expected in zip(output.outliers, output.expected, strict=True)
+            for row, expected, kept in zip(output.outliers, output.expected, output.outliers_kept, strict=True)
         )
 
     @cached_property
@@ -205,10 +204,10 @@ class Model(Displayed):
     @property
     def outlier_notes(self) -> list[str]:
         """A sentence for each column with outliers, which names them."""
-        by_column: dict[str, list[Outlier]] = {}
+        by_column: dict[tuple[str, bool], list[Outlier]] = {}
         for outlier in self.outliers:
-            by_column.setdefault(outlier.column, []).append(outlier)
-        return [_outlier_note(name, outliers) for name, outliers in by_column.items()]
+            by_column.setdefault((outlier.column, outlier.kept), []).append(outlier)
+        return [_outlier_note(name, outliers) for (name, _), outliers in by_column.items()]
 
     @property
     def warnings(self) -> list[str]:
@@ -248,7 +247,7 @@ def _outlier_note(name: str, outliers: list[Outlier]) -> str:
     them = "it" if len(outliers) == 1 else "them"
     advice = f"A slip and a discovery look alike, so check {them} and measure again"
     if worst_first[0].kept:
-        action = f"The fit keeps {them}, as asked."
+        action = f"The fit keeps {them}."
     else:
         action = f"The fit leaves {them} out."
         advice += f", or keep {them} with outliers='keep' (--outliers keep)"

@@ -82,5 +82,5 @@ def _column(output: Document) -> Document:
         "predictable": output["predictable"],
         "converged": output["converged"],
         "support": output["support"],
-        "outliers": {"rows": np.zeros(0, int), "expected": np.zeros(0), "kept": False},
+        "outliers": {"rows": np.zeros(0, int), "expected": np.zeros(0), "kept": np.zeros(0, bool)},
     }

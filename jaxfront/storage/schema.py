@@ -183,7 +183,7 @@ def _check_shapes(model: Model) -> None:
     ]
     for output in model.outputs:
         shapes += [(part, (n,)) for part in (output.values, *output.held_out)]
-        shapes.append((output.expected, output.values[output.outliers].shape))
+        shapes += [(part, output.values[output.outliers].shape) for part in (output.expected, output.outliers_kept)]
         for posterior in filter(None, [output.posterior, output.noise.log_level]):
             r = len(posterior.weights)
             shapes += [

@@ -407,3 +407,21 @@ def test_a_budget_leaves_a_mixture_whole_and_ranges_that_exclude_it_free_it():
     narrow = jf.fit(x, y, bounds=[(0, 0.3)] * 4)
     assert not narrow.constraints
     assert "rule that sum out" in narrow.summary()
+
+
+def test_replicates_that_share_a_slip_are_named_and_stay():
+    x, y = (np.repeat(part, 3, axis=0) for part in runs(20))
+    y = y + 0.3 * np.random.default_rng(0).standard_normal(y.shape)
+    y[6:9, 0] *= 10
+    model = fit(x, y)
+    assert [(outlier.row, outlier.kept) for outlier in model.outliers] == [(6, True), (7, True), (8, True)]
+    assert "The fit keeps them" in model.summary()
+
+
+def test_a_percentage_is_never_taken_for_a_code_and_a_code_need_not_be_whole():
+    x, y = runs()
+    y[:, 0] /= 5
+    y[[3, 4], 0] = 99
+    assert not fit(x, y).failed.any()
+    y[[3, 4], 0] = -999.25
+    assert np.flatnonzero(fit(x, y).failed).tolist() == [3, 4]
