@@ -1,6 +1,7 @@
 """Time jaxfront beside its peers, each in a process of its own, and check that their answers agree."""
 
 import multiprocessing
+import os
 import pickle
 import resource
 import statistics
@@ -9,6 +10,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 
 class Work(NamedTuple):
@@ -88,7 +90,9 @@ def measure(contender: Contender) -> Timing:
 @cache
 def _peer_timing(contender: bytes) -> Timing:
     """A peer that several rows share runs once."""
-    return measure(pickle.loads(contender))
+    # glibc otherwise hands large tensors back to the system after each use, which can slow PyTorch fourfold.
+    with patch.dict(os.environ, MALLOC_MMAP_THRESHOLD_=str(2**30), MALLOC_TRIM_THRESHOLD_=str(2**31)):
+        return measure(pickle.loads(contender))
 
 
 def compare(row: Row, *, peers: bool = True) -> dict[str, Any]:

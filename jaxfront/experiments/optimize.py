@@ -111,8 +111,9 @@ def optimize(
             if np.count_nonzero(~run.failed) < initial:
                 chosen = filling_settings(untried, 1, seed)
             else:
-                # Suggestions use neither the doubt nor the validation, and to a search a lone good value is a lead.
-                model = run.fitted(start=model, calibrate=False, outliers="keep")
+                # A plain process steers as well, and is quicker to fit. To a search a lone good value is a lead.
+                plain = {"calibrate": False, "trends": False, "noise": options.get("noise", "constant")}
+                model = run.fitted(start=model, outliers="keep", **plain)
                 chosen = best_settings(model, untried, 1, method=method, ref=run.stated_ref, pending=nothing, seed=seed)
             if not len(chosen):
                 return _ended(run, "The space is used up")

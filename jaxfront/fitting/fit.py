@@ -111,6 +111,7 @@ def fit_columns(
     start: Model | None = None,
     notes: Sequence[str] = (),
     row_labels: np.ndarray | None = None,
+    trends: bool = True,
     **options: Unpack[FitOptions],
 ) -> Model:
     """`fit` for a table's columns (n,) by name, with the parameters' kinds inferred where they are not stated."""
@@ -122,7 +123,16 @@ def fit_columns(
     space = space_for(inputs, options, infer=True)
     settings = space.settings(inputs)
     study = plan_study(
-        space, settings, columns, objectives, maximize, options, start=start, notes=notes, row_labels=row_labels
+        space,
+        settings,
+        columns,
+        objectives,
+        maximize,
+        options,
+        start=start,
+        notes=notes,
+        row_labels=row_labels,
+        trends=trends,
     )
     return _fitted(study)
 

@@ -49,7 +49,7 @@ class Earlier(NamedTuple):
 class Recipe(NamedTuple):
     """How to fit one column."""
 
-    kernels: tuple[int, ...]  # with more than one, trends are tried too
+    kernels: tuple[int, ...]
     search_link: bool
     calibrate: bool
     noise: str  # "auto", "constant" or "varying"
@@ -60,6 +60,7 @@ class Recipe(NamedTuple):
     limits: tuple[float, float] = (-np.inf, np.inf)
     noise_std: float | np.ndarray | None = None  # a number is all the noise; one per row adds to the learned noise
     earlier: Earlier | None = None
+    trends: bool = True  # whether they compete, where the kernel is not stated
     screen_from: int = 10  # parameters; among fewer, a weak effect is likelier than none
 
     @property
@@ -159,7 +160,7 @@ def _choices(encoding: Encoding, column: Column, recipe: Recipe, limits: tuple[f
     if earlier is not None:
         links.sort(key=lambda link: abs(abs(link.width) - abs(earlier.link.width)))
         kernels = tuple(sorted(kernels, key=lambda kernel: kernel != earlier.kernel))
-    trends = len(kernels) > 1 and len(column.x) <= SMALL_TABLE
+    trends = recipe.trends and len(kernels) > 1 and len(column.x) <= SMALL_TABLE
     if trends:
         kernels = tuple(sorted(kernels, key=lambda kernel: kernel != MATERN52))
     structures = make_structures(prior, encoding, column.x, trends=trends)

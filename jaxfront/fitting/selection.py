@@ -19,7 +19,6 @@ from jaxfront.fitting.structures import Structures
 _MIDDLE = 1024
 _FEW_SETTINGS = 50
 _CLOSE = 5.0  # nats of evidence that a subset cannot be trusted to tell apart
-_SMOOTHER = 1.0  # nats by which the squared exponential must beat the average of the Matérn structures
 
 
 class Trial(NamedTuple):
@@ -77,7 +76,7 @@ def _fit_small(column: Column, choices: Choices) -> Steps[Process]:
     totals = {fit.kernel: -np.inf for fit in fits}
     for fit in fits:
         totals[fit.kernel] = np.logaddexp(totals[fit.kernel], laplace(fit.prior, fit.trained).evidence)
-    kernel = max(totals, key=lambda k: totals[k] + _SMOOTHER * (k == MATERN52))
+    kernel = max(totals, key=lambda k: totals[k])
     return (yield from _average(column, [fit for fit in fits if fit.kernel == kernel]))
 
 

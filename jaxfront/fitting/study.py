@@ -49,13 +49,14 @@ def plan_study(
     start: Model | None = None,
     notes: Sequence[str] = (),
     row_labels: np.ndarray | None = None,
+    trends: bool = True,
 ) -> Study:
     """Check the `options`, none of which is missing, against `settings` (n, d) and the other `columns` (n,)."""
     if not objectives:
         raise ValueError("There is no objective; expected at least one.")
     if start is not None and checked_model(start).parameters != space.names:
         raise ValueError(f"start is a model of {list(start.parameters)}, but the parameters are {list(space.names)}.")
-    common = _common_recipe(options)
+    common = _common_recipe(options)._replace(trends=trends)
     formulas = _formulas(space, objectives, options)
     constraints = checked_constraints(constraints_in(options), space, [*objectives, *columns])
     names = [*dict.fromkeys([*objectives, *column_constraints(space, constraints).names])]

@@ -18,11 +18,11 @@ from jaxfront.space.region import Region
 
 _SWEEP = 2048
 _STARTS = 24
-_STEPS = 14
+_STEPS = 22
 _ROUNDS = 4
 _SETTLED = 3e-3  # of the fronts' extent: a round that gains less is the last
 _HALVINGS = 3
-_FILL = 256
+_FILL = 512
 _NARROW = 0.1  # in length scales: a gap this short between supported points counts as supported
 _CHUNK = 4096
 
