@@ -60,6 +60,15 @@ def test_format_1_predicts_as_it_did(kind, tmp_path):
     assert jf.fit(model.x[:30], model.y[:30], start=model).converged
 
 
+def test_format_2_opens_whole():
+    model = jf.load(FORMAT_1.with_name("format-2.npz"))
+    assert [outlier.row for outlier in model.outliers] == [3]
+    np.testing.assert_array_equal(model.failed, model.x[:, 0] > 0.85)
+    found = jf.predict(model, [[0.2, 0.3], [0.9, 1.4]])
+    expected = json.loads(FORMAT_1.with_name("format-2.json").read_text())
+    np.testing.assert_allclose([found.mean, found.std, found.noise_std, *found.interval(noise=True)], expected, 1e-6)
+
+
 def test_format_2_keeps_outliers_failures_and_varying_noise(tmp_path):
     rng = np.random.default_rng(0)
     x = rng.random((60, 2))

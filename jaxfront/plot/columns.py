@@ -40,8 +40,9 @@ class Column(NamedTuple):
 
 def table_of(source: Front | Model) -> np.ndarray:
     """(·, d + m) the settings and the objectives of a front's points, or of a model's measured rows."""
-    table = np.hstack([source.settings, source.y])
-    return table[source.measured] if isinstance(source, Model) else table
+    if isinstance(source, Model):
+        return np.hstack([source.settings, source.y_used])[source.measured]
+    return np.hstack([source.settings, source.y])
 
 
 def parameter_columns(space: Space) -> list[Column]:
@@ -67,7 +68,8 @@ def objective_columns(source: Front | Model) -> list[Column]:
     columns = []
     for j, (name, maximized) in enumerate(zip(source.objectives, source.maximize, strict=True)):
         measured = np.zeros(1) if model is None else model.y_used[np.isfinite(model.y_used[:, j]), j]
-        log = getattr(inferred_parameter(measured), "log", False) and not (source.y[:, j] <= 0).any()
+        shown = measured if source is model else source.y[:, j]
+        log = getattr(inferred_parameter(measured), "log", False) and not (shown <= 0).any()
         goal = "maximise" if maximized else "minimise"
         columns.append(Column(name=name, place=len(source.parameters) + j, goal=goal, log=log))
     return columns
@@ -134,5 +136,5 @@ def validation_outliers(model: Model, j: int) -> Outliers:
     # A positive column may be on a log scale.
     shown = values.clip(max(low - margin, low / 2) if low > 0 else low - margin, high + margin)
     parts = zip(model.row_labels[output.outliers], values, output.expected, strict=True)
-    labels = [f"row {row}: {value:g}, expected {expected:.4g}" for row, value, expected in parts]
+    labels = [f"row {row}: {value:g}\nexpected {expected:.4g}" for row, value, expected in parts]
     return Outliers(rows=output.outliers, shown=shown, expected=output.expected, labels=labels)

@@ -55,7 +55,9 @@ def cross_validation(model: Model, objective: str | None = None, *, ax: "Axes | 
         style.dots(ax, named, pair, s=3 * area, c="black", marker="X", zorder=4, label="contradicted by the others")
         for text, (left, up) in list(zip(outliers.labels, named, strict=True))[:_MOST_NAMED]:
             side = "right" if left > np.median(y) else "left"
-            ax.annotate(text, (left, up), (0, 7), textcoords="offset points", ha=side, fontsize="small", **PLAIN)
+            ax.annotate(
+                text, (left, up), (0, -7), textcoords="offset points", ha=side, va="top", fontsize="small", **PLAIN
+            )
     ends = [min(y.min(), mean.min()), max(y.max(), mean.max())]
     ax.plot(ends, ends, color="black", linewidth=0.8)
     # The points set the limits: one wide interval would squeeze them all.

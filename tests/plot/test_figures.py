@@ -238,3 +238,13 @@ def test_the_wrong_kind_of_source(model, ax):
         jf.plot.front(model, ax=ax)
     with pytest.raises(ValueError, match="front of a model"):
         jf.plot.objective_space(made_front(2), ax=ax)
+
+
+def test_a_wrong_cell_is_named_in_the_validation_plot_and_squeezes_no_plot(q_data):
+    x, y = q_data[0], q_data[1].copy()
+    y[5, 0] = 500
+    model = jf.fit(x, y)
+    validation = jf.plot.cross_validation(model, "y1", ax=Figure().subplots())
+    assert [text.get_text() for text in validation.texts] == ["row 5: 500\nexpected 0.1406"]
+    assert validation.get_xlim()[1] < 6
+    assert jf.plot.front(jf.dense_front(model), ax=Figure().subplots()).get_xlim()[1] < 6

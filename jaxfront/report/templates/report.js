@@ -131,7 +131,8 @@ function drawValidation(div) {
   ];
   if (outliers.x.length) traces.push({
     ...outliers, type: "scatter", mode: outliers.x.length > 5 ? "markers" : "markers+text", hoverinfo: "text",
-    textposition: outliers.x.map((x) => x > (ends[0] + ends[1]) / 2 ? "top left" : "top right"),
+    text: outliers.text.map((label) => label.replace("\n", "<br>")),
+    textposition: outliers.x.map((x) => x > (ends[0] + ends[1]) / 2 ? "bottom left" : "bottom right"),
     marker: {size: 10, color: DARK, symbol: "x"},
   });
   const decades = Math.log10(ends[1] / ends[0]);
