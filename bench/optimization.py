@@ -74,7 +74,7 @@ def main():
     parser.add_argument("--cache", type=Path, help="folder that keeps each run's evaluated points")
     parser.add_argument("--optimizers", nargs="+", choices=OPTIMIZERS, default=list(OPTIMIZERS))
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--seeds", nargs="+", type=int, default=range(5))
+    parser.add_argument("--seeds", nargs="+", type=int, default=range(10))
     parser.add_argument("--budget", type=int, default=40)
     args = parser.parse_args()
     if args.cache:
