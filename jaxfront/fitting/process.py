@@ -16,7 +16,7 @@ from jaxfront.fitting.held_out import learned_noise
 from jaxfront.fitting.links import apparent_limits, candidate_links
 from jaxfront.fitting.noise import Level, fit_level
 from jaxfront.fitting.priors import CONSTANT, NOISE, NOISE_FLOOR, READING, SIGNAL, make_prior
-from jaxfront.fitting.selection import Choices, Process, fit_process, refit_process
+from jaxfront.fitting.selection import FEW_SETTINGS, Choices, Process, fit_process, refit_process
 from jaxfront.fitting.structures import Structures, make_structures
 from jaxfront.fitting.trust import make_doubt
 
@@ -156,7 +156,8 @@ def _choices(encoding: Encoding, column: Column, recipe: Recipe, limits: tuple[f
     )
     links = candidate_links(column.y, limits, stated=stated, search=recipe.search_link)
     kernels = recipe.kernels
-    earlier = recipe.earlier
+    # A few rows have several optima and are quick to fit, so their model does not depend on an earlier one.
+    earlier = recipe.earlier if len(column.x) >= FEW_SETTINGS else None
     if earlier is not None:
         links.sort(key=lambda link: abs(abs(link.width) - abs(earlier.link.width)))
         kernels = tuple(sorted(kernels, key=lambda kernel: kernel != earlier.kernel))

@@ -17,7 +17,7 @@ from jaxfront.fitting.screening import screened
 from jaxfront.fitting.structures import Structures
 
 _MIDDLE = 1024
-_FEW_SETTINGS = 50
+FEW_SETTINGS = 50
 _CLOSE = 5.0  # nats of evidence that a subset cannot be trusted to tell apart
 
 
@@ -133,7 +133,7 @@ def _search(column: Column, choices: Choices, count: int) -> Steps[list[Fit]]:
         plain = best.prior
 
     starts = []
-    if (count < _FEW_SETTINGS and choices.earlier is None) or _unexplained(column, best, count) > 0.5:
+    if count < FEW_SETTINGS or _unexplained(column, best, count) > 0.5:
         starts += other_starts(plain)
     if choices.earlier is not None:
         # Refits would otherwise stay in the optimum that the first few rows suggested.
