@@ -26,7 +26,7 @@ def test_an_optuna_study_and_its_export_give_the_true_front():
         np.testing.assert_allclose(front.y, np.column_stack([a**2 + 1 / b, -((a - 1) ** 2) - b / 10]), atol=0.1)
         assert -0.1 < a.min() < 0.1
         assert 0.9 < a.max() < 1.1
-    assert [trial.state.name for trial in names["study"].trials[40:]] == ["WAITING"] * 2
+    assert [trial.state.name for trial in names["study"].trials[60:]] == ["WAITING"] * 2
 
 
 def test_a_pymoo_history_holds_every_evaluation_and_gives_a_better_front():

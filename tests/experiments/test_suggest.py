@@ -138,7 +138,7 @@ def test_a_mixed_space_with_a_mixture_and_a_formula():
     known, constraints = {"cost": lambda p: p["dose"] * p["n"]}, [mixture, jf.AtMost("cost", 20)]
     model = jf.fit(x, y, space=space, maximize=["gain"], known=known, constraints=constraints)
     batch = jf.suggest(model, 4)
-    assert list(batch) == list(space)
+    assert list(batch.columns) == list(space)
     assert batch.n.dtype.kind == "i"
     assert not batch.duplicated().any()
     assert (batch.c == "Q").all()
@@ -159,12 +159,12 @@ def test_float32_finds_the_same_gap(gap_model):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the process's peak memory as Linux reports it")
 def test_five_objectives_take_under_2_gb():
     script = """
-import resource, numpy as np, jaxfront as jf
+import numpy as np, jaxfront as jf
 problem = jf.problems.dtlz2(7, 5)
 x = jf.space_filling(problem.bounds, 80)
 best = jf.suggest(jf.fit(x, problem(x), bounds=problem.bounds))
 gain = jf.hypervolume(problem(np.vstack([x, best])), 2) - jf.hypervolume(problem(x), 2)
-print(gain, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+print(gain, open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
     gain, kilobytes = map(float, subprocess.check_output([sys.executable, "-c", script]).split())
     assert gain > 0
