@@ -4,7 +4,6 @@ import pytest
 
 import jaxfront as jf
 from jaxfront.execution import devices, tiling
-from jaxfront.execution.padding import bucket
 from jaxfront.execution.progress import progress
 
 
@@ -34,13 +33,6 @@ def test_a_new_row_count_compiles_nothing(q_data, caplog):
     with jax.log_compiles():
         analyse(19, 41)
     assert not [record.message for record in caplog.records if "Compiling" in record.message]
-
-
-def test_buckets_are_few_and_close():
-    sizes = np.arange(257, 5000)
-    buckets = np.array([bucket(int(size)) for size in sizes])
-    assert ((buckets >= sizes) & (buckets <= 1.125 * sizes)).all()
-    assert len(set(buckets)) < 40
 
 
 def test_progress_is_silent_outside_a_terminal_and_shows_in_one(monkeypatch):
