@@ -18,7 +18,7 @@ from jaxfront.interface.display import Displayed, frame, named
 from jaxfront.model.model import Model
 from jaxfront.model.validation import CrossValidation, cross_validate
 from jaxfront.plot.text import digits_for, number
-from jaxfront.report.words import Verdict, robustness_remark, verdict_of
+from jaxfront.report.words import Verdict, verdict_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -29,16 +29,25 @@ _SMALL = 256_000  # points of the front times rows of the model
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Analysis(Displayed):
-    """A model's front, its robustness and one recommended point. The rest is computed once, when first used."""
+    """A model's front and one recommended point. The rest is computed once, when first used."""
 
     model: Model
     front: Front
-    robustness: Robustness  # of the front's points
     choice: Choice
     region: str
     fixed: Mapping[str, object] | None
     perturbation: Amounts | None
+    tolerance: Amounts | None
     seed: int
+
+    @cached_property
+    def robustness(self) -> Robustness:
+        """Of the front's points."""
+        # On a large table the offsets are the main cost, and a quarter of them gives the two digits that are shown.
+        samples = 2000 if len(self.front) * self.model.entries <= _SMALL else 512
+        return robustness(
+            self.model, self.front.x, perturbation=self.perturbation, tolerance=self.tolerance, samples=samples
+        )
 
     @cached_property
     def validation(self) -> CrossValidation:
@@ -76,13 +85,13 @@ class Analysis(Displayed):
             self.model,
             self.choice.x,
             perturbation=self.perturbation,
-            tolerance=self.robustness.tolerance,
+            tolerance=self.tolerance,
             samples=2048,
             seed=self.seed,
         )
 
     def summary(self) -> str:
-        """Whether the model can be trusted, and what to set."""
+        """Whether the model can be trusted, and what to set. This computes nothing more."""
         check = self.validation
         lines = [self.verdict.headline]
         lines += [
@@ -92,7 +101,7 @@ class Analysis(Displayed):
         ]
         lines += [f"  {reason}" for reason in self.verdict.reasons]
         lines += ["", self.front.summary().splitlines()[0] + "."]
-        return "\n".join([*lines, robustness_remark(self.robustness), "", *self._recommendation(), *self._rows()])
+        return "\n".join([*lines, "", *self._recommendation(), *self._rows()])
 
     @property
     def choice_notes(self) -> list[str]:
@@ -118,20 +127,19 @@ class Analysis(Displayed):
 
     def _recommendation(self) -> list[str]:
         choice = self.choice
-        steady = self.robustness
         i = choice.index
-        if i is None or choice.low is None or choice.high is None:
+        if i is None or choice.low is None or choice.high is None or choice.spread is None:
             return ["No setting is recommended.", *(f"  {note}" for note in self.choice_notes)]
         lines = [f"Recommended setting ({choice.rule}):"]
         lines += [f"  {name} = {self.text(name, value)}" for name, value in choice.setting.items()]
         lines.append("What to expect:")
         for j, name in enumerate(self.model.objectives):
             value, low, high = (self.text(name, y[j]) for y in (self.front.y[i], choice.low, choice.high))
-            line = f"  {name} = {value}, ±{number(steady.spread[i, j], 2)} from imprecise parameters"
+            line = f"  {name} = {value}, ±{number(choice.spread[j], 2)} from imprecise parameters"
             if low != high:
                 line += f"; 95% interval {low} to {high}"
             lines.append(line)
-        lines.append(f"  Robustness score {steady.score[i]:.2f} of 1, with confidence {steady.confidence[i]:.2f}")
+        lines.append(f"  Robustness score {choice.score:.2f} of 1")
         if choice.probability is not None:
             lines.append(f"  It meets the limits with probability {choice.probability:.2f}.")
         return [*lines, *(f"  {note}" for note in self.choice_notes)]
@@ -173,7 +181,7 @@ def make_analysis(
     supported: bool = True,
     nearest: int = 3,
 ) -> Analysis:
-    """Find the front of `model`, score its robustness and recommend one point.
+    """Find the front of `model` and recommend one point. What only the report needs is left for later.
 
     `region`, `fixed` and `size` are as for `dense_front`, `perturbation` and `tolerance` as for `robustness`, and
     the other options as for `choose`.
@@ -185,9 +193,6 @@ def make_analysis(
     ('The model can be trusted on this front.', array([0.5]))
     """
     front = dense_front(model, size=size, region=region, fixed=fixed, seed=seed)
-    # On a large table the offsets are the main cost, and a quarter of them gives the two digits that are shown.
-    samples = 2000 if len(front) * model.entries <= _SMALL else 512
-    steady = robustness(model, front.x, perturbation=perturbation, tolerance=tolerance, samples=samples)
     choice = choose(
         front,
         weights=weights,
@@ -203,10 +208,10 @@ def make_analysis(
     return Analysis(
         model=model,
         front=front,
-        robustness=steady,
         choice=choice,
         region=region,
         fixed=fixed,
         perturbation=perturbation,
+        tolerance=tolerance,
         seed=seed,
     )

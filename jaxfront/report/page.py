@@ -1,6 +1,7 @@
 """The report: one HTML file that works offline."""
 
 import os
+from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from jaxfront.plot.text import number
 from jaxfront.report.analysis import Analysis
 from jaxfront.report.charts import chart_data
 from jaxfront.report.points import point_texts
+from jaxfront.report.steps import Steps, run_steps
 from jaxfront.report.words import robustness_remark
 
 
@@ -21,11 +23,28 @@ def write_report(analysis: Analysis, path: str | os.PathLike[str], *, title: str
 
     It holds the front and a sample of the measured rows, loads nothing, and replaces `path` only once it is whole.
     """
-    import jinja2
-    from plotly.offline import get_plotlyjs
-
     if not isinstance(analysis, Analysis):
         raise TypeError(f"Expected an Analysis, as make_analysis returns, but got {type(analysis).__name__}.")
+    run_steps(page_steps(analysis))
+    page = page_text(analysis, title)
+    with replacing(path) as temporary:
+        temporary.write_text(page, encoding="utf-8")
+
+
+def page_steps(analysis: Analysis) -> Steps:
+    """What the page needs, in parts that can run side by side, the longest first."""
+    steps: Steps = {}
+    if analysis.front.supported.any():
+        steps["Drawing possible fronts"] = lambda: analysis.uncertainty
+    steps["Scoring robustness"] = lambda: analysis.robustness
+    steps["Ranking the parameters"] = lambda: (analysis.sensitivity, analysis.local_sensitivity)
+    return steps
+
+
+def page_text(analysis: Analysis, title: str) -> str:
+    """The report's HTML."""
+    import jinja2
+
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("jaxfront.report"),
         autoescape=True,
@@ -34,9 +53,8 @@ def write_report(analysis: Analysis, path: str | os.PathLike[str], *, title: str
         lstrip_blocks=True,
     )
     templates.filters["number"] = number
-    with replacing(path) as temporary:
-        page = templates.get_template("report.html").render(title=title, plotly=get_plotlyjs(), **_content(analysis))
-        temporary.write_text(page, encoding="utf-8")
+    plotly = files("plotly").joinpath("package_data", "plotly.min.js").read_text(encoding="utf-8")
+    return templates.get_template("report.html").render(title=title, plotly=plotly, **_content(analysis))
 
 
 def _content(analysis: Analysis) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import jaxfront as jf
-from jaxfront.cli import analyze
+from jaxfront.report import results
 
 FILES = ["front.csv", "front.png", "model.npz", "report.html"]
 
@@ -32,7 +32,7 @@ def test_a_run_that_stops_leaves_every_earlier_result(run, table, monkeypatch):
     def stop(*_, **__):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(analyze, "write_report", stop)
+    monkeypatch.setattr(results, "page_text", stop)
     Path("out").mkdir()
     for name in FILES:
         Path("out", name).write_text("earlier")

@@ -16,7 +16,7 @@ def test_the_summary_gives_the_verdict_then_the_setting_with_its_spread_before_t
     np.testing.assert_allclose(analysis.choice.x, 0.5, atol=0.01)
     # At x = ½, x² changes by δ + δ², whose root mean square is about the perturbation.
     assert summary.index("Recommended setting") < summary.index("±0.1 from imprecise") < summary.index("score 0")
-    assert f"score {analysis.choice.score:.2f} of 1, with confidence 1.00" in summary
+    assert f"score {analysis.choice.score:.2f} of 1" in summary
 
 
 def test_options_reach_the_front_the_robustness_and_the_choice(q_model):
@@ -37,14 +37,14 @@ def test_limits_that_nothing_meets_recommend_nothing(q_model):
 def test_a_useless_model_recommends_nothing(useless_analysis):
     assert useless_analysis.verdict.trust == "no"
     assert useless_analysis.local_sensitivity is None
-    for words in ("cannot predict y1 or y2", "scores mean nothing", "No setting is recommended", "Best measured rows"):
+    for words in ("cannot predict y1 or y2", "No setting is recommended", "Best measured rows"):
         assert words in useless_analysis.summary()
 
 
 def test_the_costly_parts_are_computed_once_when_first_used(q_model):
     analysis = make_analysis(q_model, size=101)
     analysis.summary()
-    assert not {"uncertainty", "sensitivity", "local_sensitivity"} & set(vars(analysis))
+    assert not {"robustness", "uncertainty", "sensitivity", "local_sensitivity"} & set(vars(analysis))
     assert analysis.sensitivity is analysis.sensitivity
 
 

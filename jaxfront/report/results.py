@@ -1,0 +1,58 @@
+"""The folder of results that `jaxfront analyze` writes."""
+
+import importlib
+import io
+import threading
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from jaxfront import plot
+from jaxfront.files import replacing_all
+from jaxfront.report.analysis import Analysis
+from jaxfront.report.page import page_steps, page_text
+from jaxfront.report.steps import run_steps
+from jaxfront.storage import save
+from jaxfront.tables.write import csv_text
+
+FILES = ("front.csv", "model.npz", "front.png", "report.html")
+_SLOW_IMPORTS = ("matplotlib.figure", "matplotlib.backends.backend_agg", "jinja2")
+
+
+def import_ahead() -> None:
+    """Start to import on a thread what only `write_results` needs, so that this overlaps with the fit."""
+
+    def import_all() -> None:
+        for name in _SLOW_IMPORTS:
+            importlib.import_module(name)
+
+    threading.Thread(target=import_all).start()
+
+
+def write_results(
+    analysis: Analysis, folder: Path, *, title: str, on_step: Callable[[str], None] | None = None
+) -> None:
+    """Compute the rest of `analysis`, and write `FILES` to `folder` together or not at all.
+
+    `on_step` gets the name of each step as it is awaited, such as "Scoring robustness".
+    """
+    picture = io.BytesIO()
+    steps = page_steps(analysis)
+    steps["Drawing the front"] = partial(_draw_front, analysis, picture)
+    run_steps(steps, on_step)
+    if on_step is not None:
+        on_step("Writing the report")
+    with replacing_all(folder, FILES) as (table_path, model_path, picture_path, page_path):
+        table_path.write_text(csv_text(analysis.to_frame()), encoding="utf-8", newline="")
+        save(analysis.model, model_path)
+        picture_path.write_bytes(picture.getvalue())
+        page_path.write_text(page_text(analysis, title), encoding="utf-8")
+
+
+def _draw_front(analysis: Analysis, file: io.BytesIO) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(8, 5.5), layout="constrained")
+    draw = plot.front if len(analysis.front.objectives) <= 2 else plot.parallel
+    draw(analysis.front, choice=analysis.choice, ax=figure.subplots())
+    figure.savefig(file, format="png", dpi=150)
