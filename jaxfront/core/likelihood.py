@@ -98,16 +98,21 @@ def _gaussian(covariance: Array, residual: Array) -> tuple[Array, Solved]:
 
 
 # d log N = ½ tr((ααᵀ − K⁻¹) dK) − αᵀ dr, which costs one product where differentiating through the
-# factorisation costs several. `Solved` is a by-product and carries no derivative.
+# factorisation costs several. Differentiating W K Wᵀ = I gives dW = −Φ(W dK Wᵀ) W, where Φ keeps the lower triangle
+# and half of the diagonal: Murray, "Differentiation of the Cholesky decomposition", 2016.
 @_gaussian.defjvp
 def _gaussian_jvp(
     primals: tuple[Array, Array], tangents: tuple[Array, Array]
 ) -> tuple[tuple[Array, Solved], tuple[Array, Solved]]:
     value, solved = _gaussian(*primals)
     root, alpha = solved
-    slope = (jnp.outer(alpha, alpha) - dot(root.T, root)) / 2
-    change = jnp.sum(slope * tangents[0]) - dot(alpha, tangents[1])
-    return (value, solved), (change, jax.tree.map(jnp.zeros_like, solved))
+    d_covariance, d_residual = tangents
+    inverse = dot(root.T, root)
+    d_value = jnp.sum((jnp.outer(alpha, alpha) - inverse) / 2 * d_covariance) - dot(alpha, d_residual)
+    d_alpha = dot(inverse, d_residual - dot(d_covariance, alpha))
+    lower_half = jnp.tri(len(root), dtype=root.dtype) - jnp.eye(len(root), dtype=root.dtype) / 2
+    d_root = -dot(lower_half * dot(dot(root, d_covariance), root.T), root)
+    return (value, solved), (d_value, Solved(root=d_root, alpha=d_alpha))
 
 
 def solve(hyper: Hyper, rows: Rows, kernel: ArrayLike) -> tuple[Array, Solved]:
@@ -127,7 +132,7 @@ def solve(hyper: Hyper, rows: Rows, kernel: ArrayLike) -> tuple[Array, Solved]:
 
 
 def log_marginal_likelihood(hyper: Hyper, rows: Rows, kernel: ArrayLike) -> Array:
-    """log N(y | constant, K + noise) over the unmasked rows, with first derivatives. NaN if K is singular."""
+    """log N(y | constant, K + noise) over the unmasked rows. NaN if K is singular."""
     return solve(hyper, rows, kernel)[0]
 
 

@@ -35,7 +35,7 @@ class Minimum(NamedTuple):
     theta: Array  # (p,)
     best: Evaluation
     evaluations: Array  # ()
-    status: Array  # () CONVERGED, OUT_OF_STEPS, or FAILED when not even the start was finite
+    status: Array  # () CONVERGED, OUT_OF_STEPS, or FAILED when the start or every step downhill is not finite
 
 
 class _State(NamedTuple):
@@ -44,7 +44,7 @@ class _State(NamedTuple):
     memory: optax.ScaleByLBFGSState
     step: Array
     evaluations: Array
-    done: Array
+    status: Array  # OUT_OF_STEPS while it runs
 
 
 def _direction(memory: optax.ScaleByLBFGSState, theta: Array, at: Evaluation, free: Array) -> Array:
@@ -84,6 +84,8 @@ def minimize(
     It stops when the next step promises less than `tolerance`, or after `evaluations` calls. A step that goes
     uphill or gives NaN is shortened, so the result is never worse than the start. `function` is traced once:
     trial steps and accepted ones share a loop, which keeps the compiled program small.
+
+    Forward-mode derivatives are those of the steps that were taken. Reverse mode raises, as for any `while_loop`.
     """
 
     def advance(state: _State) -> _State:
@@ -95,19 +97,21 @@ def minimize(
         pinned = ((theta <= lower) & (trial.gradient >= 0)) | ((theta >= upper) & (trial.gradient <= 0))
         step = _direction(state.memory, theta, trial, ~pinned)
         predicted_decrease = -dot(step, trial.gradient) / 2
-        step = step * jnp.minimum(1, _LONGEST_STEP / jnp.max(jnp.abs(step)))
+        step = step * (_LONGEST_STEP / jnp.maximum(jnp.max(jnp.abs(step)), _LONGEST_STEP))
         _, memory = _LBFGS.update(trial.gradient, state.memory, theta)
 
         count = state.evaluations + 1
-        moved = _State(
-            theta=theta, best=trial, memory=memory, step=step, evaluations=count, done=predicted_decrease < tolerance
-        )
+        status = jnp.where(predicted_decrease < tolerance, CONVERGED, state.status)
+        moved = _State(theta=theta, best=trial, memory=memory, step=step, evaluations=count, status=status)
+
+        # A tiny step that goes uphill has met the function's rounding. One that is not finite has met a wall.
         stuck = jnp.max(jnp.abs(state.step)) < _SHORTEST_STEP
-        shortened = state._replace(step=0.3 * state.step, evaluations=count, done=stuck)
+        status = jnp.where(stuck, jnp.where(finite, CONVERGED, FAILED), state.status)
+        shortened = state._replace(step=0.3 * state.step, evaluations=count, status=status)
         return jax.tree.map(lambda a, b: jnp.where(accept, a, b), moved, shortened)
 
     def unfinished(state: _State) -> Array:
-        return ~state.done & (state.evaluations < evaluations)
+        return (state.status == OUT_OF_STEPS) & (state.evaluations < evaluations)
 
     function = jax.jit(function)
     nothing = jax.tree.map(lambda s: jnp.zeros(s.shape, s.dtype), jax.eval_shape(function, start))
@@ -118,9 +122,7 @@ def minimize(
         memory=memory._replace(weights_memory=memory.weights_memory.astype(start.dtype)),
         step=jnp.zeros_like(start),
         evaluations=jnp.int32(0),
-        done=jnp.bool_(False),
+        status=jnp.int32(OUT_OF_STEPS),
     )
     last = lax.while_loop(unfinished, advance, first)
-    status = jnp.where(last.done, jnp.int32(CONVERGED), jnp.int32(OUT_OF_STEPS))
-    status = jnp.where(jnp.isfinite(last.best.value), status, jnp.int32(FAILED))
-    return Minimum(theta=last.theta, best=last.best, evaluations=last.evaluations, status=status)
+    return Minimum(theta=last.theta, best=last.best, evaluations=last.evaluations, status=last.status)

@@ -42,11 +42,16 @@ def _features(hyper: Hyper, inducing: Inducing, kernel: ArrayLike, whiten: Array
     return dot(correlation(x * scale, inducing.x * scale, kernel), whiten.T)
 
 
+def _jitter(like: Array) -> float:
+    """The share of its diagonal that lets a semi-definite matrix be factorised."""
+    return float(jnp.finfo(like.dtype).eps) ** 0.72
+
+
 def _whitening(hyper: Hyper, inducing: Inducing, kernel: ArrayLike) -> Array:
     z = inducing.x * jnp.exp(-hyper.log_lengthscale)
     eye = jnp.eye(len(z), dtype=z.dtype)
     prior = jnp.where(inducing.mask[:, None] & inducing.mask, correlation(z, z, kernel), eye)
-    return inverse_cholesky(prior + jnp.finfo(z.dtype).eps ** 0.72 * eye) * inducing.mask
+    return inverse_cholesky(prior + _jitter(z) * eye) * inducing.mask
 
 
 def unexplained_shares(hyper: Hyper, x: Array, inducing: Inducing, kernel: ArrayLike) -> Array:
@@ -85,18 +90,22 @@ def collapsed_bound(hyper: Hyper, blocks: Rows, inducing: Inducing, kernel: Arra
     return _summarise(hyper, blocks, inducing, kernel).bound
 
 
+def _explained_root(gram: Array) -> Array:
+    """The lower-triangular root (r, r) of A(I + A)⁻¹, whose quadratic form in φ the rows explain of the variance.
+
+    With A = RᵀR, that matrix is Rᵀ(I + RRᵀ)⁻¹R. Factorising A in reverse order makes R lower triangular.
+    """
+    eye = jnp.eye(len(gram), dtype=gram.dtype)
+    definite = gram + _jitter(gram) * eye * (gram + _jitter(gram))
+    factor = jnp.linalg.cholesky(definite[::-1, ::-1]).T[::-1, ::-1]
+    return dot(inverse_cholesky(eye + dot(factor, factor.T)), factor)
+
+
 def sparse_posterior(hyper: Hyper, blocks: Rows, inducing: Inducing, kernel: ArrayLike) -> tuple[Posterior, HeldOut]:
     """The posterior given all rows, and the leave-one-out predictions (blocks, n)."""
     whiten, gram, shrink, white, _ = _summarise(hyper, blocks, inducing, kernel)
     variance = jnp.exp(hyper.log_variance)
     coefficients = dot(white, shrink)
-
-    # The rows explain φᵀ A(I + A)⁻¹ φ of the prior variance. A may be singular, so take the root of that matrix
-    # from eigenvalues, and make it lower triangular by a QR factorisation with the columns reversed.
-    values, vectors = jnp.linalg.eigh(gram)
-    values = jnp.maximum(values, 0)
-    full_root = (vectors * jnp.sqrt(values / (1 + values))).T
-    root = jnp.linalg.qr(full_root[:, ::-1], mode="r")[::-1, ::-1]
 
     def hold_out(rows: Rows) -> HeldOut:
         phi = _features(hyper, inducing, kernel, whiten, rows.x)
@@ -108,5 +117,5 @@ def sparse_posterior(hyper: Hyper, blocks: Rows, inducing: Inducing, kernel: Arr
         return HeldOut(mean=rows.y - residual / kept, variance=uncertain / kept + unexplained)
 
     weights = dot(coefficients, whiten)
-    root = dot(root, whiten) * inducing.mask[:, None]
+    root = dot(_explained_root(gram), whiten) * inducing.mask[:, None]
     return make_posterior(hyper, kernel, inducing.x, weights, root), lax.map(hold_out, blocks)

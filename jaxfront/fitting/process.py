@@ -8,7 +8,6 @@ from jaxfront.core.covariance import MATERN52
 from jaxfront.core.doubt import Doubt
 from jaxfront.core.encoding import Encoding
 from jaxfront.core.link import Link, to_user
-from jaxfront.core.minimize import FAILED
 from jaxfront.core.noise import Noise
 from jaxfront.execution.batching import Steps
 from jaxfront.fitting.column import SMALL_TABLE, Column
@@ -116,7 +115,7 @@ def learn(encoding: Encoding, column: Column, recipe: Recipe) -> Steps[Learned]:
     limits = recipe.limits if stated or not recipe.search_link else apparent_limits(column.y)
     choices = _choices(encoding, column, recipe, limits, stated)
     process = yield from fit_process(column, choices)
-    if process.fit.trained.status == FAILED or not np.isfinite(process.fit.posterior.weights).all():
+    if not np.isfinite([process.evidence, process.fit.trained.loss, *process.fit.posterior.weights]).all():
         raise ValueError(f"No Gaussian process could be fitted to {recipe.name!r}. Check its values and its noise_std.")
 
     constant = Learned(column, process, choices.structures, level=None, limits=limits)

@@ -44,3 +44,9 @@ def test_never_goes_uphill_and_says_when_steps_ran_out():
 
 def test_a_start_that_is_not_finite_fails():
     assert solve(START, OPEN, -5.0, 200).status == core.FAILED
+
+
+def test_a_start_from_which_every_step_downhill_is_nan_fails():
+    found = solve(START, OPEN, START[0], 200)
+    assert found.status == core.FAILED
+    np.testing.assert_array_equal(found.theta, START)
