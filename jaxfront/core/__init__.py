@@ -15,12 +15,13 @@ from jaxfront.core.neighbourhood import (
     direct_means,
     neighbourhood_means,
     product_factor,
-    steadiness,
 )
 from jaxfront.core.paths import Conditioning, Paths, Spectrum, conditioning, draw_paths, path_values, spectrum
 from jaxfront.core.posterior import Posterior, posterior_covariance, posterior_mean, posterior_variance
 from jaxfront.core.refinement import Starts, Walls, refine
+from jaxfront.core.robustness import robustness
 from jaxfront.core.sparse import Inducing, collapsed_bound, sparse_posterior
+from jaxfront.core.steadiness import Steadiness, steadiness
 from jaxfront.core.training import Prior, Training, train_exact, train_sparse
 
 __all__ = [
@@ -41,6 +42,7 @@ __all__ = [
     "Rows",
     "Spectrum",
     "Starts",
+    "Steadiness",
     "Training",
     "Walls",
     "collapsed_bound",
@@ -65,6 +67,7 @@ __all__ = [
     "posterior_variance",
     "product_factor",
     "refine",
+    "robustness",
     "skeleton",
     "solve",
     "sparse_posterior",

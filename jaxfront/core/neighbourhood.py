@@ -1,4 +1,4 @@
-"""How the mean changes around many points under shared offsets, and the robustness index that follows."""
+"""A process's mean around many points, under offsets that they share."""
 
 import math
 from functools import partial
@@ -8,12 +8,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxfront.core.exponential import decay
 from jaxfront.core.linalg import Field, dot
 from jaxfront.core.posterior import Posterior, centre_correlation, posterior_mean, split_trend
 from jaxfront.core.trend import trend_around, trend_sum
 
-TOP_INDEX = math.exp(4.5)
 _CACHED = 2**15  # correlations that stay in a CPU's cache
 
 
@@ -79,38 +77,3 @@ def neighbourhood_means(posterior: Posterior, neighbourhood: Neighbourhood, x: A
     if mix is None:
         return posterior.constant + at_nodes
     return posterior.constant + dot(at_nodes, mix)
-
-
-class Steadiness(NamedTuple):
-    """The robustness of q points in m objectives."""
-
-    joint: Field  # (q,) the index over all objectives
-    confidence: Field  # (q,)
-    by_objective: Field  # (q, m)
-    spread: Field  # (q, m)
-
-
-def steadiness(changes: list[Array], std: Array, tolerance: Array) -> Steadiness:
-    """The paper's index r = r_s / r_u from each objective's changes Δ (q, S), its `std` (q, m) and τ (m,).
-
-        σⱼ²        = τⱼ² + stdⱼ²
-        index      = e^4.5 · meanₛ exp(−½ Σⱼ Δⱼₛ² / σⱼ²)
-        confidence = Πⱼ τⱼ / σⱼ
-
-    An objective with σ = 0 is constant: it adds nothing to the sum and a factor of 1.
-    """
-    sigma = jnp.hypot(tolerance, std)
-    inverse = jnp.where(sigma > 0, 1 / sigma, 0)
-    squares = [(change * inverse[:, j, None]) ** 2 for j, change in enumerate(changes)]
-    densities = [decay(square / 2) for square in squares]
-    joint_density = math.prod(densities[1:], start=densities[0])
-
-    def over_offsets(blocks: list[Array]) -> Array:
-        return jnp.stack([jnp.mean(block, axis=1) for block in blocks], axis=1)
-
-    return Steadiness(
-        joint=TOP_INDEX * jnp.mean(joint_density, axis=1),
-        confidence=jnp.prod(jnp.where(sigma > 0, tolerance * inverse, 1), axis=1),
-        by_objective=TOP_INDEX * over_offsets(densities),
-        spread=sigma * jnp.sqrt(over_offsets(squares)),
-    )

@@ -15,13 +15,12 @@ from jaxfront.core.linalg import Field
 from jaxfront.core.link import Link, to_user
 from jaxfront.core.neighbourhood import (
     Neighbourhood,
-    Steadiness,
     direct_means,
     neighbourhood_means,
     product_factor,
-    steadiness,
 )
 from jaxfront.core.posterior import Posterior, posterior_mean
+from jaxfront.core.steadiness import Steadiness, steadiness
 from jaxfront.core.surrogate import Surrogate, exact_value
 from jaxfront.decide.offsets import Offsets
 from jaxfront.execution import devices

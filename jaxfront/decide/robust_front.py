@@ -11,7 +11,6 @@ import numpy as np
 from jax import Array
 
 from jaxfront.core.linalg import Field
-from jaxfront.core.neighbourhood import TOP_INDEX
 from jaxfront.core.noise import Noise, repeatability
 from jaxfront.core.surrogate import objective_noise_stds, objective_stds
 from jaxfront.decide.neighbours import Around, plan_around
@@ -112,7 +111,7 @@ class _RobustGoal:
     def __call__(self, x: Array) -> tuple[Array, Array]:
         y, margins = self.goal(x)
         steady = self.around.steadiness(x, objective_stds(self.goal.surrogate, x), self.tolerance)
-        return jnp.column_stack([y, -steady.joint / TOP_INDEX * steady.confidence]), margins
+        return jnp.column_stack([y, -steady.score]), margins
 
 
 @jax.tree_util.register_dataclass

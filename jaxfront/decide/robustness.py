@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from jax import Array
 
-from jaxfront.core.neighbourhood import TOP_INDEX, Steadiness
+from jaxfront.core.steadiness import TOP_INDEX, Steadiness
 from jaxfront.decide.neighbours import Around, plan_around
 from jaxfront.decide.offsets import Offsets, make_offsets
 from jaxfront.execution.tiling import map_rows
@@ -106,7 +106,7 @@ def robustness(
     seen = survey(model, settings)
     result, paths = _over_offsets(model, moves, model.space.encode(settings), seen.prediction.std, tau)
     # Rounding can carry a mean past its upper limit.
-    index = np.minimum(result.joint, TOP_INDEX)
+    index = np.minimum(result.index, TOP_INDEX)
     confidence = np.minimum(result.confidence, 1)
     return Robustness(
         objectives=model.objectives,
@@ -126,7 +126,7 @@ def _over_offsets(
 ) -> tuple[Steadiness, tuple[str, ...]]:
     """The steadiness at features `x` (q, D), and how each objective was summed. It is a mean over groups of offsets."""
     samples = len(moves.shift)
-    total = Steadiness(joint=0.0, confidence=0.0, by_objective=0.0, spread=0.0)
+    total = Steadiness(index=0.0, confidence=0.0, by_objective=0.0, spread=0.0)
     for group in np.array_split(np.arange(samples), math.ceil(samples / _GROUP)):
         around = plan_around(model, moves.take(group), x)
         part = map_rows(
@@ -139,7 +139,7 @@ def _over_offsets(
         )
         share = len(group) / samples
         total = Steadiness(
-            joint=total.joint + share * part.joint,
+            index=total.index + share * part.index,
             confidence=part.confidence,
             by_objective=total.by_objective + share * part.by_objective,
             spread=np.hypot(total.spread, math.sqrt(share) * part.spread),

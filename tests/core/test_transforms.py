@@ -35,6 +35,10 @@ def refine(starts, walls, scale):
     return core.refine(lambda x: ((x - 0.5) ** 2, x[:, :1] - 0.9), starts, walls, scale, 3)
 
 
+def robustness(x, offsets, tolerance):
+    return core.robustness(jnp.sin, x, offsets, tolerance)
+
+
 def exact_posterior(hyper, rows):
     return core.exact_posterior(hyper, rows, 1, core.solve(hyper, rows, 1)[1])
 
@@ -68,6 +72,7 @@ CALLS = [
     (core.product_factor, PROCESS, X / 9),
     (core.neighbourhood_means, PROCESS, core.Neighbourhood(X[:3] / 9, Y, Y.T), X),
     (partial(core.skeleton, rank=3), PROCESS, X),
+    (robustness, X, X[:3] / 9, X[0]),
     (core.steadiness, [Y, 2 * Y], X, X[0]),
     (core.dominates, Y, Y[::-1]),
     (core.is_nondominated, Y),
