@@ -22,7 +22,7 @@ from .model.function import as_function
 from .model.model import Model
 from .model.predict import Prediction, predict, predict_mean
 from .model.validation import CrossValidation, cross_validate
-from .space.constraints import AtLeast, AtMost, Linear
+from .space.constraints import AtLeast, AtMost, Between, Linear
 from .space.parameters import Categorical, Integer, Levels, Real
 from .storage import load, save
 from .tables.fit import fit_table
@@ -31,6 +31,7 @@ __all__ = [
     "AtLeast",
     "AtMost",
     "Batch",
+    "Between",
     "Categorical",
     "Choice",
     "CrossValidation",

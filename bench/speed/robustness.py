@@ -55,7 +55,7 @@ def gpytorch_work(model: Any, x: Any, means: list[Callable[[Any], Any]], device:
     """Each objective's mean, a function of features, at every perturbed point. σ is handed over, and costs nothing."""
     import torch
 
-    from jaxfront.decide.offsets import make_offsets
+    from jaxfront.space.offsets import make_offsets
 
     space = model.space
     features = torch.tensor(space.encode(space.settings(x)), device=device)

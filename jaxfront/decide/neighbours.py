@@ -22,10 +22,10 @@ from jaxfront.core.neighbourhood import (
 from jaxfront.core.posterior import Posterior, posterior_mean
 from jaxfront.core.steadiness import Steadiness, steadiness
 from jaxfront.core.surrogate import Surrogate, exact_value
-from jaxfront.decide.offsets import Offsets
 from jaxfront.execution import devices
 from jaxfront.execution.tiling import run
 from jaxfront.model.model import Model, Output
+from jaxfront.space.offsets import Offsets
 
 ACCURACY = 1e-3  # of the index's range, at every point
 _SPREAD_ACCURACY = 0.02  # of the spread itself

@@ -14,7 +14,6 @@ from jaxfront.core.linalg import Field
 from jaxfront.core.noise import Noise, repeatability
 from jaxfront.core.surrogate import objective_noise_stds, objective_stds
 from jaxfront.decide.neighbours import Around, plan_around
-from jaxfront.decide.offsets import Offsets, make_offsets
 from jaxfront.decide.robustness import Robustness, robustness
 from jaxfront.execution.tiling import map_rows
 from jaxfront.front.dense import Front, front_in, model_region, searched_region, starting_features
@@ -28,6 +27,7 @@ from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model, checked_model
 from jaxfront.model.support import reasons, survey
 from jaxfront.model.tolerance import tolerances
+from jaxfront.space.offsets import Offsets, make_offsets
 from jaxfront.space.region import Region
 
 if TYPE_CHECKING:

@@ -10,7 +10,6 @@ from jax import Array
 
 from jaxfront.core.steadiness import TOP_INDEX, Steadiness
 from jaxfront.decide.neighbours import Around, plan_around
-from jaxfront.decide.offsets import Offsets, make_offsets
 from jaxfront.execution.tiling import map_rows
 from jaxfront.interface.arguments import Amounts, TableLike
 from jaxfront.interface.display import Displayed, frame, named
@@ -18,6 +17,7 @@ from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model, checked_model
 from jaxfront.model.support import survey
 from jaxfront.model.tolerance import tolerances
+from jaxfront.space.offsets import Offsets, make_offsets
 
 if TYPE_CHECKING:
     from pandas import DataFrame

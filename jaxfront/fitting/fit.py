@@ -51,7 +51,7 @@ def fit(
         mixtures: whether parameters that have the same sum in every row must keep it.
         limits: what is physically possible, as (low, high) by objective. No result passes them.
         known: formulas by objective, each from one setting by name to a number, in `jax.numpy`.
-        constraints: a list of `AtMost`, `AtLeast` and `Linear`, which fronts and suggestions honour.
+        constraints: a list of `AtMost`, `AtLeast`, `Between` and `Linear`, which fronts and suggestions honour.
         precision: "float64", "float32", or "auto" for float64 wherever the device has it.
         seed: for the folds, and the subsets of a large table.
 

@@ -12,7 +12,7 @@ from jaxfront.core.link import to_latent, to_user
 from jaxfront.interface.arguments import Ends, numbers
 from jaxfront.model.model import FAILURE_RISK, Model
 from jaxfront.model.predict import Prediction
-from jaxfront.space.constraints import AtMost, Constraint, is_on_column
+from jaxfront.space.constraints import AtMost, Constraint, ends, is_on_column
 from jaxfront.space.names import per_name
 from jaxfront.space.space import Space
 
@@ -97,12 +97,9 @@ def column_constraints(space: Space, constraints: Iterable[Constraint]) -> Speci
         if not is_on_column(constraint, space):
             continue
         name = constraint.column
-        low.setdefault(name, -np.inf)
-        high.setdefault(name, np.inf)
-        if isinstance(constraint, AtMost):
-            high[name] = min(high[name], constraint.value)
-        else:
-            low[name] = max(low[name], constraint.value)
+        least, most = ends(constraint)
+        low[name] = max(low.get(name, least), least)
+        high[name] = min(high.get(name, most), most)
     return Specification(names=tuple(low), low=np.array([*low.values()]), high=np.array([*high.values()]))
 
 
@@ -131,7 +128,7 @@ def make_specification(
 
 def _ends(given: Ends | None, option: str, known: list[str], objectives: tuple[str, ...], default: float) -> np.ndarray:
     """The end that `option` gives each of the `known` columns."""
-    ends = np.full(len(known), default)
+    values = np.full(len(known), default)
     names = known if isinstance(given, Mapping) else objectives
     for name, entry in zip(names, per_name(given, names, option), strict=True):
         if entry is None:
@@ -139,8 +136,8 @@ def _ends(given: Ends | None, option: str, known: list[str], objectives: tuple[s
         value = numbers(entry, option)
         if value.ndim or np.isnan(value):
             raise ValueError(f"{option} is {entry!r} for {name!r}; expected a number.")
-        ends[known.index(name)] = value
-    return ends
+        values[known.index(name)] = value
+    return values
 
 
 def columns_of(model: Model) -> dict[str, ModelColumn]:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from jaxfront.decide.offsets import perturbation_sizes
 from jaxfront.files import replacing
 from jaxfront.front.dense import feasible_rows
 from jaxfront.plot.columns import every_column, parameter_columns
@@ -16,6 +15,7 @@ from jaxfront.report.charts import chart_data
 from jaxfront.report.points import point_texts
 from jaxfront.report.steps import Steps, run_steps
 from jaxfront.report.words import robustness_remark
+from jaxfront.space.offsets import perturbation_sizes
 
 
 def write_report(analysis: Analysis, path: str | os.PathLike[str], *, title: str = "Pareto front") -> None:

@@ -13,7 +13,7 @@ from jaxfront.space.space import Space
 
 @dataclass(frozen=True)
 class AtMost:
-    """The predicted `column` (a measured one, an objective or a parameter) stays at or below `value`."""
+    """The `column` (a measured one, an objective or a parameter) stays at or below `value`."""
 
     column: str
     value: float
@@ -27,7 +27,7 @@ class AtMost:
 
 @dataclass(frozen=True)
 class AtLeast:
-    """The predicted `column` (a measured one, an objective or a parameter) stays at or above `value`."""
+    """The `column` (a measured one, an objective or a parameter) stays at or above `value`."""
 
     column: str
     value: float
@@ -37,6 +37,30 @@ class AtLeast:
 
     def __str__(self) -> str:
         return f"{self.column} >= {self.value:g}"
+
+
+@dataclass(frozen=True)
+class Between:
+    """The `column` (a measured one, an objective or a parameter) stays from `low` to `high`.
+
+    >>> print(Between("viscosity", 62, 68))
+    62 <= viscosity <= 68
+    """
+
+    column: str
+    low: float
+    high: float
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "low", _finite(self.low, self))
+        object.__setattr__(self, "high", _finite(self.high, self))
+        if self.low > self.high:
+            raise ValueError(
+                f"{self.column!r} cannot be at least {self.low:g} and at most {self.high:g}. Are they swapped?"
+            )
+
+    def __str__(self) -> str:
+        return f"{self.low:g} <= {self.column} <= {self.high:g}"
 
 
 @dataclass(frozen=True)
@@ -70,7 +94,17 @@ class Linear:
         return " and ".join(f"{total} {sign} {value:g}" for sign, value in sides.items() if value is not None)
 
 
-Constraint = AtMost | AtLeast | Linear
+ColumnConstraint = AtMost | AtLeast | Between
+Constraint = ColumnConstraint | Linear
+
+
+def ends(constraint: ColumnConstraint) -> tuple[float, float]:
+    """The lowest and the highest value that `constraint` allows; infinite where it states none."""
+    if isinstance(constraint, Between):
+        return constraint.low, constraint.high
+    if isinstance(constraint, AtMost):
+        return -math.inf, constraint.value
+    return constraint.value, math.inf
 
 
 def checked_constraints(
@@ -99,14 +133,14 @@ def checked_constraints(
     return spelled
 
 
-def is_on_column(constraint: Constraint, space: Space) -> TypeGuard[AtMost | AtLeast]:
+def is_on_column(constraint: Constraint, space: Space) -> TypeGuard[ColumnConstraint]:
     """Whether a checked `constraint` is on a measured column or a formula, rather than on parameters."""
     return not isinstance(constraint, Linear) and constraint.column not in space.names
 
 
 def _spelled(constraint: Constraint, parameters: Sequence[str], columns: Sequence[str] | None) -> Constraint:
     if not isinstance(constraint, Constraint):
-        raise ValueError(f"constraints holds {constraint!r}; expected AtMost, AtLeast or Linear.")
+        raise ValueError(f"constraints holds {constraint!r}; expected AtMost, AtLeast, Between or Linear.")
     if isinstance(constraint, Linear):
         weights = by_name(constraint.coefficients, parameters, "parameters", option="A linear constraint")
         return replace(constraint, coefficients={name: weights[name] for name in parameters if weights.get(name)})

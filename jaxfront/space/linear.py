@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxfront.space.constraints import AtMost, Constraint, Linear
+from jaxfront.space.constraints import AtMost, Between, Constraint, Linear
 from jaxfront.space.names import by_name
 from jaxfront.space.parameters import Levels, Parameter, choices, nearest_index, value_at, value_range
 from jaxfront.space.space import Space
@@ -69,6 +69,10 @@ def linear_system(space: Space, constraints: Iterable[Constraint], fixed: Mappin
 def _as_linear(constraint: Constraint) -> Linear:
     if isinstance(constraint, Linear):
         return constraint
+    if isinstance(constraint, Between):
+        if constraint.low == constraint.high:
+            return Linear({constraint.column: 1}, equals=constraint.low)
+        return Linear({constraint.column: 1}, at_least=constraint.low, at_most=constraint.high)
     if isinstance(constraint, AtMost):
         return Linear({constraint.column: 1}, at_most=constraint.value)
     return Linear({constraint.column: 1}, at_least=constraint.value)

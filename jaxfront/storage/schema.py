@@ -17,7 +17,7 @@ from jaxfront.core.posterior import Posterior
 from jaxfront.core.support import Support
 from jaxfront.core.trend import Trend
 from jaxfront.model.model import KERNELS, Expected, Model, Output
-from jaxfront.space.constraints import AtLeast, AtMost, Linear
+from jaxfront.space.constraints import AtLeast, AtMost, Between, Linear
 from jaxfront.space.parameters import Categorical, Integer, Levels, Real
 from jaxfront.space.space import Space
 
@@ -32,6 +32,7 @@ _FLAT: dict[str, tuple[type, tuple[str, ...]]] = {
     "categorical": (Categorical, ("labels",)),
     "at most": (AtMost, ("column", "value")),
     "at least": (AtLeast, ("column", "value")),
+    "between": (Between, ("column", "low", "high")),
     "linear": (Linear, ("coefficients", "equals", "at_most", "at_least")),
     "softplus": (Link, ("shift", "scale", "width", "origin", "end", "edge")),
     "widening": (Doubt, ("gain", "optimism", "ceiling", "low", "high", "rate")),

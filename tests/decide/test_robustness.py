@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 import jaxfront as jf
 from jaxfront.decide import neighbours
-from jaxfront.decide.offsets import make_offsets
 from jaxfront.fitting.synthetic import synthetic_model
+from jaxfront.space.offsets import make_offsets
 from jaxfront.space.space import space_of
 
 TOP = np.exp(4.5)
