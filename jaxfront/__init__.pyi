@@ -4,9 +4,11 @@ from . import core, plot, problems
 from .decide.choice import Choice
 from .decide.choose import choose
 from .decide.perturbed import Perturbed, perturbed
+from .decide.profile import Profile, profile
 from .decide.robust_front import RobustFront, robust_front
 from .decide.robustness import Robustness, robustness
 from .decide.sensitivity import Sensitivity, sensitivity
+from .decide.window import Window, window
 from .execution.devices import use_devices
 from .experiments.design import space_filling
 from .experiments.optimization import Optimization
@@ -44,10 +46,12 @@ __all__ = [
     "Optimization",
     "Perturbed",
     "Prediction",
+    "Profile",
     "Real",
     "RobustFront",
     "Robustness",
     "Sensitivity",
+    "Window",
     "as_function",
     "choose",
     "core",
@@ -68,6 +72,7 @@ __all__ = [
     "predict",
     "predict_mean",
     "problems",
+    "profile",
     "reference_point",
     "robust_front",
     "robustness",
@@ -76,4 +81,5 @@ __all__ = [
     "space_filling",
     "suggest",
     "use_devices",
+    "window",
 ]

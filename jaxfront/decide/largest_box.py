@@ -1,0 +1,244 @@
+"""The largest box in the unit cube throughout which some margins stay at or below zero.
+
+This is design centring, a semi-infinite program, solved by an exchange method (Hettich and Kortanek, 1993). It takes
+turns at finding the worst points of a box, and at the largest box that the margins allow when linearised at those.
+That gives the shape. Only a thorough search for a failing point then decides what is returned.
+
+A box is (2, n), its lower and upper corner. A place is a point of a box in shares of its sides.
+"""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from jaxfront.space.sobol import latin_hypercube
+
+_SHAPING_ROUNDS = 12
+_PROBES = 128  # places that each round looks at; a thorough search takes eight times as many
+_WITNESSES = 32  # the most places at which the margins are linearised
+_CLIMBERS = 6  # places from which a search climbs, besides the worst for each margin
+_RETREATS = 8
+_DIFFERENCE = 1e-3  # of a side's trust region: the step of a finite difference
+_OUTWARD = np.array([[-1.0], [1.0]])
+_FRACTIONS = np.linspace(0, 1, 17)[1:]
+
+
+class Problem(Protocol):
+    """Margins over the unit cube in n dimensions, some of which may take only certain values."""
+
+    def margins(self, points: np.ndarray, *, relaxed: bool = False) -> np.ndarray:
+        """(q, c) at the values nearest to `points` (q, n), or if `relaxed` at the points themselves."""
+
+    def inward(self, box: np.ndarray, anchor: np.ndarray) -> np.ndarray:
+        """`box` with its ends moved inward to values that can be set, but not past those of the box `anchor`."""
+
+
+class Verified(NamedTuple):
+    """A box in which a thorough search found no margin above zero."""
+
+    box: np.ndarray  # (2, n)
+    worst: np.ndarray  # (c,) each margin's highest value in it
+    places: np.ndarray  # (k, n) where the margins come nearest to zero
+
+
+def largest_box(problem: Problem, start: np.ndarray, *, pinned: bool, seed: int) -> Verified:
+    """A box of locally largest volume, grown from a point `start` (n,) that passes. If `pinned`, it holds `start`."""
+    point = np.array([start, start])
+    safe = Verified(box=point, worst=problem.margins(start[None])[0], places=np.full((1, len(start)), 0.5))
+    if not len(start):
+        return safe
+    box, places = _shaped(problem, start, pinned, seed)
+    if not pinned:
+        middle = np.array([box.mean(axis=0)] * 2)
+        middle = problem.inward(middle, middle)
+        if (margins := problem.margins(middle[:1])[0]).max() <= 0:
+            safe = safe._replace(box=middle, worst=margins)
+    safe = _furthest(problem, safe._replace(places=places), box, seed)
+    return _furthest(problem, safe, _pushed(problem, safe, seed), seed)
+
+
+def _shaped(problem: Problem, start: np.ndarray, pinned: bool, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """A box that is nearly the largest and nearly passes, and the places (k, n) that hold it back."""
+    n = len(start)
+    reach = _reach(problem, start)
+    box = start + _OUTWARD * reach / n
+    trust = np.tile(np.maximum(reach.sum(axis=0) / 4, 1e-4), (2, 1))
+    inner = np.array([start, start]) if pinned else np.array([np.ones(n), np.zeros(n)])
+    places = np.empty((0, n))
+    last_step = np.zeros((2, n))
+    for turn in range(_SHAPING_ROUNDS):
+        probes = np.vstack([places, _probes(_PROBES, n, seed + turn)])
+        found, _ = _climbed(problem, box, probes, radii=(1, 0.2 / (1 + turn % 3) ** 2), relaxed=True)
+        places = np.unique(np.vstack([found, places]), axis=0)
+        values, slopes = _linearised(problem, _points(box, places), _DIFFERENCE * trust.mean(axis=0))
+        step, clearance = _best_step(box, places, values, slopes, trust, inner)
+        places = places[np.argsort(clearance)[:_WITNESSES]]
+        box = box + step
+        if (np.abs(step) <= 2e-3 * (box[1] - box[0])).all():
+            break
+        # As in Rprop, a side that turns back halves its trust region. The last rounds only settle.
+        trust *= np.where((step * last_step < 0) | (turn >= _SHAPING_ROUNDS - 4), 0.5, 1.1)
+        last_step = step
+    return box, places
+
+
+def _reach(problem: Problem, start: np.ndarray) -> np.ndarray:
+    """(2, n) roughly how far each coordinate of `start` (n,) can fall and rise alone."""
+    n = len(start)
+    room = np.array([start, 1 - start])
+    shares = np.geomspace(1e-3, 1, 12)
+    moves = (_OUTWARD * room)[:, :, None, None] * shares[:, None] * np.eye(n)[:, None, :]
+    passes = problem.margins((start + moves).reshape(-1, n), relaxed=True).max(axis=1) <= 0
+    passed = np.logical_and.accumulate(passes.reshape(2, n, -1), axis=2)
+    return room * (passed * shares).max(axis=2)
+
+
+def _probes(size: int, n: int, seed: int) -> np.ndarray:
+    """Places (size, n): a third each at corners, on faces and edges, and inside."""
+    inside = latin_hypercube(size, n, seed)
+    stretch = np.resize([1e9, 2, 1], size)[:, None]
+    return np.clip(0.5 + stretch * (inside - 0.5), 0, 1)
+
+
+def _points(box: np.ndarray, places: np.ndarray) -> np.ndarray:
+    return box[0] + places * (box[1] - box[0])
+
+
+def _climbed(
+    problem: Problem, box: np.ndarray, probes: np.ndarray, *, radii: tuple[float, ...], relaxed: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The places (k, n) with the highest margins (k, c) that a compass search finds from the worst of `probes`."""
+    n = box.shape[1]
+
+    def margins_at(places: np.ndarray) -> np.ndarray:
+        flat = problem.margins(_points(box, places.reshape(-1, n)), relaxed=relaxed)
+        return flat.reshape(*places.shape[:-1], -1)
+
+    probes = np.unique(probes, axis=0)
+    margins = margins_at(probes)
+    worst = np.argsort(-margins.max(axis=1))[:_CLIMBERS]
+    starts = np.concatenate([margins.argmax(axis=0), worst])
+    climbs = np.concatenate([np.arange(margins.shape[1]), margins[worst].argmax(axis=1)])  # the margin of each
+    places = probes[starts]
+    margins = margins[starts]
+    rows = np.arange(len(starts))
+    for radius in radii:
+        moves = radius * np.stack([-np.eye(n), np.eye(n)])
+        singles = np.clip(places[:, None, None] + moves, 0, 1)  # (k, 2, n, n)
+        at_singles = margins_at(singles)
+        gains = at_singles[rows, :, :, climbs] - margins[rows, climbs][:, None, None]
+        # Every move that gains alone is also tried with the others, which reaches a corner in one round.
+        together = radius * np.where(gains.max(axis=1) > 0, 2 * gains.argmax(axis=1) - 1, 0)
+        joint = np.clip(places[:, None] + together[:, None] * np.array([[1], [0.5]]), 0, 1)
+        tried = np.concatenate([places[:, None], singles.reshape(len(rows), -1, n), joint], axis=1)
+        at_tried = np.concatenate([margins[:, None], at_singles.reshape(len(rows), 2 * n, -1), margins_at(joint)], 1)
+        best = at_tried[rows, :, climbs].argmax(axis=1)
+        places = tried[rows, best]
+        margins = at_tried[rows, best]
+    return places, margins
+
+
+def _linearised(problem: Problem, points: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The margins (k, c) at `points` (k, n), and their gradients (k, c, n) by differences of `steps` (n,)."""
+    k, n = points.shape
+    moves = np.vstack([np.zeros(n), np.diag(steps)])
+    margins = problem.margins((points[:, None] + moves).reshape(-1, n), relaxed=True).reshape(k, n + 1, -1)
+    slopes = (margins[:, 1:] - margins[:, :1]) / steps[:, None]
+    return margins[:, 0], slopes.swapaxes(1, 2)
+
+
+def _best_step(
+    box: np.ndarray, places: np.ndarray, values: np.ndarray, slopes: np.ndarray, trust: np.ndarray, inner: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The step (2, n) of the corners that most raises Σ log(side), and how clear of failing each place then is (k,).
+
+    The step is within `trust` (2, n), keeps the linearised margins, and leaves the corners outside those of `inner`.
+    """
+    from scipy.optimize import minimize
+
+    k, c, n = slopes.shape
+    # The variables are the step in units of `trust`, and a slack that keeps the program feasible.
+    rates = np.concatenate([slopes * (1 - places[:, None]), slopes * places[:, None]], axis=2).reshape(k * c, -1)
+    rates *= trust.ravel()
+    most = np.abs(rates).sum(axis=1)
+    binds = (values.ravel() + most > 0) & (most > 0)
+    matrix = np.column_stack([-rates[binds] / most[binds, None], np.ones(binds.sum())])
+    room = -values.ravel()[binds] / most[binds]
+    # Each side stays above a tenth of what it is.
+    sides = box[1] - box[0] + 1e-3 * trust.min(axis=0)
+    shrink = 0.45 * (box[1] - box[0])
+    lowest = np.array([np.zeros(n), np.maximum(inner[1], box[1] - shrink)])
+    highest = np.array([np.minimum(inner[0], box[0] + shrink), np.ones(n)])
+    lower = np.clip((lowest - box) / trust, -1, 0).ravel()
+    upper = np.clip((highest - box) / trust, 0, 1).ravel()
+    penalty = 20.0 * n
+
+    def loss(variables: np.ndarray) -> tuple[float, np.ndarray]:
+        step = variables[:-1].reshape(2, n) * trust
+        grown = sides + step[1] - step[0]
+        gradient = np.append(-_OUTWARD * trust / grown, penalty)
+        return penalty * variables[-1] - np.log(grown / sides).sum(), gradient
+
+    solution = minimize(
+        loss,
+        np.append(np.zeros(2 * n), -room.min(initial=0)),
+        jac=True,
+        method="SLSQP",
+        bounds=[*zip(lower, upper, strict=True), (0, None)],
+        constraints={"type": "ineq", "fun": lambda variables: room + matrix @ variables, "jac": lambda _: matrix},
+        options={"maxiter": 40, "ftol": 1e-4},
+    )
+    scaled = np.clip(solution.x[:-1], lower, upper)
+    clearance = -(values.ravel() + rates @ scaled) / np.where(most > 0, most, np.nan)
+    return scaled.reshape(2, n) * trust, np.nan_to_num(clearance, nan=np.inf).reshape(k, c).min(axis=1)
+
+
+def _furthest(problem: Problem, safe: Verified, wanted: np.ndarray, seed: int) -> Verified:
+    """The box that is furthest on the way from `safe` to `wanted` (2, n) and passes."""
+    n = wanted.shape[1]
+    wanted = np.array([np.minimum(wanted[0], safe.box[0]), np.maximum(wanted[1], safe.box[1])])
+    places = safe.places
+    for attempt in range(_RETREATS):
+        box = problem.inward(wanted, safe.box)
+        if np.array_equal(box, safe.box):
+            break
+        probes = np.vstack([places, _probes(8 * _PROBES, n, seed)])
+        found, margins = _climbed(problem, box, probes, radii=(1, 1, 0.25, 0.1, 0.04, 0.01), relaxed=False)
+        places = np.unique(np.vstack([found, places]), axis=0)
+        failing = _points(box, found[margins.max(axis=1) > 0])
+        if not len(failing):
+            return Verified(box=box, worst=margins.max(axis=0), places=places)
+        # A failing point is dragged along as the box grows, and stops it a little before it first fails.
+        growth = box - safe.box
+        passed = 0.0
+        for width in (1, 1 / len(_FRACTIONS)):
+            boxes = safe.box + (passed + width * _FRACTIONS)[:, None, None] * growth
+            dragged = np.clip(failing, boxes[:, :1], boxes[:, 1:])
+            passes = problem.margins(dragged.reshape(-1, n)).reshape(len(boxes), -1).max(axis=1) <= 0
+            passed += width * np.logical_and.accumulate(passes).mean()
+        wanted = safe.box + passed * (1 - 1e-3 * 2.5**attempt) * growth
+    return safe
+
+
+def _pushed(problem: Problem, safe: Verified, seed: int) -> np.ndarray:
+    """The box (2, n) with each face in turn moved out as far as some probes on it pass, the narrowest side first.
+
+    That takes up the room which rounding to steps or a retreat has left.
+    """
+    box = safe.box.copy()
+    n = box.shape[1]
+    places = np.vstack([safe.places[: _WITNESSES + _CLIMBERS], _probes(18, n, seed)])
+    shares = np.array([0.02, 0.06, 0.15, 0.3, 0.5, 0.75, 1])
+    for j in np.argsort(box[1] - box[0]).tolist():
+        for end in (0, 1):
+            tried = np.tile(box, (len(shares), 1, 1))
+            tried[:, end, j] += shares * (end - box[end, j])
+            values = np.array([problem.inward(each, box)[end, j] for each in tried])
+            values = values[np.diff(values, prepend=box[end, j]) != 0]
+            if not len(values):
+                continue
+            points = np.tile(_points(box, places), (len(values), 1, 1))
+            points[:, :, j] = values[:, None]
+            passes = problem.margins(points.reshape(-1, n)).reshape(len(values), -1).max(axis=1) <= 0
+            box[end, j] = np.append(box[end, j], values)[np.logical_and.accumulate(passes).sum()]
+    return box
