@@ -15,6 +15,7 @@ from .experiments.optimization import Optimization
 from .experiments.optimize import optimize
 from .experiments.suggest import suggest
 from .fitting.fit import fit, fit_many
+from .fitting.function import from_function
 from .front.dense import Front, dense_front, measured_front
 from .front.hypervolume import hypervolume, is_nondominated, reference_point
 from .front.pareto import pareto_front
@@ -60,6 +61,7 @@ __all__ = [
     "fit",
     "fit_many",
     "fit_table",
+    "from_function",
     "front_uncertainty",
     "hypervolume",
     "is_nondominated",

@@ -10,7 +10,8 @@ from jax import Array, lax
 from jax.scipy import special
 
 # ("parameter", position), ("constant", value), ("integer_power", step, exponent), or the name of one of the
-# `OPERATIONS` followed by the positions of the earlier steps that it takes.
+# `OPERATIONS` followed by the positions of the earlier steps that it takes. In a model of a function, which is never
+# saved, also ("result", a `Traced` function, position).
 Step = tuple[Any, ...]
 
 
@@ -45,6 +46,7 @@ class Formula:
     """A straight-line program over the parameters, whose last step is the result."""
 
     steps: tuple[Step, ...]
+    variance: "Formula | None" = None  # of the true value about the result, if that is not exact
 
 
 def evaluate_formula(formula: Formula, settings: Array) -> Array:
@@ -53,6 +55,9 @@ def evaluate_formula(formula: Formula, settings: Array) -> Array:
     for name, *arguments in formula.steps:
         if name == "parameter":
             value = settings[..., arguments[0]]
+        elif name == "result":
+            function, position = arguments
+            value = function(settings)[..., position]
         elif name == "constant":
             value = jnp.full(settings.shape[:-1], arguments[0], settings.dtype)
         elif name == "integer_power":

@@ -71,7 +71,16 @@ def objective_stds(surrogate: Surrogate, x: Array) -> Array:
         std = jnp.sqrt(true_variance(surrogate.doubts[k], mean, variance))
         return user_std(surrogate.links[k], mean, std)
 
-    return _by_objective(surrogate, x, modelled)
+    stated = [_stated_std(surrogate, source, x) for source in surrogate.sources]
+    return _by_objective(surrogate, x, modelled) + jnp.stack(stated, axis=-1)
+
+
+def _stated_std(surrogate: Surrogate, source: int | Formula, x: Array) -> Array:
+    """(q,) the standard deviation that a formula comes with at features `x` (q, D); 0 for any other `source`."""
+    if not isinstance(source, Formula) or source.variance is None:
+        return jnp.zeros(len(x), x.dtype)
+    # Rounding can make a variance negative, and a root of zero has no gradient.
+    return jnp.sqrt(jnp.maximum(exact_value(surrogate, source.variance, x), jnp.finfo(x.dtype).tiny))
 
 
 def objective_noise_stds(surrogate: Surrogate, noises: Sequence[Noise], x: Array) -> Array:

@@ -173,7 +173,7 @@ def _best_rows(model: Model, region: Region, specification: Specification, impor
 
     If no row's measurements meet the constraints on columns, the rows that come nearest to them stand in.
     """
-    complete = np.isfinite(model.y_used).all(axis=1)
+    complete = model.measured & np.isfinite(model.y_used).all(axis=1)
     rows = np.flatnonzero(complete & feasible_rows(model, region))
     if not len(rows):
         rows = np.flatnonzero(complete & region.admits(model.settings))
@@ -227,7 +227,7 @@ def _explained(
     distance = row_distances(model, setting)
     closest = np.argsort(distance, kind="stable")[: min(nearest, np.isfinite(distance).sum())].tolist()
     rests_on = {name: row for name, (row, _) in carried.items()}
-    rows = np.array(list(dict.fromkeys([*closest, *rests_on.values()])))
+    rows = np.array(list(dict.fromkeys([*closest, *rests_on.values()])), int)
     if steady is None:
         steady = options.at(model, choice.x)
         index = 0

@@ -97,7 +97,9 @@ class Around(NamedTuple):
         moved = value(points)
         # Offsets reach past the bounds, where a formula such as a root need not exist.
         moved = jnp.where(jnp.isfinite(moved), moved, value(points.clip(0, 1)))
-        return moved - value(x)[:, None]
+        change = moved - value(x)[:, None]
+        # To lose the value altogether is the largest change there is.
+        return jnp.where(jnp.isnan(change), jnp.inf, change)
 
     def _modelled_changes(self, output: int, path: Path, x: Array, nodes: Array | None) -> Array:
         """The exact Δ (q, ·) at the offsets in the positions `nodes`, or at all of them."""

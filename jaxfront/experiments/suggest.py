@@ -13,7 +13,7 @@ from jaxfront.experiments.untried import MAX_COUNT, Untried, as_points, pending_
 from jaxfront.interface import arguments
 from jaxfront.interface.arguments import Amounts, TableLike
 from jaxfront.model.batch import over_studies
-from jaxfront.model.model import Model, checked_model
+from jaxfront.model.model import Model, fitted_model
 from jaxfront.space.names import checked_ref
 from jaxfront.space.region import make_region
 
@@ -55,7 +55,7 @@ def suggest(
     >>> suggest(fit(x, np.column_stack([x**2, (x - 1) ** 2]))).round(1)
     array([[0.5]])
     """
-    space = checked_model(model).space
+    space = fitted_model(model, "suggest").space
     method = arguments.one_of(method, METHODS, "method")
     count = arguments.count(count, "count", MAX_COUNT)
     seed = arguments.count(seed, "seed", MAX_SEED, least=0)

@@ -14,7 +14,8 @@ from jaxfront.interface.arguments import TableLike, count, one_of
 from jaxfront.interface.display import Displayed, frame, named
 from jaxfront.interface.sizes import MAX_FRONT
 from jaxfront.model.batch import over_studies
-from jaxfront.model.model import Model, checked_model
+from jaxfront.model.model import Model, checked_model, fitted_model
+from jaxfront.model.predict import exact_values
 from jaxfront.model.specification import columns_of, specification_of
 from jaxfront.model.support import reasons, survey
 from jaxfront.model.validation import held_out_prediction
@@ -117,7 +118,7 @@ def model_region(
     one_of(region, ("supported", "bounds", "hull"), "region")
     allowed = make_region(model.space, model.constraints, fixed=fixed, candidates=candidates)
     if region == "hull":
-        return allowed.within_hull_of(model.settings)
+        return allowed.within_hull_of(fitted_model(model, "region='hull'").settings)
     return replace(allowed, supported_only=region == "supported")
 
 
@@ -186,6 +187,7 @@ def _front_among(model: Model, settings: np.ndarray, size: int, *, supported_onl
     seen = survey(model, settings)
     y = seen.prediction.mean
     columns = {output.name: to_user(output.link, seen.latent_mean[:, k]) for k, output in enumerate(model.outputs)}
+    columns |= {name: exact_values(result.formula, settings) for name, result in model.results.items()}
     columns |= named(model.objectives, y)
     allowed = specification_of(model).holds(columns, len(y))
     if supported_only:
@@ -207,7 +209,7 @@ def _front_among(model: Model, settings: np.ndarray, size: int, *, supported_onl
 @over_studies
 def measured_front(model: Model) -> Front:
     """The non-dominated rows themselves, noise and all, among those within the bounds that meet the constraints."""
-    return measured_front_in(model, model_region(model))
+    return measured_front_in(fitted_model(model, "measured_front"), model_region(model))
 
 
 def measured_front_in(model: Model, region: Region) -> Front:

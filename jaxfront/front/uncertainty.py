@@ -16,7 +16,7 @@ from jaxfront.front.hypervolume import hypervolume, reference_point
 from jaxfront.interface.arguments import Amounts, TableLike, checked_level, count, numbers
 from jaxfront.interface.display import Displayed, frame
 from jaxfront.model.batch import over_studies
-from jaxfront.model.model import Model, checked_model
+from jaxfront.model.model import Model, fitted_model
 from jaxfront.model.tolerance import tolerances
 from jaxfront.space.names import amounts, per_name
 from jaxfront.space.region import Region
@@ -162,7 +162,7 @@ def front_uncertainty(
     array([0.83, 0.83])
     """
     draws = count(draws, "draws", MAX_DRAWS)
-    stated = _stated_ref(checked_model(model), ref)
+    stated = _stated_ref(fitted_model(model, "front_uncertainty", "a process to draw functions from"), ref)
     allowed = model_region(model, region, candidates=candidates, fixed=fixed)
     if front is None:
         front = front_in(model, allowed, seed=seed)

@@ -74,9 +74,19 @@ class Outlier(NamedTuple):
     kept: bool  # whether it is in the fit all the same
 
 
+class FunctionResult(NamedTuple):
+    """One of the numbers that a user's function returns."""
+
+    formula: Formula
+    values: np.ndarray  # (n,) in the model's rows
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Model(Displayed):
-    """Gaussian-process models of a table, with its space and its data. Make one with `fit` or `fit_table`."""
+    """Gaussian-process models of a table, with its space and its data. Make one with `fit` or `fit_table`.
+
+    `from_function` makes one of a function. Its rows are an even sample of that function, and none is measured.
+    """
 
     space: Space
     objectives: tuple[str, ...]  # (m,)
@@ -91,6 +101,7 @@ class Model(Displayed):
     notes: tuple[str, ...]  # what the user should know about how the table was read
     options: Mapping[str, object] = field(default_factory=dict)  # those of the fit that no other field shows
     highest_risk: float | None = None  # if any run failed: the most that the last output, `FAILURE_RISK`, may be
+    results: Mapping[str, FunctionResult] = field(default_factory=dict)  # in a model of a function, by name
 
     def __post_init__(self) -> None:
         for array in (self.maximize, self.settings, self.y):
@@ -107,8 +118,15 @@ class Model(Displayed):
         return self.space.points(self.settings)
 
     @property
+    def is_function(self) -> bool:
+        """Whether this is a model of a function, and not of a table."""
+        return bool(self.results)
+
+    @property
     def measured(self) -> np.ndarray:
         """(n,) whether anything was measured in each row. The other rows are experiments still to come."""
+        if self.is_function:
+            return np.zeros(len(self.y), bool)
         values = [output.values for output in self.outputs] or self.y.T
         return np.any(np.isfinite(np.asarray(values)), axis=0)
 
@@ -196,7 +214,8 @@ class Model(Displayed):
             f"{'maximise' if up else 'minimise'} {name}"
             for name, up in zip(self.objectives, self.maximize, strict=True)
         ]
-        lines = [f"Model of {len(self.y):,} rows: {', '.join(goals)}"]
+        subject = "a function" if self.is_function else f"{len(self.y):,} rows"
+        lines = [f"Model of {subject}: {', '.join(goals)}"]
         lines += [f"  {line}" for line in str(self.space).splitlines()]
         lines += [f"  subject to {constraint}" for constraint in self.constraints]
         return "\n".join([*lines, *self.notes, *self.outlier_notes, *self.warnings])
@@ -222,7 +241,16 @@ class Model(Displayed):
         return blind + stopped
 
     def to_frame(self) -> "DataFrame":
-        """One row for each modelled column."""
+        """One row for each modelled column, or for each result of a function."""
+        if self.is_function:
+            results = self.results.values()
+            table = {
+                "column": list(self.results),
+                "lowest sampled": [result.values.min() for result in results],
+                "highest sampled": [result.values.max() for result in results],
+                "exact": [result.formula.variance is None for result in results],
+            }
+            return frame(table).set_index("column")
         outputs = self.columns
         return frame(
             {
@@ -264,4 +292,15 @@ def checked_model(model: object) -> Model:
     """`model`, or an error that says how to get one."""
     if not isinstance(model, Model):
         raise TypeError(f"Expected a Model, as fit, fit_table and load return, but got {type(model).__name__}.")
+    return model
+
+
+def fitted_model(model: object, call: str, need: str = "measured rows") -> Model:
+    """`model`, if it is of a table. Otherwise an error says that `call` has this `need`."""
+    model = checked_model(model)
+    if model.is_function:
+        raise ValueError(
+            f"{call} needs {need}, which a model from from_function does not have. "
+            "Use a model that fit has made from a table of the function's values."
+        )
     return model

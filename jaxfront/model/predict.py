@@ -15,6 +15,7 @@ from jaxfront.core.link import Link, identity_link, to_user, user_quantile, user
 from jaxfront.core.neighbourhood import direct_means
 from jaxfront.core.noise import Noise, latent_noise_std, user_noise_std
 from jaxfront.core.posterior import Posterior, posterior_moments
+from jaxfront.core.traced import Traced
 from jaxfront.execution import devices
 from jaxfront.execution.tiling import map_rows
 from jaxfront.interface.arguments import TableLike, checked_level, side_by_side
@@ -124,7 +125,7 @@ def prediction_at(
     """The prediction at `settings` (q, d) or `features` (q, D), given each output's latent mean and variance (q,)."""
     zeros = np.zeros(len(settings))
     columns = [
-        Expected(exact_values(source, settings), zeros, zeros)
+        Expected(exact_values(source, settings), _stated_variance(source, settings), zeros)
         if isinstance(source, Formula)
         else Expected(*moments[source], noise_variance_at(model.outputs[source].noise, features, model.precision))
         for source in model.sources
@@ -160,10 +161,26 @@ def objective_links(model: Model) -> tuple[Link, ...]:
 
 def exact_values(formula: Formula, settings: np.ndarray) -> np.ndarray:
     """A formula's values (q,) at `settings` (q, d), in float64 whatever the model's precision."""
-    if len(formula.steps) == 1:
-        return settings[:, formula.steps[0][1]]
+    match formula.steps:
+        case [("parameter", position)]:
+            return settings[:, position]
+        case [("result", function, position)]:
+            return function_values(function, settings)[:, position]
     with devices.with_float64():
         return map_rows(evaluate_formula, formula, settings, precision="float64")
+
+
+def function_values(function: Traced, settings: np.ndarray) -> np.ndarray:
+    """The results (q, k) of a user's `function` at `settings` (q, d), by one program for them all."""
+    return map_rows(
+        Traced.__call__, function, settings, precision=function.dtype, tile=256 if len(settings) < 2048 else None
+    )
+
+
+def _stated_variance(formula: Formula, settings: np.ndarray) -> np.ndarray:
+    if formula.variance is None:
+        return np.zeros(len(settings))
+    return np.maximum(exact_values(formula.variance, settings), 0)
 
 
 def latent_moments(posterior: Posterior, x: np.ndarray, precision: str) -> tuple[np.ndarray, np.ndarray]:

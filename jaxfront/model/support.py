@@ -47,9 +47,12 @@ def survey(model: Model, settings: np.ndarray) -> Survey:
         )
         moments[i] = mean[:, i], variance
     predictable = all(output.predictable for output in model.outputs)
+    prediction = prediction_at(model, settings, features, moments)
+    # A formula or a function need not have a value everywhere.
+    has_value = np.isfinite(prediction.mean + prediction.std).all(axis=1)
     return Survey(
-        prediction=prediction_at(model, settings, features, moments),
-        supported=np.logical_and(predictable, ~failures.any(axis=(1, 2))),
+        prediction=prediction,
+        supported=predictable & has_value & ~failures.any(axis=(1, 2)),
         failures=failures,
         latent_mean=mean,
     )

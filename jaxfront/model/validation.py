@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxfront.interface.display import Displayed, frame
 from jaxfront.model.batch import over_studies
-from jaxfront.model.model import Expected, Model, checked_model
+from jaxfront.model.model import Expected, Model, fitted_model
 from jaxfront.model.predict import Prediction, prediction_of
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def cross_validate(model: Model) -> CrossValidation:
     >>> cross_validate(fit(x, 3 * x)).r2.round(2)
     array([1.])
     """
-    outputs = checked_model(model).objective_outputs
+    outputs = fitted_model(model, "cross_validate").objective_outputs
     held_out = held_out_prediction(model)
     low, high = held_out.interval(noise=True)
     inside = (low <= model.y) & (model.y <= high)

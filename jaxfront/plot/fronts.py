@@ -65,7 +65,7 @@ def front(
         truth = np.hstack([np.full((len(y), len(front.parameters)), np.nan), y])
     ax = style.axes_for(ax)
     _draw(ax, front, pair, rows=rows, truth=truth, noun="front")
-    if band is not None and front.model is not None:
+    if band is not None and front.model is not None and not (front.model.is_function and not front.std.any()):
         _draw_band(ax, front, front.model, pair, band)
     style.mark_choice(ax, choice, pair)
     style.add_legend(ax)
@@ -124,7 +124,8 @@ def _draw(ax: "Axes", front: Front, pair: list[Column], *, rows: bool, truth: np
     model = front.model
     table = table_of(front)
     area = style.marker_area(len(front))
-    if rows and model is not None:
+    of_table = model is not None and not model.is_function
+    if rows and model is not None and of_table:
         every = table_of(model)
         dots(ax, every, pair, s=style.marker_area(len(every)) / 2, c=GREY, alpha=0.5, label="measured rows")
         best = table_of(measured_front_in(model, front.allowed))
@@ -134,7 +135,7 @@ def _draw(ax: "Axes", front: Front, pair: list[Column], *, rows: bool, truth: np
     if truth is not None:
         dots(ax, truth, pair, s=2, c="black", zorder=5, label=f"true {noun}")
     if front.supported.any():
-        label = f"modelled {noun}" if model is not None else f"Pareto {noun}"
+        label = f"modelled {noun}" if of_table else f"Pareto {noun}"
         dots(ax, table[front.supported], pair, s=area, c=BLUE, zorder=3, label=label)
     if not front.supported.all():
         crosses = {"marker": "x", "c": DARK, "linewidths": 0.7, "zorder": 3}

@@ -26,7 +26,9 @@ _DAMAGE = (
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write all of `model`, its data included, to exactly `path`. An earlier file stays whole until this one is."""
     arrays: dict[str, Any] = {}
-    description = json.dumps(_without_arrays(document_of(checked_model(model)), "model", arrays))
+    if checked_model(model).is_function:
+        raise ValueError("A model from from_function cannot be saved, since a file holds no code. Save its weights.")
+    description = json.dumps(_without_arrays(document_of(model), "model", arrays))
     with replacing(path) as temporary, temporary.open("wb") as file:
         np.savez_compressed(file, jaxfront_format=FORMAT, description=description, **arrays)
 
