@@ -1,4 +1,4 @@
-"""The `jaxfront` command: its exit status, its messages and its compile cache."""
+"""The `jaxfront` command: its exit status and its messages."""
 
 import importlib
 import io
@@ -27,7 +27,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings(action="default", category=UserWarning):
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
-            _use_compile_cache()
             # JAX takes a second or two to import, so that waits until the arguments are known to be sound.
             importlib.import_module(f"jaxfront.cli.{arguments.command}").run(arguments)
             sys.stdout.flush()
@@ -54,20 +53,3 @@ def _interrupt(_number: int, _frame: object) -> NoReturn:
 
 def _say(kind: str, message: object) -> None:
     print(f"jaxfront: {kind}: {' '.join(str(message).splitlines())}", file=sys.stderr)
-
-
-def _use_compile_cache() -> None:
-    """Keep compiled code between runs, unless the user has set up JAX's cache or has nowhere to keep one."""
-    import jax
-    import platformdirs
-
-    if jax.config.values["jax_compilation_cache_dir"] is not None:
-        return
-    folder = platformdirs.user_cache_path("jaxfront", appauthor=False)
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError:
-        return
-    if os.access(folder, os.W_OK):
-        jax.config.update("jax_compilation_cache_dir", str(folder))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)

@@ -20,8 +20,9 @@ from threadpoolctl import ThreadpoolController
 from jaxfront.execution import devices
 from jaxfront.execution.padding import power_of_two_below
 from jaxfront.execution.precision import cast, computing
+from jaxfront.execution.programs import SMALL, compiled
 from jaxfront.execution.progress import progress
-from jaxfront.execution.tiling import compiled, map_rows
+from jaxfront.execution.tiling import map_rows
 
 Result = TypeVar("Result")
 _WORTH_BATCHING = 16  # fewer jobs do not repay compiling the batched program
@@ -136,7 +137,7 @@ def _run_alone(job: Job, spread: tuple[jax.Device, ...]) -> Any:
             arguments = tuple(
                 devices.place(argument, spread, axis) for argument, axis in zip(arguments, axes, strict=True)
             )
-        result = compiled(job.kernel)(*arguments)
+        result = compiled(job.kernel, heavy=job.entries > SMALL)(*arguments)
         return devices.fetch(result if job.keep is None else result[: job.keep])
 
 

@@ -44,8 +44,18 @@ def use_devices(devices: Sequence[jax.Device]) -> Iterator[None]:
 
 
 def current_devices() -> tuple[jax.Device, ...]:
-    """The devices in use."""
-    return _chosen.get() or tuple(jax.local_devices())
+    """The devices in use: those of `use_devices`, else that of `jax.default_device`, else all of this process's."""
+    if chosen := _chosen.get():
+        return chosen
+    if jax.default_device.value is None:
+        return tuple(jax.local_devices())
+    return (default_device(),)
+
+
+def default_device() -> jax.Device:
+    """Where JAX puts an array that comes from the host."""
+    stated = jax.default_device.value
+    return stated if isinstance(stated, jax.Device) else jax.local_devices(backend=stated)[0]
 
 
 def with_float64() -> AbstractContextManager[None]:

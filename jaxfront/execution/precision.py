@@ -29,8 +29,8 @@ def usual_promotion() -> Iterator[None]:
 
 @contextmanager
 def computing(precision: str) -> Iterator[None]:
-    """Run JAX at `precision` in this thread, whatever the caller's settings, and restore those afterwards."""
-    with jax.enable_x64(precision == "float64"), usual_promotion():
+    """Run JAX at `precision` in this thread, whatever the caller's settings and mesh, and restore those afterwards."""
+    with jax.enable_x64(precision == "float64"), usual_promotion(), jax.set_mesh(None):
         yield
 
 

@@ -2,37 +2,23 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
 from typing import Any
 
 import jax
 import numpy as np
-from jax.sharding import PartitionSpec
 
 from jaxfront.execution import devices
 from jaxfront.execution.padding import bucket, pad, power_of_two_below
 from jaxfront.execution.precision import Tree, cast, computing
+from jaxfront.execution.programs import compiled
 from jaxfront.execution.progress import progress
 
 _TILES = (16, 256, 2048, 16384, 131072)
-# XLA leaves half of an AVX-512 register unused by default, which costs a kernel sum nearly half of its speed.
-# Other processors ignore the option.
-_COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
-
-
-@cache
-def compiled(kernel: Callable[..., Any], spread: tuple[jax.Device, ...] = ()) -> Callable[..., Any]:
-    """`kernel` under `jit`. With several devices in `spread`, each runs it on its share of the last argument."""
-    if len(spread) > 1:
-        whole = PartitionSpec()
-        divided = PartitionSpec(devices.AXIS)
-        mesh = devices.mesh_of(spread)
-        kernel = jax.shard_map(kernel, mesh=mesh, in_specs=(whole, divided), out_specs=divided, check_vma=False)
-    return jax.jit(kernel, compiler_options=_COMPILER_OPTIONS)
+_FEW_TILES = 32  # more repay the best code
 
 
 def run(kernel: Callable[..., Any], *arguments: Any, precision: str) -> Any:
-    """`kernel(*arguments)` compiled, on one device, as NumPy. `kernel` must outlive the call to stay compiled."""
+    """`kernel(*arguments)` compiled, on one device, as NumPy."""
     with computing(precision), jax.default_device(devices.own_device()):
         return devices.fetch(compiled(kernel)(*cast(arguments, precision)))
 
@@ -89,7 +75,7 @@ def map_rows(
         result = run(kernel, shared, rows_from(0), precision=precision)
         return jax.tree.map(lambda array: np.array(array[:count]), result)
 
-    program = compiled(kernel, spread) if sharded else compiled(kernel)
+    program = compiled(kernel, spread if sharded else (), heavy=len(starts) > _FEW_TILES)
     threaded = devices.on_cpu() and not sharded
 
     def one_tile(start: int) -> Any:

@@ -10,7 +10,6 @@ from jaxfront import cli
 def run(tmp_path, monkeypatch, capsys):
     """Run a command in a folder of its own, and give its status, its output and its errors."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cli, "_use_compile_cache", lambda: None)
 
     def command(*arguments):
         try:

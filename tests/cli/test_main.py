@@ -12,9 +12,8 @@ from jaxfront.cli.values import constraint
 
 
 def python(*arguments, **variables):
-    environment = {name: value for name, value in os.environ.items() if name != "JAX_COMPILATION_CACHE_DIR"}
     return subprocess.run(
-        [sys.executable, *arguments], env=environment | variables, capture_output=True, encoding="utf-8"
+        [sys.executable, *arguments], env=os.environ | variables, capture_output=True, encoding="utf-8"
     )
 
 
@@ -50,16 +49,6 @@ def test_output_to_a_cp1252_stream_holds_any_label(tmp_path):
 def test_the_version_is_printed(run):
     status, out, _ = run("--version")
     assert (status, out.split()[0]) == (0, "jaxfront")
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux", reason="the cache folder follows XDG on Linux")
-def test_the_compile_cache_is_the_users_own_unless_one_is_set(tmp_path):
-    code = "import jax, jaxfront.cli as c; c._use_compile_cache(); print(jax.config.jax_compilation_cache_dir)"
-    assert python("-c", code, XDG_CACHE_HOME=str(tmp_path)).stdout == f"{tmp_path / 'jaxfront'}\n"
-    assert python("-c", code, XDG_CACHE_HOME=str(tmp_path), JAX_COMPILATION_CACHE_DIR="mine").stdout == "mine\n"
-    (tmp_path / "file").touch()
-    assert python("-c", code, XDG_CACHE_HOME=str(tmp_path / "file")).stdout == "None\n"
 
 
 @pytest.mark.parametrize(

@@ -139,7 +139,7 @@ def test_every_program_of_a_float32_models_analyses_lowers_for_a_tpu(fit_mop2, m
             lowered.add(kernel)
         return compiled(kernel)(*arguments)
 
-    monkeypatch.setattr(tiling, "compiled", lambda kernel, spread=(): partial(lower_and_run, kernel))
+    monkeypatch.setattr(tiling, "compiled", lambda kernel, *_, **__: partial(lower_and_run, kernel))
     jf.choose(jf.front_uncertainty(model, draws=8).front)
     jf.suggest(model, 2)
     assert len(lowered) > 8

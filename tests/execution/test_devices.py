@@ -64,3 +64,28 @@ def test_an_accelerators_tiles_and_batches(alone, tmp_path):
     # With one thread, jaxlib takes a batch of factorisations in turn. With more, some versions can deadlock.
     process = launch(path, 1, AS_ACCELERATOR="1", PJRT_NPROC="1")
     assert_same(results({path: process})[0], alone, shares=[])
+
+
+CALLERS_DEVICES = """
+import jax, numpy as np, jaxfront as jf
+from jaxfront.execution import devices
+x, query = np.linspace(0, 1, 10), np.linspace(0, 1, 100_000)
+model = jf.fit(x, 3 * x)
+used, fetch = set(), devices.fetch
+def watched(tree):
+    used.update(device.id for leaf in jax.tree.leaves(tree) for device in leaf.devices())
+    return fetch(tree)
+devices.fetch = watched
+for block, expected in ((lambda: jax.set_mesh(jax.make_mesh((2,), ("mine",))), {0, 1}),
+                        (lambda: jax.default_device(jax.devices()[1]), {1})):
+    used.clear()
+    with block():
+        np.testing.assert_allclose(jf.predict(model, query).mean[:, 0], 3 * query, atol=1e-3)
+        assert jf.predict(jf.fit(x, 3 * x), [0.5]).mean.round(2) == 1.5
+    assert used == expected, used
+"""
+
+
+def test_a_callers_mesh_does_no_harm_and_their_default_device_is_honoured():
+    environment = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2"}
+    assert subprocess.run([sys.executable, "-c", CALLERS_DEVICES], env=environment).returncode == 0
