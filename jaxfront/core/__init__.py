@@ -6,6 +6,8 @@ Shapes are fixed, the dtype follows the input, nothing is validated, and failure
 from jaxfront.core.acquisition import Boxes, log_ehvi, log_parego, log_sms_ego
 from jaxfront.core.covariance import MATERN52, SE, correlation, pivoted_cholesky
 from jaxfront.core.dominance import dominates, is_nondominated
+from jaxfront.core.fit import fit
+from jaxfront.core.function import ModelFunction
 from jaxfront.core.hypervolume import hypervolume
 from jaxfront.core.interpolation import skeleton
 from jaxfront.core.likelihood import Hyper, Rows, exact_posterior, log_marginal_likelihood, solve
@@ -35,6 +37,7 @@ __all__ = [
     "Evaluation",
     "Hyper",
     "Inducing",
+    "ModelFunction",
     "Neighbourhood",
     "Paths",
     "Posterior",
@@ -52,6 +55,7 @@ __all__ = [
     "dominates",
     "draw_paths",
     "exact_posterior",
+    "fit",
     "hypervolume",
     "is_nondominated",
     "log_ehvi",

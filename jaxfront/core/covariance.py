@@ -18,6 +18,7 @@ from jaxfront.core.linalg import dot
 
 SE = 0
 MATERN52 = 1
+KERNELS = ("se", "matern52")  # their names, by id
 
 # Up to here a sum over parameters fuses into the loop that takes the exponential; above, a product is faster.
 _FUSED_PARAMETERS = 4

@@ -26,6 +26,21 @@ class Encoding(NamedTuple):
     decimal_scale: Field  # (D,) the power of ten that turns the parameter's values into whole numbers
 
 
+def box_encoding(bounds: Array) -> Encoding:
+    """The encoding of real parameters on linear scales, between `bounds` (d, 2)."""
+    low, high = bounds.T
+    each = jnp.arange(len(bounds), dtype=jnp.int32)
+    return Encoding(
+        source=each,
+        level=jnp.full_like(each, -1),
+        log=jnp.zeros(len(bounds), bool),
+        low=low,
+        span=high - low,
+        first=each,
+        decimal_scale=jnp.ones_like(low),
+    )
+
+
 def encode(encoding: Encoding, settings: Field) -> Field:
     """Features (..., D) of `settings` (..., d)."""
     xp = namespace(settings)

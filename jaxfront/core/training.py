@@ -4,13 +4,14 @@ The optimiser sees one vector θ (p,), from which a `Prior` picks the entries of
 category can share their parameter's length scale.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
-from jaxfront.core.likelihood import HeldOut, Hyper, Rows, exact_posterior, information, solve
+from jaxfront.core.likelihood import HeldOut, Hyper, Rows, exact_posterior, information, log_marginal_likelihood, solve
 from jaxfront.core.linalg import Field, dot, namespace
 from jaxfront.core.minimize import Evaluation, minimize
 from jaxfront.core.posterior import Posterior
@@ -44,8 +45,8 @@ class Training(NamedTuple):
     kernel: Field  # ()
     prior: Prior
     start: Field  # (p,)
-    evaluations: Field  # () at most; 1 only evaluates the start
-    tolerance: Field  # () stop when a step promises less log likelihood than this
+    evaluations: Field = 100  # () at most; 1 only evaluates the start
+    tolerance: Field = 0.02  # () stop when a step promises less log likelihood than this
 
 
 class Trained(NamedTuple):
@@ -101,6 +102,27 @@ def train_exact(training: Training, rows: Rows) -> tuple[Trained, HeldOut, Poste
     posterior, held_out = exact_posterior(unpack(theta, prior), rows, kernel, best.extra)
     trained = Trained(theta=theta, loss=best.value, curvature=best.curvature, evaluations=count, status=status)
     return trained, held_out, posterior
+
+
+def differentiable_mode(theta: Array, converged: Array, kernel: Array, prior: Prior, rows: Rows) -> Array:
+    """The optimum `theta` (p,) of `train_exact`, with its derivatives in `prior` and `rows`: NaN unless `converged`.
+
+    The loss's gradient stays zero as they change, and an entry on a bound stays there, which gives the derivatives by
+    the implicit function theorem: Blondel et al., "Efficient and Modular Implicit Differentiation", 2022.
+    """
+    on_lower = theta <= prior.lower
+    free = ~on_lower & (theta < prior.upper)
+
+    def loss(theta: Array) -> Array:
+        return _penalty(theta, prior) - log_marginal_likelihood(unpack(theta, prior), rows, kernel)
+
+    def condition(theta: Array) -> Array:
+        return jnp.where(free, jax.grad(loss)(theta), theta - jnp.where(on_lower, prior.lower, prior.upper))
+
+    def inverse(linear: Callable[[Array], Array], change: Array) -> Array:
+        return jnp.linalg.solve(jnp.where(converged, jax.jacfwd(linear)(theta), jnp.nan), change)
+
+    return lax.custom_root(condition, theta, lambda _, found: found, inverse)
 
 
 def train_sparse(training: Training, blocks: Rows, inducing: Inducing, curvature: Array) -> Trained:

@@ -8,6 +8,8 @@ import jax
 import numpy as np
 from jax.typing import ArrayLike
 
+from jaxfront.core.promotion import usual_promotion
+
 Tree = TypeVar("Tree")
 
 
@@ -18,13 +20,6 @@ def choose_precision(precision: str = "auto") -> str:
     if precision == "auto":
         return "float32" if jax.default_backend() == "tpu" else "float64"
     return precision
-
-
-@contextmanager
-def usual_promotion() -> Iterator[None]:
-    """JAX's default rules for mixing ranks and dtypes, which a caller may have made strict for their own code."""
-    with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
-        yield
 
 
 @contextmanager

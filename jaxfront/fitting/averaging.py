@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxfront.core.priors import NOISE, READING, SIGNAL, pinned
 from jaxfront.core.training import Prior, Trained, unpack
-from jaxfront.fitting.priors import NOISE, READING, SIGNAL, pinned
 
 _LEAST_WEIGHT = 0.02
 _MOST_SKEW = 1.0  # nats; the posterior of a log variance has a long lower tail, which a Gaussian mirrors upward

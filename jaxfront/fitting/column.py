@@ -117,18 +117,16 @@ class Fit(NamedTuple):
 
 
 def exact_job(
-    rows: Rows, prior: Prior, kernel: int, start: np.ndarray, evaluations: int = 100, keep: int | None = None
+    rows: Rows, prior: Prior, kernel: int, start: np.ndarray, evaluations: int | None = None, keep: int | None = None
 ) -> Job:
     """The job that fits an exact process. Its result is (Trained, HeldOut, Posterior), or the first `keep`."""
     size = bucket(len(rows.y))
-    training = Training(
-        kernel=kernel,
-        prior=prior,
-        start=start.clip(prior.lower, prior.upper),
-        evaluations=evaluations,
-        # A tenth of a nat decides nothing, and on a larger table each step costs much more.
-        tolerance=0.02 if size <= SMALL_TABLE else 0.2,
-    )
+    training = Training(kernel=kernel, prior=prior, start=start.clip(prior.lower, prior.upper))
+    if evaluations is not None:
+        training = training._replace(evaluations=evaluations)
+    if size > SMALL_TABLE:
+        # A tenth of a nat decides nothing, and here each step costs much more.
+        training = training._replace(tolerance=0.2)
     return Job(train_exact, (training, jax.tree.map(lambda a: pad(a, size), rows)), size**2, keep)
 
 

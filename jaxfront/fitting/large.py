@@ -3,13 +3,13 @@
 import numpy as np
 
 from jaxfront.core.likelihood import HeldOut, Rows
+from jaxfront.core.priors import CONSTANT, NOISE, READING, SIGNAL
 from jaxfront.core.sparse import Inducing, sparse_posterior
 from jaxfront.core.training import Training, train_sparse
 from jaxfront.execution.batching import Job, Steps
 from jaxfront.execution.tiling import in_blocks
 from jaxfront.fitting.column import LARGEST_EXACT, Column, Fit, exact_job
 from jaxfront.fitting.inducing import pick_inducing
-from jaxfront.fitting.priors import CONSTANT, NOISE, READING, SIGNAL
 
 _FEW = 256  # inducing points with which gradients over all rows are cheap
 _WITHIN_REACH = 100  # twice as many points leave about this many times less unexplained, at best

@@ -10,12 +10,12 @@ import numpy as np
 from jaxfront.core.covariance import MATERN52
 from jaxfront.core.likelihood import Readings, Rows
 from jaxfront.core.posterior import Posterior, posterior_mean
+from jaxfront.core.priors import ABSENT, CONSTANT, NOISE, READING, SIGNAL, pinned
 from jaxfront.core.training import Prior
 from jaxfront.execution.batching import Steps
 from jaxfront.execution.tiling import map_rows
 from jaxfront.fitting.averaging import laplace
 from jaxfront.fitting.column import SMALL_TABLE, SUBSET, Column, Fit, exact_job, residuals
-from jaxfront.fitting.priors import ABSENT, CONSTANT, NOISE, READING, SIGNAL, pinned
 
 _EVIDENCE = 3.0  # nats by which varying noise must beat constant noise
 _SMOOTHER = 0.7

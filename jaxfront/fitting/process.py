@@ -9,13 +9,13 @@ from jaxfront.core.doubt import Doubt
 from jaxfront.core.encoding import Encoding
 from jaxfront.core.link import Link, to_user
 from jaxfront.core.noise import Noise
+from jaxfront.core.priors import CONSTANT, FEW_SETTINGS, NOISE, NOISE_FLOOR, READING, SIGNAL, make_prior
 from jaxfront.execution.batching import Steps
 from jaxfront.fitting.column import SMALL_TABLE, Column
 from jaxfront.fitting.held_out import learned_noise
 from jaxfront.fitting.links import apparent_limits, candidate_links
 from jaxfront.fitting.noise import Level, fit_level
-from jaxfront.fitting.priors import CONSTANT, NOISE, NOISE_FLOOR, READING, SIGNAL, make_prior
-from jaxfront.fitting.selection import FEW_SETTINGS, Choices, Process, fit_process, refit_process
+from jaxfront.fitting.selection import Choices, Process, fit_process, refit_process
 from jaxfront.fitting.structures import Structures, make_structures
 from jaxfront.fitting.trust import make_doubt
 

@@ -7,17 +7,16 @@ import numpy as np
 
 from jaxfront.core.covariance import MATERN52
 from jaxfront.core.link import Link
+from jaxfront.core.priors import NOISE, READING, SIGNAL, has_other_optima, other_starts
 from jaxfront.core.training import Prior
 from jaxfront.execution.batching import Steps
 from jaxfront.fitting.averaging import Laplace, averaged, laplace, probabilities
 from jaxfront.fitting.column import SMALL_TABLE, SUBSET, Column, Fit, exact_job
 from jaxfront.fitting.large import extend, with_few_points
-from jaxfront.fitting.priors import NOISE, READING, SIGNAL, other_starts
 from jaxfront.fitting.screening import screened
 from jaxfront.fitting.structures import Structures
 
 _MIDDLE = 1024
-FEW_SETTINGS = 50
 _CLOSE = 5.0  # nats of evidence that a subset cannot be trusted to tell apart
 
 
@@ -103,7 +102,7 @@ def _fit_large(column: Column, choices: Choices) -> Steps[Fit]:
         best = fits[0]
         rivals = {fit.kernel: fit for fit in reversed(fits) if fit.trained.loss < best.trained.loss + _CLOSE}
         trials = [Trial(fit.link, fit.kernel, prior, fit.trained.theta) for fit in rivals.values()]
-        if _unexplained(column, best, SUBSET) > 0.5:
+        if has_other_optima(SUBSET, _unexplained(column, best, SUBSET)):
             # What looks like noise in a few rows may be detail that more rows resolve.
             trials.append(Trial(best.link, best.kernel, prior, other_starts(prior)[0]))
         if len(trials) == 1 and (sparse := (yield from with_few_points(column, best, SUBSET))):
@@ -133,7 +132,7 @@ def _search(column: Column, choices: Choices, count: int) -> Steps[list[Fit]]:
         plain = best.prior
 
     starts = []
-    if count < FEW_SETTINGS or _unexplained(column, best, count) > 0.5:
+    if has_other_optima(count, _unexplained(column, best, count)):
         starts += other_starts(plain)
     if choices.earlier is not None:
         # Refits would otherwise stay in the optimum that the first few rows suggested.

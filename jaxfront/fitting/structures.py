@@ -11,9 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxfront.core.encoding import Encoding
-from jaxfront.core.training import Prior, TrendPrior
-from jaxfront.core.trend import Trend
-from jaxfront.fitting.priors import (
+from jaxfront.core.priors import (
     ABSENT,
     CONSTANT,
     NOISE,
@@ -24,6 +22,8 @@ from jaxfront.fitting.priors import (
     pinned,
     with_signal,
 )
+from jaxfront.core.training import Prior, TrendPrior
+from jaxfront.core.trend import Trend
 
 _ORDERS = 7  # a main effect is a line plus cosines of up to this many half waves
 _ROUGHNESS = 1.5  # the power by which the variance falls with the order

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxfront.core.covariance import MATERN52, SE
+from jaxfront.core.covariance import KERNELS, MATERN52, SE
 from jaxfront.core.formula import Formula
 from jaxfront.execution.batching import Steps, drive
 from jaxfront.execution.devices import with_float64
@@ -21,7 +21,7 @@ from jaxfront.fitting.process import Earlier, Recipe
 from jaxfront.fitting.replicates import setting_numbers
 from jaxfront.interface.arguments import count, one_of
 from jaxfront.interface.sizes import MAX_OUTPUTS, within
-from jaxfront.model.model import FAILURE_RISK, KERNELS, Model, Output, checked_model
+from jaxfront.model.model import FAILURE_RISK, Model, Output, checked_model
 from jaxfront.model.predict import exact_values
 from jaxfront.model.specification import column_constraints
 from jaxfront.space.constraints import checked_constraints

@@ -6,20 +6,21 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxfront.core.covariance import KERNELS
 from jaxfront.core.likelihood import HeldOut, Hyper, Rows, exact_posterior, solve
 from jaxfront.core.link import identity_link
 from jaxfront.core.minimize import CONVERGED
 from jaxfront.core.posterior import Posterior
+from jaxfront.core.priors import NOISE, NOISE_FLOOR, READING, make_prior, pinned
 from jaxfront.core.training import Trained, unpack
 from jaxfront.execution.tiling import run
 from jaxfront.fitting.column import Column, Fit
 from jaxfront.fitting.held_out import closed_form
 from jaxfront.fitting.outputs import make_output
-from jaxfront.fitting.priors import NOISE, NOISE_FLOOR, READING, make_prior, pinned
 from jaxfront.fitting.process import Learned, Recipe
 from jaxfront.fitting.selection import Process
 from jaxfront.fitting.structures import make_structures
-from jaxfront.model.model import KERNELS, Model
+from jaxfront.model.model import Model
 from jaxfront.space.region import make_region
 from jaxfront.space.space import Space, default_names
 

@@ -1,61 +1,18 @@
 """A model as a JAX function, for the user's own `jit`, `vmap` and `grad`."""
 
-from dataclasses import dataclass, field
+import numpy as np
 
-import jax
-import jax.numpy as jnp
-from jax import Array
-from numpy.typing import ArrayLike
-
-from jaxfront.core.encoding import encode
-from jaxfront.core.surrogate import Surrogate, latent_means, objective_stds, objective_values
-from jaxfront.execution.precision import cast, usual_promotion
+from jaxfront.core.function import ModelFunction
+from jaxfront.core.minimize import CONVERGED, OUT_OF_STEPS
+from jaxfront.execution.precision import cast
 from jaxfront.model.model import Model, checked_model
-
-
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class ModelFunction:
-    """A pytree. Its methods take settings (..., d) in the user's units, with a category as its label's position."""
-
-    surrogate: Surrogate
-    precision: str = field(metadata={"static": True})
-
-    @usual_promotion()
-    def mean(self, x: ArrayLike) -> Array:
-        """(..., m) as `predict(...).mean`."""
-        surrogate, features, shape = self._prepared(x)
-        return objective_values(surrogate, features, latent_means(surrogate, features)).reshape(shape)
-
-    @usual_promotion()
-    def variance(self, x: ArrayLike) -> Array:
-        """(..., m) the square of `predict(...).std`."""
-        surrogate, features, shape = self._prepared(x)
-        return objective_stds(surrogate, features).reshape(shape) ** 2
-
-    def __call__(self, x: ArrayLike) -> Array:
-        return self.mean(x)
-
-    def _prepared(self, x: ArrayLike) -> tuple[Surrogate, Array, tuple[int, ...]]:
-        if self.precision == "float64" and not jax.enable_x64.value:
-            raise ValueError(
-                "This model is float64, but JAX's 64-bit mode is off, and rounding it to float32 would give wrong "
-                'values. Call jax.config.update("jax_enable_x64", True) first, or fit with precision="float32".'
-            )
-        settings = jnp.asarray(x, self.precision)
-        d = len(self.surrogate.encoding.first)
-        if settings.shape[-1:] != (d,):
-            raise ValueError(f"x has shape {settings.shape}; expected (..., {d}), one value for each parameter.")
-        surrogate = jax.tree.map(jnp.asarray, self.surrogate)
-        features = encode(surrogate.encoding, settings.reshape(-1, d))
-        result_shape = (*settings.shape[:-1], len(surrogate.sources))
-        return surrogate, features, result_shape
 
 
 def as_function(model: Model) -> ModelFunction:
     """The model's traceable `.mean(x)` and `.variance(x)`. They raise rather than round float64 to float32.
 
-    >>> import numpy as np
+    >>> import jax
+    >>> import jax.numpy as jnp
     >>> from jaxfront import fit
     >>> x = np.linspace(0, 1, 10)
     >>> f = as_function(fit(x, 3 * x))
@@ -64,4 +21,5 @@ def as_function(model: Model) -> ModelFunction:
     3.00
     """
     surrogate = cast(checked_model(model).surrogate, model.precision)
-    return ModelFunction(surrogate=surrogate, precision=model.precision)
+    status = np.array([CONVERGED if output.converged else OUT_OF_STEPS for output in model.outputs], np.int32)
+    return ModelFunction(surrogate=surrogate, status=status, precision=model.precision)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from jaxfront.core.covariance import KERNELS
 from jaxfront.core.doubt import Doubt
 from jaxfront.core.formula import Formula
 from jaxfront.core.link import Link
@@ -21,7 +22,6 @@ from jaxfront.space.space import Space
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-KERNELS = ("se", "matern52")  # in the order of their ids in `core`
 FAILURE_RISK = "failure risk"  # the output that says where runs fail
 _MOST_LISTED = 5  # outliers in one warning
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxfront.core.covariance import KERNELS
 from jaxfront.core.doubt import Doubt
 from jaxfront.core.formula import Formula
 from jaxfront.core.link import Link
@@ -16,7 +17,7 @@ from jaxfront.core.noise import Noise
 from jaxfront.core.posterior import Posterior
 from jaxfront.core.support import Support
 from jaxfront.core.trend import Trend
-from jaxfront.model.model import KERNELS, Expected, Model, Output
+from jaxfront.model.model import Expected, Model, Output
 from jaxfront.space.constraints import AtLeast, AtMost, Between, Linear
 from jaxfront.space.parameters import Categorical, Integer, Levels, Real
 from jaxfront.space.space import Space

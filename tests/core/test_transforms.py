@@ -63,6 +63,7 @@ CALLS = [
     (core.collapsed_bound, HYPER, BLOCKS, INDUCING, 1),
     (sparse_posterior, HYPER, BLOCKS, INDUCING, 1),
     (minimize, X[0]),
+    (core.fit, X, Y, np.array([[0.0, 1.0], [-1.0, 2.0]])),
     (core.train_exact, TRAINING, ROWS),
     (core.train_sparse, TRAINING, BLOCKS, INDUCING, 9 * np.eye(5)),
     (core.posterior_mean, PROCESS, X),

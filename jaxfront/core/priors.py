@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from jaxfront.core.encoding import Encoding
+from jaxfront.core.linalg import Field, namespace
 from jaxfront.core.training import Prior
 
 # Logarithms of variances, the setting's noise as a share of the signal's; and the constant.
@@ -16,6 +17,7 @@ ABSENT = -60.0  # the log variance of a part that is switched off
 
 # The least noise, as a share of the signal's variance, at which the covariance can still be factorised.
 NOISE_FLOOR = {"float64": 1e-8, "float32": 1e-4}
+FEW_SETTINGS = 50  # below this many, a table often has several optima
 _LENGTHSCALE = 0.33  # of the data's extent, for each √d
 _CATEGORY_EXTENT = 2.0
 _ENDLESS = 5.0  # in the logarithm, past the longest length scale that is fitted
@@ -29,30 +31,34 @@ _NOISE_STD = 2.5
 
 
 def make_prior(encoding: Encoding, x: np.ndarray, *, learn_noise: bool, replicated: bool, floor: float) -> Prior:
-    """The prior of a stationary process over features `x` (n, D), for a standardised output.
+    """The `stationary_prior` for features `x` (n, D) on the host, which may hold categories."""
+    ranges = np.maximum.reduceat(np.ptp(x[:4096], axis=0), encoding.first)
+    categorical = encoding.level[encoding.first] >= 0
+    extent = np.where(categorical & (ranges > 0), _CATEGORY_EXTENT, ranges)
+    return stationary_prior(extent, encoding.source, learn_noise=learn_noise, replicated=replicated, floor=floor)
 
-    Log length scales share a common part and add one of their own, so a few rows cannot declare a parameter
-    irrelevant by chance. They are centred on a share of the data's extent that grows with √d, as distances do:
-    Hvarfner, Hellsten and Nardi, "Vanilla Bayesian Optimization Performs Great in High Dimensions", 2024.
+
+def stationary_prior(extent: Field, source: np.ndarray, *, learn_noise: bool, replicated: bool, floor: float) -> Prior:
+    """The prior for a standardised output, whose rows have that `extent` (d,), which may be traced.
+
+    `source` (D,) is each feature's parameter. Log length scales share a common part and add one of their own, so a few
+    rows cannot declare a parameter irrelevant by chance. They are centred on a share of the extent that grows with √d,
+    as distances do: Hvarfner, Hellsten and Nardi, "Vanilla Bayesian Optimization Performs Great in High Dimensions",
+    2024.
     """
-    d = len(encoding.first)
-    ranges = np.ptp(x[:4096], axis=0)
-    extent = np.where(encoding.level < 0, ranges, _CATEGORY_EXTENT)[encoding.first]
-    varying = int(np.count_nonzero(np.maximum.reduceat(ranges, encoding.first))) or 1
-    centre = np.log(_LENGTHSCALE * math.sqrt(varying) * np.where(extent > 0, extent, 1))
+    d = len(extent)
     least = math.log(floor)
-
     precision = np.diag([*np.zeros(d), _NOISE_STD**-2, _SIGNAL_STD**-2, _SIGNAL_STD**-2, 0, 1])
     precision[:d, :d] = _lengthscale_precision(d)
     if learn_noise:
         # The belief is about the noise itself, whose logarithm is the sum of these two entries.
         precision[SIGNAL:CONSTANT, SIGNAL:CONSTANT] += _NOISE_STD**-2
     prior = Prior(
-        mean=np.array([*centre, _LOG_NOISE, 0, 0, _LOG_SHARED if replicated else _LOG_NOISE, 0]),
+        mean=np.array([0] * d + [_LOG_NOISE, 0, 0, _LOG_SHARED if replicated else _LOG_NOISE, 0]),
         precision=precision,
-        lower=np.array([*centre - 6, least, -14, -14, least, -100]),
-        upper=np.array([*centre + 9, 5, 10, 14, 20, 100]),
-        tie=np.array([*encoding.source, SIGNAL, NOISE, CONSTANT]),
+        lower=np.array([-6] * d + [least, -14, -14, least, -100]),
+        upper=np.array([9] * d + [5, 10, 14, 20, 100], float),
+        tie=np.array([*source, SIGNAL, NOISE, CONSTANT]),
         reading=READING,
     )
     prior = pinned(prior, TREND, 0)
@@ -60,7 +66,13 @@ def make_prior(encoding: Encoding, x: np.ndarray, *, learn_noise: bool, replicat
         prior = pinned(prior, NOISE, least)
     if not (learn_noise and replicated):
         prior = pinned(prior, READING, ABSENT)
-    return prior
+
+    xp = namespace(extent)
+    varying = xp.maximum(xp.sum(extent > 0), 1).astype(extent.dtype)
+    centre = xp.log(_LENGTHSCALE * xp.sqrt(varying) * xp.where(extent > 0, extent, 1))
+    shift = xp.concatenate([centre, xp.zeros(-READING, extent.dtype)])
+    mean, lower, upper = xp.asarray(np.array([prior.mean, prior.lower, prior.upper]), extent.dtype) + shift
+    return prior._replace(mean=mean, lower=lower, upper=upper)
 
 
 def _lengthscale_precision(d: int) -> np.ndarray:
@@ -100,9 +112,14 @@ def with_signal(prior: Prior, log_variance: float) -> Prior:
     return prior._replace(mean=mean)
 
 
-def other_starts(prior: Prior) -> list[np.ndarray]:
+def other_starts(prior: Prior) -> list[Field]:
     """Starts for the two other ways to read a table: fine detail with little noise, and a trend under much."""
-    starts = np.array([prior.mean, prior.mean])
-    starts[:, :READING] += [[-1.2], [1.0]]
-    starts[:, NOISE] += [-5, 3]
-    return list(starts)
+    shifts = np.zeros((2, len(prior.mean)), prior.mean.dtype)
+    shifts[:, :READING] = [[-1.2], [1.0]]
+    shifts[:, NOISE] = [-5, 3]
+    return list(prior.mean + shifts)
+
+
+def has_other_optima(settings: Field, unexplained: Field) -> Field:
+    """Whether `other_starts` are worth trying, after a fit whose held-out predictions leave that share of variance."""
+    return (settings < FEW_SETTINGS) | (unexplained > 0.5)

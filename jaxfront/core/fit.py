@@ -1,0 +1,180 @@
+"""From measurements to a model, as one traceable call."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jaxfront.core.covariance import KERNELS
+from jaxfront.core.doubt import Doubt
+from jaxfront.core.encoding import box_encoding, encode
+from jaxfront.core.function import ModelFunction
+from jaxfront.core.likelihood import Rows, exact_posterior, solve
+from jaxfront.core.link import Link, identity_link
+from jaxfront.core.minimize import CONVERGED, FAILED
+from jaxfront.core.posterior import Posterior
+from jaxfront.core.priors import NOISE_FLOOR, has_other_optima, other_starts, stationary_prior
+from jaxfront.core.promotion import usual_promotion
+from jaxfront.core.surrogate import Surrogate
+from jaxfront.core.training import Prior, Training, differentiable_mode, train_exact, unpack
+
+
+class _Best(NamedTuple):
+    """The best optimum so far."""
+
+    kernel: Array  # ()
+    theta: Array  # (p,)
+    loss: Array  # ()
+    status: Array  # ()
+    unexplained: Array  # () the mean square leave-one-out error
+
+
+class _Trial(NamedTuple):
+    """One run of the optimiser in the search."""
+
+    kernel: Array  # ()
+    start: Array  # (p,)
+    resumes: Array  # () whether it starts from the best optimum so far instead
+    optional: Array  # () whether it runs only where the table may have other optima
+    last: Array  # () whether it refines the best optimum, under that one's kernel
+
+
+@usual_promotion()
+def fit(
+    x: ArrayLike,
+    y: ArrayLike,
+    bounds: ArrayLike | Sequence[tuple[float, float]],
+    *,
+    mask: ArrayLike | None = None,
+    kernel: str | ArrayLike = "auto",
+) -> ModelFunction:
+    """Fit an exact Gaussian process, with learned noise, to each objective. All is in the caller's units.
+
+    Priors, starts and training are those of `jaxfront.fit`. Its links, trends, outliers, varying noise and widened
+    variance are left out. The cost is cubic in the rows.
+
+    Predictions are differentiable in `x` and `y`, to any order and in both modes. The hyperparameters follow by the
+    implicit function theorem, so a derivative is NaN where the fit has not converged.
+
+    Args:
+        x: (n, d) settings.
+        y: (n, m) objectives, or (n,) for one. NaN is "not measured".
+        bounds: (d, 2) a low and a high end for each parameter.
+        mask: (n,) or (n, m), false for what to leave out, such as padding.
+        kernel: "se" or `SE`, "matern52" or `MATERN52`, or "auto" for the likelier of the two in each objective.
+
+    Returns:
+        A pytree to call, with `.mean(x)`, `.variance(x)` and a `.status` (m,).
+
+    >>> x = jnp.linspace(0, 10, 12)[:, None]
+    >>> f = jax.jit(fit)(x, 100 + x**2, jnp.array([[0.0, 10.0]]))
+    >>> round(float(f(jnp.array([5.0]))[0])), bool(f.status[0] == CONVERGED)
+    (125, True)
+    """
+    x = jnp.asarray(x)
+    y = jnp.asarray(y)
+    dtype = jnp.result_type(x, y, 0.0)
+    dtype = jnp.promote_types(dtype, jnp.float32)
+    x = x.astype(dtype).reshape(len(x), -1)
+    y = y.astype(dtype).reshape(len(y), -1)
+    measured = ~jnp.isnan(y)
+    if mask is not None:
+        measured &= jnp.asarray(mask, bool).reshape(len(y), -1)
+
+    encoding = box_encoding(jnp.asarray(bounds, dtype).reshape(x.shape[1], 2))
+    # What is left out may hold anything, and a NaN there would reach the derivatives.
+    features = encode(encoding, jnp.where(measured.any(axis=1, keepdims=True), x, 0))
+    kernels = _kernel_ids(kernel)
+    outputs, status = lax.map(lambda column: _fit_output(features, *column, kernels), (y.T, measured.T))
+
+    sources = tuple(range(y.shape[1]))
+    posteriors, links, doubts = zip(*(_entry(outputs, k) for k in sources), strict=True)
+    surrogate = Surrogate(posteriors=posteriors, links=links, doubts=doubts, encoding=encoding, sources=sources)
+    return ModelFunction(surrogate=surrogate, status=status, precision=dtype.name)
+
+
+def _kernel_ids(kernel: str | ArrayLike) -> Array:
+    """The kernels (k,) that compete."""
+    if not isinstance(kernel, str):
+        return jnp.asarray(kernel, jnp.int32).reshape(1)
+    if kernel not in ("auto", *KERNELS):
+        raise ValueError(f"kernel is {kernel!r}; expected 'auto', 'se' or 'matern52'.")
+    return jnp.array([k for k, name in enumerate(KERNELS) if kernel in ("auto", name)], jnp.int32)
+
+
+def _entry(stacked: tuple[Posterior, Link, Doubt], k: int) -> tuple[Posterior, Link, Doubt]:
+    return jax.tree.map(lambda part: part[k], stacked)
+
+
+def _fit_output(x: Array, y: Array, mask: Array, kernels: Array) -> tuple[tuple[Posterior, Link, Doubt], Array]:
+    """One output's records and status, from its values `y` (n,) at features `x` (n, d)."""
+    floor = NOISE_FLOOR[x.dtype.name]
+    z, link = _standardised(y, mask)
+    rows = Rows(x=x, y=z, noise=jnp.full_like(z, floor), mask=mask)
+    highest = jnp.max(x, axis=0, where=mask[:, None], initial=-jnp.inf)
+    lowest = jnp.min(x, axis=0, where=mask[:, None], initial=jnp.inf)
+    prior = stationary_prior(highest - lowest, np.arange(x.shape[1]), learn_noise=True, replicated=False, floor=floor)
+    prior = prior._replace(precision=jnp.asarray(prior.precision, x.dtype))
+
+    best = _search(*lax.stop_gradient((prior, rows)), kernels)
+    theta = differentiable_mode(best.theta, best.status == CONVERGED, best.kernel, prior, rows)
+    hyper = unpack(theta, prior)
+    posterior, _ = exact_posterior(hyper, rows, best.kernel, solve(hyper, rows, best.kernel)[1])
+    link, doubt = jax.tree.map(lambda part: jnp.asarray(part, x.dtype), (link, Doubt()))
+    return (posterior, link, doubt), best.status
+
+
+def _standardised(y: Array, mask: Array) -> tuple[Array, Link]:
+    """`y` (n,) with a mean of 0 and a variance of 1 under the `mask`, and the link back."""
+    y = jnp.where(mask, y, 0)
+    shift = jnp.mean(y, where=mask)
+    centred = jnp.where(mask, y - shift, 0)
+    # Dividing by the largest first keeps the squares within the float's range.
+    largest = lax.stop_gradient(jnp.max(jnp.abs(centred)))
+    constant = largest == 0
+    unit = centred / jnp.where(constant, 1, largest)
+    deviation = jnp.sqrt(jnp.mean(unit**2, where=mask) + constant)
+    return unit / deviation, identity_link(shift, largest * deviation)
+
+
+def _search(prior: Prior, rows: Rows, kernels: Array) -> _Best:
+    """The best optimum over the `kernels` and the starts. One loop runs them all, so that it is compiled once."""
+    dtype = rows.y.dtype
+    # The implicit derivative holds at the optimum, so the last run goes as near to it as the float allows.
+    finest = float(jnp.finfo(dtype).eps) ** 0.5
+
+    def attempt(best: _Best, trial: _Trial) -> tuple[_Best, None]:
+        training = Training(
+            kernel=jnp.where(trial.last, best.kernel, trial.kernel),
+            prior=prior,
+            start=jnp.where(trial.resumes, best.theta, trial.start),
+        )
+        wanted = ~trial.optional | has_other_optima(jnp.sum(rows.mask), best.unexplained)
+        training = training._replace(
+            evaluations=jnp.where(wanted, training.evaluations, 0),
+            tolerance=jnp.where(trial.last, finest, training.tolerance).astype(dtype),
+        )
+        trained, held_out, _ = train_exact(training, rows)
+        found = _Best(
+            kernel=training.kernel,
+            theta=trained.theta,
+            loss=trained.loss,
+            status=trained.status,
+            unexplained=jnp.mean((rows.y - held_out.mean) ** 2, where=rows.mask),
+        )
+        better = trial.last | (found.loss < best.loss)
+        return jax.tree.map(lambda new, old: jnp.where(better, new, old), found, best), None
+
+    mean = prior.mean
+    roughest = jnp.max(kernels)
+    trials = [_Trial(kernel, mean, resumes=True, optional=False, last=False) for kernel in kernels]
+    trials += [_Trial(roughest, start, resumes=False, optional=True, last=False) for start in other_starts(prior)]
+    trials.append(_Trial(roughest, mean, resumes=True, optional=False, last=True))
+    worst = jnp.asarray(jnp.inf, dtype)
+    nothing = _Best(kernel=roughest, theta=mean, loss=worst, status=jnp.int32(FAILED), unexplained=worst)
+    best, _ = lax.scan(attempt, nothing, jax.tree.map(lambda *parts: jnp.array(parts), *trials))
+    return best
