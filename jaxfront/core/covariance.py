@@ -45,6 +45,11 @@ def _radius_and_decay(s: Array, kernel: ArrayLike) -> tuple[Array, Array]:
     return r, decay(jnp.where(kernel == SE, s / 2, r))
 
 
+def _profile_bend(s: Array, kernel: ArrayLike) -> Array:
+    return jnp.where(kernel == SE, 1 / 4, 25 / 12) * _radius_and_decay(s, kernel)[1]
+
+
+@jax.custom_jvp
 def profile_slope(s: Array, kernel: ArrayLike) -> Array:
     """The derivative of `profile` in the squared distance `s`."""
     r, fall = _radius_and_decay(s, kernel)
@@ -58,8 +63,9 @@ def profile(s: Array, kernel: ArrayLike) -> Array:
     return jnp.where(kernel == SE, 1, 1 + r + 5 / 3 * s) * fall
 
 
-# Matérn is differentiable in s at 0 although √s is not: the 1/r of the chain rule cancels by hand.
+# Matérn is twice differentiable in s at 0 although √s is not: the 1/r of the chain rule cancels by hand.
 profile.defjvps(lambda tangent, _, s, kernel: profile_slope(s, kernel) * tangent, None)
+profile_slope.defjvps(lambda tangent, _, s, kernel: _profile_bend(s, kernel) * tangent, None)
 
 
 def correlation(a: Array, b: Array, kernel: ArrayLike) -> Array:

@@ -57,7 +57,7 @@ def fit(
     Priors, starts and training are those of `jaxfront.fit`. Its links, trends, outliers, varying noise and widened
     variance are left out. The cost is cubic in the rows.
 
-    Predictions are differentiable in `x` and `y`, to any order and in both modes. The hyperparameters follow by the
+    Predictions have first and second derivatives in `x` and `y`, in both modes. The hyperparameters follow by the
     implicit function theorem, so a derivative is NaN where the fit has not converged.
 
     Args:
