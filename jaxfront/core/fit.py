@@ -1,46 +1,56 @@
 """From measurements to a model, as one traceable call."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from operator import itemgetter
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.typing import ArrayLike
+from jax.typing import ArrayLike, DTypeLike
 
 from jaxfront.core.covariance import KERNELS
 from jaxfront.core.doubt import Doubt
 from jaxfront.core.encoding import box_encoding, encode
 from jaxfront.core.function import ModelFunction
 from jaxfront.core.likelihood import Rows, exact_posterior, solve
+from jaxfront.core.linalg import Field
 from jaxfront.core.link import Link, identity_link
 from jaxfront.core.minimize import CONVERGED, FAILED
 from jaxfront.core.posterior import Posterior
 from jaxfront.core.priors import NOISE_FLOOR, has_other_optima, other_starts, stationary_prior
 from jaxfront.core.promotion import usual_promotion
 from jaxfront.core.surrogate import Surrogate
-from jaxfront.core.training import Prior, Training, differentiable_mode, train_exact, unpack
+from jaxfront.core.training import Prior, Training, mode_tangent, train_exact, unpack
+
+Record = TypeVar("Record")
+
+
+class _Mode(NamedTuple):
+    """An optimum of one output's hyperparameters."""
+
+    kernel: Field  # ()
+    theta: Field  # (p,)
+    status: Field  # ()
 
 
 class _Best(NamedTuple):
     """The best optimum so far."""
 
-    kernel: Array  # ()
-    theta: Array  # (p,)
+    mode: _Mode
     loss: Array  # ()
-    status: Array  # ()
     unexplained: Array  # () the mean square leave-one-out error
 
 
 class _Trial(NamedTuple):
     """One run of the optimiser in the search."""
 
-    kernel: Array  # ()
-    start: Array  # (p,)
-    resumes: Array  # () whether it starts from the best optimum so far instead
-    optional: Array  # () whether it runs only where the table may have other optima
-    last: Array  # () whether it refines the best optimum, under that one's kernel
+    kernel: Field  # ()
+    start: Field  # (p,)
+    resumes: Field  # () whether it starts from the best optimum so far instead
+    optional: Field  # () whether it runs only where the table may have other optima
+    last: Field  # () whether it refines the best optimum, under that one's kernel
 
 
 @usual_promotion()
@@ -88,13 +98,19 @@ def fit(
     encoding = box_encoding(jnp.asarray(bounds, dtype).reshape(x.shape[1], 2))
     # What is left out may hold anything, and a NaN there would reach the derivatives.
     features = encode(encoding, jnp.where(measured.any(axis=1, keepdims=True), x, 0))
-    kernels = _kernel_ids(kernel)
-    outputs, status = lax.map(lambda column: _fit_output(features, *column, kernels), (y.T, measured.T))
+    priors, rows, links = jax.vmap(_prepared, in_axes=(None, 1, 1))(features, y, measured)
+    modes = _modes(priors, rows, _kernel_ids(kernel))
+    posteriors = lax.map(lambda output: _conditioned(*output), (modes, priors, rows))
 
     sources = tuple(range(y.shape[1]))
-    posteriors, links, doubts = zip(*(_entry(outputs, k) for k in sources), strict=True)
-    surrogate = Surrogate(posteriors=posteriors, links=links, doubts=doubts, encoding=encoding, sources=sources)
-    return ModelFunction(surrogate=surrogate, status=status, precision=dtype.name)
+    surrogate = Surrogate(
+        posteriors=tuple(jax.tree.map(itemgetter(k), posteriors) for k in sources),
+        links=tuple(jax.tree.map(itemgetter(k), links) for k in sources),
+        doubts=(_as_dtype(Doubt(), dtype),) * len(sources),
+        encoding=encoding,
+        sources=sources,
+    )
+    return ModelFunction(surrogate=surrogate, status=modes.status, precision=dtype.name)
 
 
 def _kernel_ids(kernel: str | ArrayLike) -> Array:
@@ -106,26 +122,26 @@ def _kernel_ids(kernel: str | ArrayLike) -> Array:
     return jnp.array([k for k, name in enumerate(KERNELS) if kernel in ("auto", name)], jnp.int32)
 
 
-def _entry(stacked: tuple[Posterior, Link, Doubt], k: int) -> tuple[Posterior, Link, Doubt]:
-    return jax.tree.map(lambda part: part[k], stacked)
+def _as_dtype(record: Record, dtype: DTypeLike) -> Record:
+    return jax.tree.map(lambda part: jnp.asarray(part, dtype), record)
 
 
-def _fit_output(x: Array, y: Array, mask: Array, kernels: Array) -> tuple[tuple[Posterior, Link, Doubt], Array]:
-    """One output's records and status, from its values `y` (n,) at features `x` (n, d)."""
+def _prepared(x: Array, y: Array, mask: Array) -> tuple[Prior, Rows, Link]:
+    """What there is to fit in one output's values `y` (n,) at features `x` (n, d)."""
     floor = NOISE_FLOOR[x.dtype.name]
     z, link = _standardised(y, mask)
     rows = Rows(x=x, y=z, noise=jnp.full_like(z, floor), mask=mask)
     highest = jnp.max(x, axis=0, where=mask[:, None], initial=-jnp.inf)
     lowest = jnp.min(x, axis=0, where=mask[:, None], initial=jnp.inf)
     prior = stationary_prior(highest - lowest, np.arange(x.shape[1]), learn_noise=True, replicated=False, floor=floor)
-    prior = prior._replace(precision=jnp.asarray(prior.precision, x.dtype))
+    return prior._replace(precision=_as_dtype(prior.precision, x.dtype)), rows, _as_dtype(link, x.dtype)
 
-    best = _search(*lax.stop_gradient((prior, rows)), kernels)
-    theta = differentiable_mode(best.theta, best.status == CONVERGED, best.kernel, prior, rows)
-    hyper = unpack(theta, prior)
-    posterior, _ = exact_posterior(hyper, rows, best.kernel, solve(hyper, rows, best.kernel)[1])
-    link, doubt = jax.tree.map(lambda part: jnp.asarray(part, x.dtype), (link, Doubt()))
-    return (posterior, link, doubt), best.status
+
+def _conditioned(mode: _Mode, prior: Prior, rows: Rows) -> Posterior:
+    hyper = unpack(mode.theta, prior)
+    _, solved = solve(hyper, rows, mode.kernel)
+    posterior, _ = exact_posterior(hyper, rows, mode.kernel, solved)
+    return posterior
 
 
 def _standardised(y: Array, mask: Array) -> tuple[Array, Link]:
@@ -141,7 +157,23 @@ def _standardised(y: Array, mask: Array) -> tuple[Array, Link]:
     return unit / deviation, identity_link(shift, largest * deviation)
 
 
-def _search(prior: Prior, rows: Rows, kernels: Array) -> _Best:
+# The rule stands outside the loop over the outputs, because JAX keeps one inside a loop only to first order.
+@jax.custom_jvp
+def _modes(priors: Prior, rows: Rows, kernels: Array) -> _Mode:
+    """The best optimum of each output, in turn. All but `kernels` have a leading axis of outputs."""
+    return lax.map(lambda output: _search(*output, kernels), (priors, rows))
+
+
+@_modes.defjvp
+def _modes_jvp(primals: tuple[Prior, Rows, Array], tangents: tuple[Prior, Rows, Array]) -> tuple[_Mode, _Mode]:
+    modes = _modes(*primals)
+    moved = jax.vmap(mode_tangent)(modes.theta, modes.kernel, primals[:2], tangents[:2])
+    moved *= jnp.where(modes.status == CONVERGED, 1, jnp.nan)[:, None]
+    unmoved = np.zeros(modes.status.shape, jax.dtypes.float0)
+    return modes, _Mode(kernel=unmoved, theta=moved, status=unmoved)
+
+
+def _search(prior: Prior, rows: Rows, kernels: Array) -> _Mode:
     """The best optimum over the `kernels` and the starts. One loop runs them all, so that it is compiled once."""
     dtype = rows.y.dtype
     # The implicit derivative holds at the optimum, so the last run goes as near to it as the float allows.
@@ -149,9 +181,9 @@ def _search(prior: Prior, rows: Rows, kernels: Array) -> _Best:
 
     def attempt(best: _Best, trial: _Trial) -> tuple[_Best, None]:
         training = Training(
-            kernel=jnp.where(trial.last, best.kernel, trial.kernel),
+            kernel=jnp.where(trial.last, best.mode.kernel, trial.kernel),
             prior=prior,
-            start=jnp.where(trial.resumes, best.theta, trial.start),
+            start=jnp.where(trial.resumes, best.mode.theta, trial.start),
         )
         wanted = ~trial.optional | has_other_optima(jnp.sum(rows.mask), best.unexplained)
         training = training._replace(
@@ -160,10 +192,8 @@ def _search(prior: Prior, rows: Rows, kernels: Array) -> _Best:
         )
         trained, held_out, _ = train_exact(training, rows)
         found = _Best(
-            kernel=training.kernel,
-            theta=trained.theta,
+            mode=_Mode(kernel=training.kernel, theta=trained.theta, status=trained.status),
             loss=trained.loss,
-            status=trained.status,
             unexplained=jnp.mean((rows.y - held_out.mean) ** 2, where=rows.mask),
         )
         better = trial.last | (found.loss < best.loss)
@@ -175,6 +205,6 @@ def _search(prior: Prior, rows: Rows, kernels: Array) -> _Best:
     trials += [_Trial(roughest, start, resumes=False, optional=True, last=False) for start in other_starts(prior)]
     trials.append(_Trial(roughest, mean, resumes=True, optional=False, last=True))
     worst = jnp.asarray(jnp.inf, dtype)
-    nothing = _Best(kernel=roughest, theta=mean, loss=worst, status=jnp.int32(FAILED), unexplained=worst)
+    nothing = _Best(mode=_Mode(kernel=roughest, theta=mean, status=jnp.int32(FAILED)), loss=worst, unexplained=worst)
     best, _ = lax.scan(attempt, nothing, jax.tree.map(lambda *parts: jnp.array(parts), *trials))
-    return best
+    return best.mode

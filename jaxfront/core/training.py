@@ -4,12 +4,12 @@ The optimiser sees one vector θ (p,), from which a `Prior` picks the entries of
 category can share their parameter's length scale.
 """
 
-from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from jaxfront.core.likelihood import HeldOut, Hyper, Rows, exact_posterior, information, log_marginal_likelihood, solve
 from jaxfront.core.linalg import Field, dot, namespace
@@ -104,25 +104,24 @@ def train_exact(training: Training, rows: Rows) -> tuple[Trained, HeldOut, Poste
     return trained, held_out, posterior
 
 
-def differentiable_mode(theta: Array, converged: Array, kernel: Array, prior: Prior, rows: Rows) -> Array:
-    """The optimum `theta` (p,) of `train_exact`, with its derivatives in `prior` and `rows`: NaN unless `converged`.
+def mode_tangent(theta: Array, kernel: Array, problem: tuple[Prior, Rows], change: tuple[Prior, Rows]) -> Array:
+    """How the optimum `theta` (p,) of `train_exact` moves with a small `change` of its prior and its rows.
 
-    The loss's gradient stays zero as they change, and an entry on a bound stays there, which gives the derivatives by
-    the implicit function theorem: Blondel et al., "Efficient and Modular Implicit Differentiation", 2022.
+    The loss's gradient stays zero, and an entry on a bound stays there, so the implicit function theorem applies:
+    Blondel et al., "Efficient and Modular Implicit Differentiation", 2022.
     """
-    on_lower = theta <= prior.lower
-    free = ~on_lower & (theta < prior.upper)
+    on_lower = theta <= problem[0].lower
+    free = ~on_lower & (theta < problem[0].upper)
 
-    def loss(theta: Array) -> Array:
+    def loss(theta: Array, prior: Prior, rows: Rows) -> Array:
         return _penalty(theta, prior) - log_marginal_likelihood(unpack(theta, prior), rows, kernel)
 
-    def condition(theta: Array) -> Array:
-        return jnp.where(free, jax.grad(loss)(theta), theta - jnp.where(on_lower, prior.lower, prior.upper))
+    def condition(theta: Array, prior: Prior, rows: Rows) -> Array:
+        bound = jnp.where(on_lower, prior.lower, prior.upper)
+        return jnp.where(free, jax.grad(loss)(theta, prior, rows), theta - bound)
 
-    def inverse(linear: Callable[[Array], Array], change: Array) -> Array:
-        return jnp.linalg.solve(jnp.where(converged, jax.jacfwd(linear)(theta), jnp.nan), change)
-
-    return lax.custom_root(condition, theta, lambda _, found: found, inverse)
+    _, push = jax.jvp(partial(condition, theta), problem, change)
+    return -jnp.linalg.solve(jax.jacfwd(condition)(theta, *problem), push)
 
 
 def train_sparse(training: Training, blocks: Rows, inducing: Inducing, curvature: Array) -> Trained:
