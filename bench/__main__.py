@@ -145,6 +145,8 @@ def main() -> int:
     if options.list:
         print("\n".join(row.name for row in chosen))
         return 0
+    # Each job gets a cache of its own, in the default place.
+    os.environ.pop("JAX_COMPILATION_CACHE_DIR", None)
     if options.gpu:
         # Some peers take their hyperparameters from our fit, and must be left the GPU's memory.
         os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"

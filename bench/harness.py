@@ -5,6 +5,7 @@ import os
 import pickle
 import resource
 import statistics
+import tempfile
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
@@ -51,7 +52,7 @@ class Timing(NamedTuple):
     """One contender's run."""
 
     seconds: float  # the median after the first call, scaled to the whole job
-    first: float  # the first call, compilation included, not scaled
+    first: float  # the first call, with an empty cache, not scaled
     megabytes: float  # the peak resident memory of the process, or of one that it started
     scaled: bool
     answer: Any
@@ -97,7 +98,8 @@ def _peer_timing(contender: bytes) -> Timing:
 
 def compare(row: Row, *, peers: bool = True) -> dict[str, Any]:
     """The row's result as plain data."""
-    ours = measure(row.ours)
+    with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, XDG_CACHE_HOME=empty):
+        ours = measure(row.ours)
     theirs = {name: _peer_timing(pickle.dumps(contender)) for name, contender in row.peers.items() if peers}
     fastest = min(theirs, key=lambda name: theirs[name].seconds, default=None)
     ratio = theirs[fastest].seconds / ours.seconds if fastest else None

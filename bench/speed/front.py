@@ -43,12 +43,11 @@ def nsga2(case: Case) -> Work:
 def cold(contender: str, cached: bool = False) -> Work:
     """A whole process, from its start to its front."""
     script = f"from bench.speed.front import *; work = {contender}; print(work.answer(work.call()))"
-    folder = tempfile.TemporaryDirectory()
 
     def process() -> float:
-        cache = {"JAX_COMPILATION_CACHE_DIR": folder.name, "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
-        environment = os.environ | (cache if cached else {"JAX_ENABLE_COMPILATION_CACHE": "0"})
-        return float(subprocess.check_output([sys.executable, "-c", script], env=environment).split()[-1])
+        with tempfile.TemporaryDirectory() as empty:
+            environment = os.environ if cached else os.environ | {"XDG_CACHE_HOME": empty}
+            return float(subprocess.check_output([sys.executable, "-c", script], env=environment).split()[-1])
 
     return Work(process)
 
@@ -67,6 +66,6 @@ ROWS = [
     row("Dense front, 200 rows, default region", 5, Case(200, 0), "supported"),
     row("Dense front, 6 parameters, 3 objectives", 2, Case(200, 0, d=6, m=3), "supported"),
     row("Dense front, 20 parameters, 5 objectives", 2, Case(200, 0, d=20, m=5), "bounds"),
-    Row("Cold: import, fit 100 rows, front", 1.2, partial(cold, OURS), PEER, more),
-    Row("Cold, with a compile cache", 2, partial(cold, OURS, True), PEER, more),
+    Row("Process: import, fit 100 rows, front; empty cache", 2, partial(cold, OURS), PEER, more),
+    Row("Process: the same, the second time", 3, partial(cold, OURS, True), PEER, more),
 ]
