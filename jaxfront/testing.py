@@ -67,7 +67,7 @@ def point_sets(draw: st.DrawFn, *, points: Size = (0, 30), objectives: Size = (1
     for _ in range(draw(st.integers(min(n // 2, 1), n // 2))):
         # A tie changes an answer only on a front, which may be a minimised or a maximised one.
         best = np.flatnonzero(is_nondominated(y, maximize=draw(st.booleans())))
-        original = draw(st.sampled_from(best))
+        original = draw(st.sampled_from(best.tolist()))
         copy = (original + draw(st.integers(1, n - 1))) % n
         steps = draw(arrays(int, m, elements=st.sampled_from([1, -1, 0]), fill=st.nothing()))
         y[copy] = y[original] * (1 + draw(st.sampled_from(_NUDGES)) * steps)

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, wraps
-from typing import TYPE_CHECKING, Any, Generic, TypeGuard, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Protocol, TypeGuard, TypeVar, cast, overload
 
 import numpy as np
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 Item = TypeVar("Item")
-Analysis = TypeVar("Analysis", bound=Callable[..., Any])
+Arguments = ParamSpec("Arguments")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -28,7 +28,13 @@ class Batch(Displayed, Sequence[Item | None], Generic[Item]):
     results: tuple[Item | None, ...]
     errors: Mapping[int, str]
 
-    def __getitem__(self, index: Any) -> Any:
+    @overload
+    def __getitem__(self, index: int) -> Item | None: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> "Batch[Item]": ...
+
+    def __getitem__(self, index: int | slice) -> "Item | Batch[Item] | None":
         if not isinstance(index, slice):
             return self.results[index]
         kept = range(len(self))[index]
@@ -75,7 +81,17 @@ def attempt(call: Callable[..., Item], *arguments: Any, **options: Any) -> Item 
         return error
 
 
-def over_studies(analysis: Analysis) -> Analysis:
+class Analysis(Protocol[Arguments, Item]):
+    """A call on one model or front, which also takes one for each study."""
+
+    @overload
+    def __call__(self, *arguments: Arguments.args, **options: Arguments.kwargs) -> Item: ...
+
+    @overload
+    def __call__(self, studies: Sequence[object], /, *arguments: object, **options: object) -> Batch[Item]: ...
+
+
+def over_studies(analysis: Callable[Arguments, Item]) -> Analysis[Arguments, Item]:
     """Let `analysis` take a batch or a list of models or fronts, and give a `Batch`. `x` may be one table per study."""
     signature = inspect.signature(analysis)
     subject = next(iter(signature.parameters))
@@ -95,7 +111,7 @@ def over_studies(analysis: Analysis) -> Analysis:
         earlier = missing | getattr(models, "errors", {})
         return gathered([results.get(i) for i in range(len(models))], earlier)
 
-    return cast(Analysis, either)
+    return cast(Analysis[Arguments, Item], either)
 
 
 def _is_studies(given: object) -> TypeGuard[Sequence[object]]:
