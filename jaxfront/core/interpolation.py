@@ -6,6 +6,7 @@ interpolant and never change the work already done (Pazouki and Schaback, "Bases
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -14,7 +15,7 @@ from jax import Array, lax
 from jax.scipy.linalg import solve_triangular
 
 from jaxfront.core.covariance import pivoted_cholesky
-from jaxfront.core.linalg import Field, dot
+from jaxfront.core.linalg import Field, dot, row_means
 from jaxfront.core.posterior import Posterior
 
 STAGE_SIZE = 32
@@ -80,35 +81,35 @@ def _mix(pivots: Array, basis: Array, used: Array) -> Array:
 
 
 def interpolate(
-    function: Callable[[Array, Array | None], Array],
+    function: Callable[[Array | None, Array], Array],
     stages: Stages,
-    x: Array,
     *,
     unit: Array,
     allowed: Callable[[Array], Array],
 ) -> Array:
-    """`function` (q, S) at `x` (q, d) and all offsets, each row to an error that is checked.
+    """`function` (q, S) at all offsets, each row to an error that is checked.
 
     Each stage first tests the interpolant at its nodes, where the errors should be largest, and then corrects it.
     A row is finished once it passes. One that never does is computed exactly. There is no reverse derivative.
 
     Args:
-        function: `function(x, nodes)` is the exact value at the offsets in those positions, or at all for None.
+        function: `function(nodes, wanted)` is the exact value at the offsets in those positions, or at all for None.
+            The rows that are not `wanted` (q,) may hold anything.
         unit: (q,) positive: what each row's size and error are measured in. Both are root mean squares.
         allowed: from each row's size (q,) to the error (q,) that it may have.
     """
     stages = jax.tree.map(jnp.asarray, stages)
 
     def size(values: Array) -> Array:
-        return jnp.sqrt(jnp.mean((values / unit[:, None]) ** 2, axis=1))
+        return jnp.sqrt(row_means((values / unit[:, None]) ** 2))
 
     def unfinished(progress: _Progress) -> Array:
         return (progress.stage < len(stages.nodes)) & ~jnp.all(progress.accepted)
 
     def add_stage(progress: _Progress) -> _Progress:
         stage, residuals, accepted = progress
-        exact = function(x, stages.nodes[stage])
-        residual = exact - dot(residuals.reshape(len(x), -1), stages.forecast[stage])
+        exact = function(stages.nodes[stage], ~accepted)
+        residual = exact - dot(residuals.reshape(len(unit), -1), stages.forecast[stage])
         # A finished row stays as it is, so that its result does not depend on the other rows.
         residual = jnp.where(accepted[:, None], 0, residual)
         covered = stages.gap[stage] < LARGEST_GAP
@@ -117,30 +118,25 @@ def interpolate(
 
     start = _Progress(
         stage=jnp.int32(0),
-        residuals=jnp.zeros((len(x), *stages.nodes.shape), x.dtype),
-        accepted=jnp.zeros(len(x), bool),
+        residuals=jnp.zeros((len(unit), *stages.nodes.shape), unit.dtype),
+        accepted=jnp.zeros(len(unit), bool),
     )
     end = lax.while_loop(unfinished, add_stage, start)
-    return _exact_unless(end.accepted, _interpolant(stages, end), function, x)
+
+    def with_exact_rows(values: Array) -> Array:
+        return jnp.where(end.accepted[:, None], values, function(None, ~end.accepted))
+
+    return lax.cond(jnp.all(end.accepted), lambda values: values, with_exact_rows, _interpolant(stages, end))
 
 
 def _interpolant(stages: Stages, progress: _Progress) -> Array:
     """The values (q, S) at all offsets, from the stages that were reached and that correct anything."""
 
-    def correction(stage: Array | int) -> Array:
-        return dot(progress.residuals[:, stage], stages.mix[stage])
+    def from_first(count: int) -> Array:
+        residuals = progress.residuals[:, :count].reshape(len(progress.residuals), -1)
+        return dot(residuals, stages.mix[:count].reshape(count * STAGE_SIZE, -1))
 
-    count = jnp.minimum(progress.stage, jnp.sum(stages.gap > 0, dtype=jnp.int32))
-    return lax.fori_loop(jnp.int32(1), count, lambda stage, values: values + correction(stage), correction(0))
-
-
-def _exact_unless(accepted: Array, values: Array, function: Callable[[Array, None], Array], x: Array) -> Array:
-    """`values` (q, S), with the rows that are not `accepted` (q,) computed exactly, one at a time."""
-
-    def replace_row(state: tuple[Array, Array]) -> tuple[Array, Array]:
-        values, done = state
-        row = jnp.argmin(done)
-        exact = function(x[row][None], None)[0]
-        return values.at[row].set(exact), done.at[row].set(True)
-
-    return lax.while_loop(lambda state: ~jnp.all(state[1]), replace_row, (values, accepted))[0]
+    # One product is several times faster than a sum of one for each stage, so there are a few of fixed sizes.
+    counts = [*(count for count in (1, 2, 4) if count < len(stages.nodes)), len(stages.nodes)]
+    needed = jnp.minimum(progress.stage, jnp.sum(stages.gap > 0))
+    return lax.switch(jnp.sum(jnp.array(counts) < needed), [partial(from_first, count) for count in counts])

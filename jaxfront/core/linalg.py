@@ -24,6 +24,16 @@ def dot(a: ArrayLike, b: ArrayLike) -> Array:
     return jnp.matmul(a, b, precision=lax.Precision.HIGHEST)
 
 
+def row_sums(matrix: Array) -> Array:
+    """The sums (...) along the last axis, as a product: XLA's own sum is several times slower on a CPU."""
+    return dot(matrix, jnp.ones(matrix.shape[-1], matrix.dtype))
+
+
+def row_means(matrix: Array) -> Array:
+    """The means (...) along the last axis."""
+    return row_sums(matrix) / matrix.shape[-1]
+
+
 def inverse_cholesky(matrix: Array) -> Array:
     """The lower-triangular W (n, n) with WᵀW = matrix⁻¹. NaN if `matrix` is not positive definite."""
     # The transpose of the symmetric matrix is already in LAPACK's order, so its entries are computed in sequence.

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxfront.core.exponential import decay
-from jaxfront.core.linalg import Field
+from jaxfront.core.linalg import Field, row_means
 
 TOP_INDEX = math.exp(4.5)
 
@@ -60,10 +60,10 @@ def steadiness(changes: Sequence[Array], std: Array, tolerance: Array) -> Steadi
     joint_density = math.prod(densities[1:], start=densities[0])
 
     def over_offsets(blocks: list[Array]) -> Array:
-        return jnp.stack([jnp.mean(block, axis=1) for block in blocks], axis=1)
+        return jnp.stack([row_means(block) for block in blocks], axis=1)
 
     return Steadiness(
-        index=TOP_INDEX * jnp.mean(joint_density, axis=1),
+        index=TOP_INDEX * row_means(joint_density),
         confidence=jnp.prod(jnp.where(varies, tolerance * inverse, 1), axis=1),
         by_objective=TOP_INDEX * over_offsets(densities),
         spread=sigma * root(over_offsets(squares)),

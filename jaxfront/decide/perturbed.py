@@ -11,6 +11,7 @@ from scipy.special import stdtrit
 from jaxfront.core.encoding import decode
 from jaxfront.core.linalg import Field
 from jaxfront.core.link import to_user
+from jaxfront.core.offsets import Offsets
 from jaxfront.execution.progress import progress
 from jaxfront.interface.arguments import Amounts, TableLike, checked_level
 from jaxfront.interface.display import Displayed, frame, named
@@ -19,7 +20,7 @@ from jaxfront.model.model import Model, checked_model
 from jaxfront.model.predict import Prediction, predict_settings
 from jaxfront.model.specification import make_specification, view_of
 from jaxfront.model.support import survey
-from jaxfront.space.offsets import Offsets, make_offsets
+from jaxfront.space.offsets import make_offsets
 from jaxfront.space.sobol import sobol
 from jaxfront.space.space import Space
 

@@ -10,10 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxfront.core.around import Around
 from jaxfront.core.linalg import Field
 from jaxfront.core.noise import Noise, repeatability
+from jaxfront.core.offsets import Offsets
 from jaxfront.core.surrogate import objective_noise_stds, objective_stds
-from jaxfront.decide.neighbours import Around, plan_around
+from jaxfront.decide.neighbours import plan_around
 from jaxfront.decide.robustness import Robustness, robustness
 from jaxfront.execution.tiling import map_rows
 from jaxfront.front.dense import Front, front_in, model_region, searched_region, starting_features
@@ -27,7 +29,7 @@ from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model, checked_model
 from jaxfront.model.support import reasons, survey
 from jaxfront.model.tolerance import tolerances
-from jaxfront.space.offsets import Offsets, make_offsets
+from jaxfront.space.offsets import make_offsets
 from jaxfront.space.region import Region
 
 if TYPE_CHECKING:

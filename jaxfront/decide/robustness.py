@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from jax import Array
 
+from jaxfront.core.around import Around, around
+from jaxfront.core.offsets import Offsets
 from jaxfront.core.steadiness import TOP_INDEX, Steadiness
-from jaxfront.decide.neighbours import Around, plan_around
+from jaxfront.decide.neighbours import path_name, plan_paths
 from jaxfront.execution.tiling import map_rows
 from jaxfront.interface.arguments import Amounts, TableLike
 from jaxfront.interface.display import Displayed, frame, named
@@ -17,7 +19,7 @@ from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model, checked_model
 from jaxfront.model.support import survey
 from jaxfront.model.tolerance import tolerances
-from jaxfront.space.offsets import Offsets, make_offsets
+from jaxfront.space.offsets import make_offsets
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -128,13 +130,15 @@ def _over_offsets(
     samples = len(moves.shift)
     total = Steadiness(index=0.0, confidence=0.0, by_objective=0.0, spread=0.0)
     for group in np.array_split(np.arange(samples), math.ceil(samples / _GROUP)):
-        around = plan_around(model, moves.take(group), x)
+        some = moves.take(group)
+        paths = plan_paths(model, some, x)
+        sums = around(model.surrogate, some, paths)
         part = map_rows(
             _steadiness,
-            (around, tau),
+            (sums, tau),
             (x, std),
             precision=model.precision,
-            entries=around.entries,
+            entries=sums.entries,
             label="Robustness",
         )
         share = len(group) / samples
@@ -144,10 +148,10 @@ def _over_offsets(
             by_objective=total.by_objective + share * part.by_objective,
             spread=np.hypot(total.spread, math.sqrt(share) * part.spread),
         )
-    return total, tuple("exact" if path is None else str(path) for path in around.paths)
+    return total, tuple(path_name(paths.get(j)) for j in range(len(tau)))
 
 
 def _steadiness(shared: tuple[Around, Array], rows: tuple[Array, Array]) -> Steadiness:
-    around, tolerance = shared
+    sums, tolerance = shared
     x, std = rows
-    return around.steadiness(x, std, tolerance)
+    return sums.steadiness(x, std, tolerance)

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from jax import Array
 
-from jaxfront.core.linalg import Field
+from jaxfront.core.offsets import Offsets
 from jaxfront.interface.arguments import Amounts, TableLike, count, numbers, one_of
 from jaxfront.interface.sizes import MAX_SAMPLES, within
 from jaxfront.space.names import amounts, per_name, position
@@ -15,32 +14,6 @@ from jaxfront.space.sobol import sobol
 from jaxfront.space.space import Space
 
 _DEFAULT_SHARE = 0.025  # of a parameter's range, or of its value where offsets are relative
-
-
-class Offsets(NamedTuple):
-    """S offsets of D features."""
-
-    shift: Field  # (S, D)
-    gain: Field = None  # (S, D) the part that is proportional to the feature; None if there is none
-
-    def take(self, rows: np.ndarray | Array | slice) -> "Offsets":
-        """Some of the offsets."""
-        gain = None if self.gain is None else self.gain[rows]
-        return Offsets(shift=self.shift[rows], gain=gain)
-
-    def around(self, x: Field) -> Field:
-        """The perturbed features (q, S, D) of `x` (q, D). NumPy or JAX."""
-        if self.gain is None:
-            return x[:, None] + self.shift
-        return x[:, None] * (1 + self.gain) + self.shift
-
-    def widest(self, x: np.ndarray) -> np.ndarray:
-        """The offsets (S, D), with each feature's as wide as at any of `x` (q, D)."""
-        if self.gain is None:
-            return np.asarray(self.shift)
-        at_lowest = self.shift + self.gain * x.min(axis=0)
-        at_highest = self.shift + self.gain * x.max(axis=0)
-        return np.where(np.abs(at_lowest) > np.abs(at_highest), at_lowest, at_highest)
 
 
 def make_offsets(

@@ -29,7 +29,10 @@ def four_stages(posterior):
 
 
 def interpolated(function, stages, x):
-    return interpolate(function, stages, x, unit=jnp.ones(len(x)), allowed=lambda size: ALLOWED)
+    def of_wanted_rows(nodes, wanted):
+        return jnp.where(wanted[:, None], function(x, nodes), jnp.nan)
+
+    return interpolate(of_wanted_rows, stages, unit=jnp.ones(len(x)), allowed=lambda size: ALLOWED)
 
 
 @jax.jit

@@ -4,7 +4,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import jaxfront as jf
-from jaxfront.decide import neighbours
+from jaxfront.core import around
 from jaxfront.fitting.synthetic import synthetic_model
 from jaxfront.space.offsets import make_offsets
 from jaxfront.space.space import space_of
@@ -56,7 +56,7 @@ def test_short_length_scales_and_wide_offsets_take_the_direct_sum(d, lengthscale
 @pytest.fixture
 def eager_skeleton(monkeypatch):
     """A skeleton is tried for however few points."""
-    monkeypatch.setattr(neighbours, "SKELETON_PAYS", 0)
+    monkeypatch.setattr(around, "SKELETON_PAYS", 0)
 
 
 @pytest.mark.usefixtures("eager_skeleton")
@@ -88,7 +88,7 @@ def test_a_skeleton_follows_a_link_and_relative_offsets(monkeypatch):
     # Any index would pass under this tolerance, so only the spread is at stake.
     options = {"perturbation": 0.05, "relative": "x1", "samples": 512, "tolerance": 1e3}
     exact = jf.robustness(model, x, **options)
-    monkeypatch.setattr(neighbours, "SKELETON_PAYS", 0)
+    monkeypatch.setattr(around, "SKELETON_PAYS", 0)
     found = jf.robustness(model, x, **options)
     assert model.outputs[0].link.width
     assert (exact.paths, found.paths) == (("direct",), ("direct on a skeleton",))
