@@ -18,6 +18,7 @@ from jaxfront.core.neighbourhood import (
     neighbourhood_means,
     product_factor,
 )
+from jaxfront.core.pareto import front
 from jaxfront.core.paths import Conditioning, Paths, Spectrum, conditioning, draw_paths, path_values, spectrum
 from jaxfront.core.posterior import Posterior, posterior_covariance, posterior_mean, posterior_variance
 from jaxfront.core.refinement import Starts, Walls, refine
@@ -56,6 +57,7 @@ __all__ = [
     "draw_paths",
     "exact_posterior",
     "fit",
+    "front",
     "hypervolume",
     "is_nondominated",
     "log_ehvi",

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import optax
 from jax import Array, lax
 from jax.typing import ArrayLike
 
@@ -15,7 +14,10 @@ from jaxfront.core.linalg import Field, dot
 # could still improve for nothing.
 TRADE_OFF = 1e-3
 _PENALTY = 2.0
-_ADAM = optax.scale_by_adam(b1=0.6, b2=0.9, eps=1e-12)
+# Adam (Kingma and Ba, 2015) with a short memory, since there are few steps.
+_MEAN_DECAY = 0.6
+_SQUARE_DECAY = 0.9
+_MOMENTUM = 0.85  # of the multipliers in a projection
 
 
 class Walls(NamedTuple):
@@ -45,9 +47,14 @@ class Refined(NamedTuple):
     violation: Field  # (P,) the sum of its positive margins
 
 
+class _Moments(NamedTuple):
+    mean: Array  # (P, D) of the slopes
+    square: Array  # (P, D)
+
+
 class _State(NamedTuple):
     x: Array  # (P, D)
-    adam: optax.OptState
+    moments: _Moments
     best: Refined
     best_cost: Array  # (P,)
 
@@ -65,11 +72,16 @@ def project(x: Array, lower: Array, upper: Array, walls: Walls, iterations: Arra
     def moved(multipliers: Array) -> Array:
         return jnp.clip(x - dot(multipliers, walls.matrix), lower, upper)
 
-    def ascend(_: int, multipliers: Array) -> Array:
-        multipliers = multipliers + rate * (dot(moved(multipliers), walls.matrix.T) - walls.bound)
-        return jnp.where(walls.equal, multipliers, jnp.maximum(multipliers, 0))
+    def ascend(_: int, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        multipliers, velocity = state
+        excess = dot(moved(multipliers), walls.matrix.T) - walls.bound
+        # That step is short where most features rest on the box, so it gathers speed until it overshoots.
+        pushed = multipliers + rate * excess + jnp.where(velocity * excess > 0, _MOMENTUM * velocity, 0)
+        pushed = jnp.where(walls.equal, pushed, jnp.maximum(pushed, 0))
+        return pushed, pushed - multipliers
 
-    return moved(lax.fori_loop(0, iterations, ascend, jnp.zeros((len(x), len(walls.bound)), x.dtype)))
+    zeros = jnp.zeros((len(x), len(walls.bound)), x.dtype)
+    return moved(lax.fori_loop(0, iterations, ascend, (zeros, zeros))[0])
 
 
 def refine(
@@ -87,45 +99,65 @@ def refine(
     points beat infeasible ones, whatever their value.
     """
 
-    def loss(x: Array, softness: Array) -> tuple[Array, tuple[Refined, Array]]:
-        y, margins = problem(x)
-        gaps = (y - starts.anchor) / scale
-        level = TRADE_OFF * jnp.sum(y / scale, axis=1)
-        smooth = softness * jax.nn.logsumexp(gaps / softness, axis=1) + level
-        # The penalty starts just inside a constraint, so that the steps settle on its feasible side.
-        penalty = _PENALTY * jnp.sum(jnp.maximum(margins + softness / 2, 0), axis=1)
-        seen = Refined(x=x, y=y, violation=jnp.sum(jnp.maximum(margins, 0), axis=1))
-        return jnp.sum(smooth + penalty), (seen, jnp.max(gaps, axis=1) + level)
-
     def step(i: Array, state: _State) -> _State:
-        x, adam, best, best_cost = state
-        decay = 0.02 ** (jnp.asarray(i, x.dtype) / jnp.asarray(steps, x.dtype))
-        slope, (seen, cost) = jax.grad(loss, has_aux=True)(x, 0.05 * decay**1.5)
-        better = (seen.violation < best.violation) | ((seen.violation == best.violation) & (cost < best_cost))
-        better &= jnp.isfinite(cost)
-        best = jax.tree.map(lambda new, old: jnp.where(better, new.T, old.T).T, seen, best)
+        taken = jnp.asarray(i, state.x.dtype)
+        decay = 0.02 ** (taken / jnp.asarray(steps, taken.dtype))
+        softness = 0.05 * decay**1.5
+        (y, margins), pull_back = jax.vjp(problem, state.x)
+        gaps = (y - starts.anchor) / scale
+        largest = jnp.max(gaps, axis=1)
+
+        # The slope of softness · log Σ exp(gap / softness), of the trade-off, and of a penalty on the margins. That
+        # starts just inside a constraint, so that the steps settle on its feasible side.
+        shares = jnp.exp((gaps - largest[:, None]) / softness)
+        weights = (shares / jnp.sum(shares, axis=1, keepdims=True) + TRADE_OFF) / scale
+        penalties = _PENALTY * (margins > -softness / 2).astype(margins.dtype)
+        (slope,) = pull_back((weights.astype(y.dtype), penalties))
         # An infinite slope, as of √x at 0, still says which way to go.
-        slope = jnp.clip(jnp.nan_to_num(slope), -1e6, 1e6)
-        x, adam = _move(x, slope, adam, starts._replace(rate=starts.rate * decay), walls)
-        return _State(x=x, adam=adam, best=best, best_cost=jnp.where(better, cost, best_cost))
+        slope = jnp.clip(jnp.where(jnp.isnan(slope), 0, slope), -1e6, 1e6)
+
+        best = state.best
+        seen = Refined(x=state.x, y=y, violation=jnp.sum(jnp.maximum(margins, 0), axis=1))
+        cost = largest + TRADE_OFF * jnp.sum(y / scale, axis=1)
+        better = (seen.violation < best.violation) | ((seen.violation == best.violation) & (cost < state.best_cost))
+        better &= jnp.isfinite(cost)
+        x, moments = _move(state, slope, starts._replace(rate=starts.rate * decay), walls, taken + 1)
+        return _State(
+            x=x,
+            moments=moments,
+            best=jax.tree.map(lambda new, old: jnp.where(better, new.T, old.T).T, seen, best),
+            best_cost=jnp.where(better, cost, state.best_cost),
+        )
 
     worst = jnp.full(len(starts.x), jnp.inf, starts.x.dtype)
+    zeros = jnp.zeros_like(starts.x)
     unseen = Refined(x=starts.x, y=starts.anchor + jnp.inf, violation=worst)
-    first = _State(x=starts.x, adam=_ADAM.init(starts.x), best=unseen, best_cost=worst)
+    first = _State(x=starts.x, moments=_Moments(mean=zeros, square=zeros), best=unseen, best_cost=worst)
     return lax.fori_loop(0, steps, step, first).best
 
 
-def _move(x: Array, slope: Array, adam: optax.OptState, starts: Starts, walls: Walls) -> tuple[Array, optax.OptState]:
+def _move(state: _State, slope: Array, starts: Starts, walls: Walls, count: Array) -> tuple[Array, _Moments]:
+    """Step number `count`, from 1."""
+    x = state.x
     rate = starts.rate[:, None]
     if walls.vertices is not None:
         # Frank and Wolfe (1956): a step towards a vertex never leaves the hull.
         free = starts.lower < starts.upper
-        _, adam = _ADAM.update(jnp.where(free, slope, 0), adam)
-        target = walls.vertices[jnp.argmin(dot(adam.mu, walls.vertices.T), axis=1)]
-        return jnp.where(free, x + jnp.minimum(3 * rate, 1) * (target - x), x), adam
+        moments = _updated(state.moments, jnp.where(free, slope, 0))
+        target = walls.vertices[jnp.argmin(dot(moments.mean, walls.vertices.T), axis=1)]
+        return jnp.where(free, x + jnp.minimum(3 * rate, 1) * (target - x), x), moments
     if len(walls.bound):
         # Adam rescales each coordinate, so the part of the slope that a wall blocks must go first.
         nudge = rate / (jnp.max(jnp.abs(slope), axis=1, keepdims=True) + 1e-12)
         slope = (x - project(x - nudge * slope, starts.lower, starts.upper, walls)) / nudge
-    direction, adam = _ADAM.update(slope, adam)
-    return project(x - rate * direction, starts.lower, starts.upper, walls), adam
+    moments = _updated(state.moments, slope)
+    mean = moments.mean / (1 - _MEAN_DECAY**count)
+    size = jnp.sqrt(moments.square / (1 - _SQUARE_DECAY**count))
+    return project(x - rate * mean / (size + 1e-12), starts.lower, starts.upper, walls), moments
+
+
+def _updated(moments: _Moments, slope: Array) -> _Moments:
+    return _Moments(
+        mean=_MEAN_DECAY * moments.mean + (1 - _MEAN_DECAY) * slope,
+        square=_SQUARE_DECAY * moments.square + (1 - _SQUARE_DECAY) * slope**2,
+    )

@@ -35,6 +35,10 @@ def refine(starts, walls, scale):
     return core.refine(lambda x: ((x - 0.5) ** 2, x[:, :1] - 0.9), starts, walls, scale, 3)
 
 
+def front(bounds):
+    return core.front(lambda x: jnp.hstack([x**2, (x - 1) ** 2]), bounds, jax.random.key(0), size=8)
+
+
 def robustness(x, offsets, tolerance):
     return core.robustness(jnp.sin, x, offsets, tolerance)
 
@@ -80,6 +84,7 @@ CALLS = [
     (core.hypervolume, X, np.ones(2)),
     (core.hypervolume, Y, np.ones(3)),
     (refine, core.Starts(X, X, 0 * X, 0 * X + 1, Y[:, 0] / 9), core.Walls(X[:1], np.ones(1), ~MASK[:1]), X[0]),
+    (front, np.array([[-1.0, 2]])),
     (conditioning, PROCESS),
     (core.spectrum, 1, 0.01, Y[:, 0], X),
     (core.draw_paths, PROCESS, PROCESS.root, WAVES, rng.random((3, 2, 8)), Y.T),

@@ -1,0 +1,99 @@
+"""The best points that a search has seen: a few that stand for its whole front."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxfront.core.linalg import Field
+from jaxfront.core.refinement import TRADE_OFF
+
+_LARGEST_TRADE_OFF = 0.04
+_NO_EXTENT = 1e-6  # of an objective's spread over the whole domain
+
+
+class Population(NamedTuple):
+    """Evaluated features."""
+
+    x: Field  # (P, D)
+    y: Field  # (P, m) to minimise
+    violation: Field  # (P,) 0 where feasible, and infinite for a row that does not count
+
+
+class Archive(NamedTuple):
+    """Feasible points that nothing seen dominates, or else the least infeasible."""
+
+    points: Population  # K rows: the best in each objective, then the rest by importance, then repeats
+    count: Field  # () the rows before the repeats
+    scale: Field  # (m,) the extent of the front, or `spread` where it has none
+    spread: Field  # (m,) of the first points seen; 0 until then
+
+
+def merge(archive: Archive, found: Population, keep: Array, resolution: Array) -> Archive:
+    """The `keep` points of both that cover their front best. With `keep` = 0, the archive as it is.
+
+    A point that buys next to nothing in one objective at a real cost in another is no use to anyone, and a tail of
+    such points would stretch the scale. So dominance is α-dominance (Ikeda, Kita and Kobayashi, 2001): a gain below
+    `resolution` (m,) does not justify the whole extent of another objective.
+    """
+    points = jax.tree.map(lambda old, new: jnp.concatenate([old, new]), archive.points, found)
+    capacity, m = archive.points.y.shape
+    eligible = (points.violation == points.violation.min()) & jnp.isfinite(points.violation)
+    columns = jnp.where(eligible, points.y.T, jnp.inf)
+    columns = columns - columns.min(axis=1, keepdims=True)
+    spread = jnp.where(archive.spread > 0, archive.spread, _spread(found))
+    fallback = jnp.where(spread > 0, spread, 1)
+
+    # α is a share of the front's extent, so a first pass finds that from a few points, with α only breaking ties.
+    def choose(final: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        scale = state[2]
+        alpha = jnp.clip(resolution / scale, TRADE_OFF / 4, _LARGEST_TRADE_OFF)
+        alpha = jnp.where(final, alpha, 100 * jnp.finfo(scale.dtype).eps)
+        unit = columns / scale[:, None]
+        tilted = unit + alpha[:, None] * sum(unit)
+        rows, count = _covering(tilted, eligible, jnp.where(final, keep, jnp.minimum(4 * m, keep)), capacity)
+        extent = columns[:, rows].max(axis=1)
+        return rows, count, jnp.where(extent > _NO_EXTENT * spread, extent, fallback)
+
+    scale = jnp.where(archive.spread > 0, archive.scale, fallback)
+    rows, count, scale = lax.fori_loop(0, 2, choose, (jnp.zeros(capacity, jnp.int32), archive.count, scale))
+    rows = jnp.where(keep > 0, rows, jnp.arange(capacity))
+    return Archive(
+        points=jax.tree.map(lambda array: array[rows], points),
+        count=jnp.where(keep > 0, count, archive.count),
+        scale=jnp.where(keep > 0, scale, archive.scale),
+        spread=spread,
+    )
+
+
+def _spread(found: Population) -> Array:
+    """(m,) a multiple of the geometric mean of the differences between rows, which a few huge values leave alone."""
+    differences = jnp.abs(found.y[1:] - found.y[:-1])
+    counts = (differences > 0) & jnp.isfinite(differences)
+    mean_log = jnp.log(jnp.where(counts, differences, 1)).sum(axis=0) / counts.sum(axis=0, dtype=differences.dtype)
+    return jnp.where(jnp.isnan(mean_log), 0, 4 * jnp.exp(mean_log))
+
+
+def _covering(columns: Array, eligible: Array, keep: Array, capacity: int) -> tuple[Array, Array]:
+    """The positions (capacity,) of up to `keep` non-dominated points of `columns` (m, n), repeated, and their number.
+
+    A point's lead is the least ε by which one of those chosen must move to dominate it. After the best in each
+    objective, the point with the largest lead comes next, until none has any. Nothing dominates that point, as it
+    would have a larger lead. So one pass for each choice both filters and thins, for any number of objectives and
+    without a sort. The largest lead left is the additive ε-indicator of Zitzler et al. (2003).
+    """
+    m = len(columns)
+
+    def choose(i: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        rows, count, lead = state
+        merit = jnp.where(i < m, -lax.dynamic_index_in_dim(columns, i, keepdims=False), lead)
+        row = lax.argmax(merit, 0, jnp.int32)
+        point = lax.dynamic_index_in_dim(columns, row, axis=1)
+        count += (i < m) | (lax.dynamic_index_in_dim(lead, row, keepdims=False) > 0)
+        lead = jnp.where(eligible, jnp.minimum(lead, jax.tree.reduce(jnp.maximum, list(point - columns))), -jnp.inf)
+        return lax.dynamic_update_index_in_dim(rows, row, i, 0), count, lead
+
+    first = jnp.zeros(capacity, jnp.int32), jnp.int32(0), jnp.full_like(columns[0], jnp.inf)
+    rows, count, _ = lax.fori_loop(0, keep, choose, first)
+    return rows[lax.rem(jnp.arange(capacity, dtype=jnp.int32), jnp.maximum(count, 1))], count
