@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxfront.core.linalg import Field
@@ -17,6 +18,9 @@ class Support(NamedTuple):
     variance: Field  # () the largest posterior variance that is believed
     low: Field  # () the lowest mean that is believed
     high: Field  # () the highest
+
+
+EVERYWHERE = Support(variance=np.asarray(1e30), low=np.asarray(-1e30), high=np.asarray(1e30))
 
 
 class Judged(NamedTuple):

@@ -83,6 +83,13 @@ def _stated_std(surrogate: Surrogate, source: int | Formula, x: Array) -> Array:
     return jnp.sqrt(jnp.maximum(exact_value(surrogate, source.variance, x), jnp.finfo(x.dtype).tiny))
 
 
+def latent_std(surrogate: Surrogate, source: int | Formula, x: Array, moments: Sequence[tuple[Array, Array]]) -> Array:
+    """The true value's latent standard deviation (q,) at features `x` (q, D), given each output's mean and variance."""
+    if isinstance(source, Formula):
+        return _stated_std(surrogate, source, x)
+    return jnp.sqrt(true_variance(surrogate.doubts[source], *moments[source]))
+
+
 def objective_noise_stds(surrogate: Surrogate, noises: Sequence[Noise], x: Array) -> Array:
     """The noise (q, m) of a measurement of each objective at features `x` (q, D), given each output's `noises`."""
 

@@ -1,12 +1,13 @@
 """The result of `choose`."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from jaxfront.decide.expectation import Expectation
 from jaxfront.front.dense import Front
-from jaxfront.interface.display import Displayed, frame, named
+from jaxfront.interface.display import Displayed, frame, named, percent
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -19,19 +20,24 @@ class Choice(Displayed):
     When nothing qualifies it is false, `index`, `x` and `y` are None, and the rows are the best measured ones.
     """
 
-    front: Front
+    front: Front  # the one given, unless none of its points met the limits and it was searched again
     rule: str  # what was asked for, in words
-    notes: tuple[str, ...]  # what to know before acting on it, or why nothing qualifies
+    notes: tuple[str, ...]  # the caveats to know before acting on it, or why nothing qualifies
     rows: np.ndarray  # (k,) positions among the model's rows, nearest or best first
     index: int | None = None  # the position in the front
     distance: np.ndarray | None = None  # (k,) to each of `rows`, with a parameter's range as 1
     low: np.ndarray | None = None  # (m,) the 95% interval of the true value
     high: np.ndarray | None = None  # (m,)
-    probability: float | None = None  # of meeting the limits, if any were stated
+    probability: float | None = None  # that the true values meet all constraints and limits, if there are any
+    columns: tuple[Expectation, ...] = ()  # the objectives, then the other constrained columns
     spread: np.ndarray | None = None  # (m,) the root-mean-square change under imprecise parameters
+    guessed: tuple[str, ...] = ()  # the parameters whose imprecision was not stated, and is a guess
     score: float | None = None  # of robustness, from 0 to 1
     on_bounds: dict[str, str] = field(default_factory=dict)  # "lower" or "upper", by parameter
     rests_on: dict[str, int] = field(default_factory=dict)  # the one row that carries a column's prediction
+    beyond_measured: tuple[str, ...] = ()  # the objectives predicted to be clearly better than every measurement
+    trust: Literal["yes", "partly", "no"] = "no"  # whether to act on it: at once, after a confirming run, or not
+    verdict: str = "No setting is recommended."  # `trust` as a sentence, with its main reason
 
     @property
     def found(self) -> bool:
@@ -88,17 +94,25 @@ class Choice(Displayed):
             return "\n".join(["Nothing qualifies.", *self.notes])
         values = (f"{name} = {_text(value)}" for name, value in self.setting.items())
         lines = [f"Choice of {self.rule}: {', '.join(values)}"]
-        for j, name in enumerate(self.front.objectives):
-            line = f"  {name} = {self.front.y[self.index, j]:.4g}"
-            if self.low is not None and self.high is not None and self.low[j] < self.high[j]:
-                line += f" (95%: {self.low[j]:.4g} to {self.high[j]:.4g})"
-            if self.spread is not None:
-                spread = float(f"{self.spread[j]:.2g}")
-                line += f", ±{spread:g} from imprecise parameters"
-            lines.append(line)
+        if self.front.model is None:
+            outcome = zip(self.front.objectives, self.front.y[self.index], strict=True)
+            return "\n".join([*lines, *(f"  {name} = {value:.4g}" for name, value in outcome), *self.notes])
+        lines += [f"  {_column_line(column)}" for column in self.columns]
         if self.probability is not None:
-            lines.append(f"It meets the limits with probability {self.probability:.3g}.")
-        return "\n".join([*lines, *self.notes])
+            lines.append(f"Its chance of meeting all the limits is {percent(self.probability)}.")
+        return "\n".join([*lines, *self.imprecision_notes, self.verdict, *self.notes])
+
+    @property
+    def imprecision_notes(self) -> list[str]:
+        """A sentence on how far imprecise parameters move the objectives, which says whether their size is a guess."""
+        if self.spread is None or not self.spread.any():
+            return []
+        spreads = zip(self.front.objectives, self.spread, strict=True)
+        moves = ", ".join(f"{name} by ±{float(f'{spread:.2g}'):g}" for name, spread in spreads)
+        note = f"Imprecise parameters move {moves}."
+        if self.guessed:
+            note += f" That is a guess: state how precisely you can set {', '.join(self.guessed)} with perturbation=."
+        return [note]
 
     def to_frame(self) -> "DataFrame":
         """The chosen row of the front's table; no row when nothing qualifies."""
@@ -127,6 +141,24 @@ class _Shown(Displayed):
 
     def to_frame(self) -> "DataFrame":
         return self.table
+
+
+def _column_line(column: Expectation) -> str:
+    """The range of the next run comes first, since that is what its reader will see."""
+    parts = [f"{column.name} = {column.prediction:.4g}"]
+    if column.r2 is not None and column.run_low < column.run_high:
+        parts = [
+            f"{column.name}: the next run {column.run_low:.4g} to {column.run_high:.4g}",
+            f"predicted {column.prediction:.4g} (95%: {column.low:.4g} to {column.high:.4g})",
+            f"held-out R² {column.r2:.2f}",
+        ]
+    elif column.low < column.high:
+        parts[0] += f" (95%: {column.low:.4g} to {column.high:.4g})"
+    if column.target is not None:
+        parts.append(f"target {column.target:g}")
+    if column.probability is not None:
+        parts.append(f"wanted {column.wanted}, with a chance of {percent(column.probability)}")
+    return "; ".join(parts)
 
 
 def _text(value: object) -> str:

@@ -1,24 +1,20 @@
 """Pick one point of a front: its knee, or the best by weights, within limits."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
+from jaxfront.decide.caveats import explained
 from jaxfront.decide.choice import Choice
-from jaxfront.decide.evidence import bounds_touched, carrying_rows, row_distances
-from jaxfront.decide.robust_front import RobustFront, RobustnessOptions, options_of
-from jaxfront.decide.robustness import Robustness
+from jaxfront.decide.limits import Limited, limited
+from jaxfront.decide.robust_front import RobustFront, options_of
 from jaxfront.front.dense import Front, feasible_rows
 from jaxfront.front.hypervolume import is_nondominated
-from jaxfront.interface.arguments import Amounts, Ends, checked_level, count
-from jaxfront.interface.display import named
+from jaxfront.interface.arguments import Amounts, Ends, count
 from jaxfront.interface.sizes import MAX_FRONT
 from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model
-from jaxfront.model.predict import predict_settings
 from jaxfront.model.specification import Specification, make_specification, specification_of, view_of
-from jaxfront.model.support import reasons, survey
 from jaxfront.space.names import amounts
 from jaxfront.space.region import Region
 
@@ -39,7 +35,7 @@ def choose(
     perturbation: Amounts | None = None,
     tolerance: Amounts | None = None,
 ) -> Choice:
-    """One point of `front`, with its nearest measured rows. By default the knee.
+    """One point of `front`, with what to expect of it and its nearest measured rows. By default the knee.
 
     With each objective scaled from 0 at the front's best to 1 at its worst, the knee has the least sum. A front that
     does not bulge towards the ideal has none, and gives the point whose worst objective is least. If nothing
@@ -48,12 +44,15 @@ def choose(
     Args:
         weights: how much each objective matters; one left out does not. The choice has the least largest weighted
             objective, which unlike a weighted sum reaches concave parts. A robust front also takes "robustness".
-        at_least, at_most: limits by name on objectives, other modelled columns or numeric parameters.
-        level: the probability with which all limits must hold together. By default the prediction must meet them.
+        at_least, at_most: limits by name on objectives, other modelled columns or numeric parameters. They join the
+            model's constraints. If no point of the front meets them, it is searched again within them.
+        level: the probability with which the constraints and limits must hold together. The default is the front's,
+            and if no setting reaches that, the likeliest is chosen. A stated level must be reached.
         min_robustness: the least `robustness` score allowed, from 0 to 1.
         supported: whether to pick only where the model may be believed.
         nearest: how many measured rows to give.
-        perturbation, tolerance: as for `robustness`. Whichever is not given, a robust front keeps its own.
+        perturbation, tolerance: as for `robustness`. Whichever is not given, the front keeps its own. A stated
+            imprecision counts in the probability.
 
     >>> from jaxfront import dense_front, fit
     >>> x = np.linspace(-1, 2, 25)
@@ -65,10 +64,10 @@ def choose(
         raise TypeError(f"Expected a Front, as dense_front returns, but got {type(front).__name__}.")
     model = front.model
     nearest = count(nearest, "nearest", MAX_FRONT)
-    specification = make_specification(front.space, front.objectives, model, at_least, at_most)
-    if level is not None and not specification.names:
-        raise ValueError(f"level is {level!r}, but no limit is stated. Give at_least or at_most too.")
+    limits = make_specification(front.space, front.objectives, model, at_least, at_most)
     options = options_of(front).updated(perturbation=perturbation, tolerance=tolerance)
+    asked = limited(front, limits, level, options, supported=supported)
+    front = asked.front
     steady = None
     if isinstance(front, RobustFront) and perturbation is None and tolerance is None:
         steady = front.robustness
@@ -78,51 +77,51 @@ def choose(
         steady = options.at(model, front.x)
 
     tests = {"is supported": front.supported} if supported else {}
-    conditions = []
-    probability = None
-    if specification.names:
-        met, probability = _meeting(front, specification)
-        conditions.append(str(specification))
-        if level is not None:
-            conditions[-1] += f" at probability {checked_level(level):g}"
-            met = probability >= level
-        tests[f"has {conditions[-1]}"] = met
+    tests[f"has {asked.condition}"] = asked.met
+    conditions = [str(limits)] if limits.names else []
     if min_robustness is not None and steady is not None:
         least = _share(min_robustness)
         tests[f"has a robustness of {least:g} or more"] = steady.score >= least
         conditions.append(f"robustness >= {least:g}")
-    rule = "the knee" if weights is None else "the best by the weights"
+
+    names = front.objectives
+    cost = _cost(asked)
+    if isinstance(front, RobustFront) and steady is not None:
+        names = (*names, "robustness")
+        cost = np.column_stack([cost, -(front.score if front.against == "noise" else steady.score)])
+    importance = _importance(weights, names)
+    rule = _rule(front, weighted=weights is not None)
     if conditions:
         rule += f" with {' and '.join(conditions)}"
 
-    names = front.objectives
-    y = np.where(front.maximize, -front.y, front.y)
-    if isinstance(front, RobustFront) and steady is not None:
-        names = (*names, "robustness")
-        y = np.column_stack([y, -(front.score if front.against == "noise" else steady.score)])
-    importance = _importance(weights, names)
     no_rows = np.zeros(0, int)
     allowed, failure = _passing(tests, len(front))
     if failure:
-        notes = (failure,) if front.supported.any() else (failure, *front.notes)
-        rows = no_rows if model is None else _best_rows(model, front.allowed, specification, importance)
-        return Choice(front=front, rule=rule, notes=notes, rows=rows[:nearest])
-    order = _ranked(y, front.supported | (not supported), importance)
+        notes = (failure,) if front.supported.any() and front.reaches_level else (failure, *front.notes)
+        rows = no_rows if model is None else _best_rows(model, front.allowed, limits, importance)
+        return Choice(front=front, rule=rule, notes=(*notes, *asked.notes), rows=rows[:nearest])
+    order = _ranked(cost, front.supported | (not supported), importance)
     index = int(order[allowed[order]][0])
-    chance = None if probability is None else float(probability[index])
-    bare = Choice(front=front, rule=rule, notes=(), rows=no_rows, index=index, probability=chance)
-    return _explained(bare, index, nearest, steady, options)
+    probability = None if asked.probability is None else float(asked.probability[index])
+    bare = Choice(front=front, rule=rule, notes=asked.notes, rows=no_rows, index=index, probability=probability)
+    return explained(bare, asked, nearest, steady, options)
 
 
-def _meeting(front: Front, specification: Specification) -> tuple[np.ndarray, np.ndarray]:
-    """Whether each point's values meet `specification` (q,), and the probability that its true values do (q,)."""
-    columns = named(front.parameters, front.settings) | named(front.objectives, front.y)
-    if front.model is None:
-        met = specification.holds(columns, len(front))
-        return met, met.astype(float)
-    prediction = predict_settings(view_of(front.model, specification.names), front.settings)
-    columns = named(specification.names, prediction.mean) | columns
-    return specification.holds(columns, len(front)), specification.probability(prediction)
+def _cost(asked: Limited) -> np.ndarray:
+    """(q, m) the front's objectives, turned so that lower is better. With constraints alone, each is the chance."""
+    front = asked.front
+    if asked.model is not None and asked.model.seeks_chance and asked.probability is not None:
+        return np.tile(-asked.probability[:, None], len(front.objectives))
+    return front.aim.cost(front.y)
+
+
+def _rule(front: Front, *, weighted: bool) -> str:
+    if not isinstance(front, RobustFront):
+        if front.model is not None and front.model.seeks_chance:
+            return "the likeliest setting"
+        if len(front.objectives) == 1 or len(front) == 1:
+            return "the best setting"
+    return "the best by the weights" if weighted else "the knee"
 
 
 def _share(min_robustness: object) -> float:
@@ -146,6 +145,8 @@ def _passing(tests: dict[str, np.ndarray], size: int) -> tuple[np.ndarray, str |
     allowed = np.ones(size, bool)
     passed = ""
     for test, passes in tests.items():
+        if passes.all() and size:
+            continue
         allowed = allowed & passes
         if not allowed.any():
             return allowed, f"No point of the front{passed} {test}."
@@ -182,7 +183,7 @@ def _best_rows(model: Model, region: Region, specification: Specification, impor
     constraints = specification_of(model)
     misses = np.array([_miss(model, specification), _miss(model, constraints)])[:, rows]
     closest = (misses == misses[:, np.lexsort(misses)[:1]]).all(axis=0)
-    y = model.y[rows] * model.sign
+    y = model.aim.cost(model.y[rows])
     best = is_nondominated(np.where(closest[:, None], y, np.nan))
     if importance is not None and importance[: y.shape[1]].any():
         ranks = [np.argsort(_ranked(y, best, importance[: y.shape[1]]))]
@@ -199,48 +200,3 @@ def _miss(model: Model, specification: Specification) -> np.ndarray:
     scale = np.nanstd(values, axis=0)
     excess = specification.excess(values) / np.where(scale > 0, scale, 1)
     return np.nan_to_num(excess.sum(axis=1), nan=np.inf)
-
-
-def _explained(
-    choice: Choice, index: int, nearest: int, steady: Robustness | None, options: RobustnessOptions
-) -> Choice:
-    """`choice` with its intervals, robustness and evidence. `steady` is of the whole front, if that is known."""
-    model = choice.front.model
-    setting = choice.front.settings[index]
-    touched = bounds_touched(choice.front.space, setting)
-    notes = []
-    if touched:
-        places = ", ".join(f"the {side} bound of {name!r}" for name, side in touched.items())
-        notes.append(f"It sits on {places}. A better setting may lie beyond.")
-    if model is None:
-        return replace(choice, notes=tuple(notes), on_bounds=touched)
-
-    seen = survey(model, setting[None])
-    if not choice.supported:
-        notes += ["The model should not be believed there.", *reasons(model, seen.failures)]
-    carried = carrying_rows(model, setting)
-    notes += [
-        f"Its {name!r} rests on one measurement, of {view_of(model, (name,)).y[row, 0]:g}, without which it would "
-        f"be {without:.4g}. Repeat that measurement."
-        for name, (row, without) in carried.items()
-    ]
-    distance = row_distances(model, setting)
-    closest = np.argsort(distance, kind="stable")[: min(nearest, np.isfinite(distance).sum())].tolist()
-    rests_on = {name: row for name, (row, _) in carried.items()}
-    rows = np.array(list(dict.fromkeys([*closest, *rests_on.values()])), int)
-    if steady is None:
-        steady = options.at(model, choice.x)
-        index = 0
-    low, high = seen.prediction.interval()
-    return replace(
-        choice,
-        notes=tuple(notes),
-        rows=rows,
-        distance=distance[rows],
-        low=low[0],
-        high=high[0],
-        spread=steady.spread[index],
-        score=float(steady.score[index]),
-        on_bounds=touched,
-        rests_on=rests_on,
-    )

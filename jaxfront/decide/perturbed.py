@@ -8,10 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import stdtrit
 
-from jaxfront.core.encoding import decode
 from jaxfront.core.linalg import Field
 from jaxfront.core.link import to_user
-from jaxfront.core.offsets import Offsets
 from jaxfront.execution.progress import progress
 from jaxfront.interface.arguments import Amounts, TableLike, checked_level
 from jaxfront.interface.display import Displayed, frame, named
@@ -20,9 +18,8 @@ from jaxfront.model.model import Model, checked_model
 from jaxfront.model.predict import Prediction, predict_settings
 from jaxfront.model.specification import make_specification, view_of
 from jaxfront.model.support import survey
-from jaxfront.space.offsets import make_offsets
+from jaxfront.space.offsets import make_offsets, moved_settings
 from jaxfront.space.sobol import sobol
-from jaxfront.space.space import Space
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -135,12 +132,6 @@ def perturbed(
         probability=probability,
         supported=survey(model, settings).supported,
     )
-
-
-def moved_settings(space: Space, moves: Offsets, settings: np.ndarray) -> np.ndarray:
-    """Each of `settings` (q, d) under each of S offsets: (q·S, d), neither rounded nor clipped."""
-    x = space.encode(settings)
-    return decode(space.encoding, moves.around(x).reshape(-1, x.shape[1]))
 
 
 def _errors(offsets: int, dimensions: int, seed: int) -> np.ndarray:

@@ -18,7 +18,15 @@ from jaxfront.core.surrogate import objective_noise_stds, objective_stds
 from jaxfront.decide.neighbours import plan_around
 from jaxfront.decide.robustness import Robustness, robustness
 from jaxfront.execution.tiling import map_rows
-from jaxfront.front.dense import Front, front_in, model_region, searched_region, starting_features
+from jaxfront.front.dense import (
+    Front,
+    front_in,
+    level_notes,
+    model_region,
+    searched_region,
+    starting_features,
+    stated_chance,
+)
 from jaxfront.front.goal import Goal, make_goal
 from jaxfront.front.search import evaluate_problem, search_front
 from jaxfront.front.spacing import front_rows
@@ -27,10 +35,12 @@ from jaxfront.interface.display import frame, named
 from jaxfront.interface.sizes import MAX_FRONT
 from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model, checked_model
+from jaxfront.model.specification import LEVEL
 from jaxfront.model.support import reasons, survey
 from jaxfront.model.tolerance import tolerances
-from jaxfront.space.offsets import make_offsets
+from jaxfront.space.offsets import chance_offsets, make_offsets
 from jaxfront.space.region import Region
+from jaxfront.space.space import Space
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -58,6 +68,16 @@ class RobustnessOptions(NamedTuple):
             changes = {"perturbation": None, "offsets": None} | changes
         return self._replace(**changes)
 
+    def chance_offsets(self, space: Space) -> Offsets | None:
+        """The offsets under which constraints must hold; None unless an imprecision is stated."""
+        return chance_offsets(
+            space,
+            perturbation=self.perturbation,
+            relative=self.relative,
+            distribution=self.distribution,
+            offsets=self.offsets,
+        )
+
     def at(self, model: Model, x: TableLike) -> Robustness:
         """The robustness of `model` at the points `x`."""
         return robustness(model, x, **self._asdict())
@@ -84,8 +104,8 @@ class RobustFront(Front):
         heading = f"Robust front of {len(self):,} points, {self.supported.sum():,} supported"
         if self.against == "noise":
             scores = f"Repeatability runs from {self.score.min():.2f} to {self.score.max():.2f}"
-            return "\n".join([heading, scores, *self.notes])
-        return "\n".join([heading, *self.robustness.summary().splitlines()[1:], *self.notes])
+            return "\n".join([heading, scores, *self.chance_notes, *self.notes])
+        return "\n".join([heading, *self.robustness.summary().splitlines()[1:], *self.chance_notes, *self.notes])
 
     def to_frame(self) -> "DataFrame":
         """The front's table, then each objective's spread or noise, and the scores."""
@@ -97,8 +117,8 @@ class RobustFront(Front):
 
 
 def options_of(front: Front) -> RobustnessOptions:
-    """The options by which `front` was scored; the defaults if it was not."""
-    return front.options if isinstance(front, RobustFront) else RobustnessOptions()
+    """The options by which `front` was scored, or else the imprecision that it was found under."""
+    return front.options if isinstance(front, RobustFront) else RobustnessOptions(perturbation=front.perturbation)
 
 
 @jax.tree_util.register_dataclass
@@ -140,6 +160,7 @@ def robust_front(
     region: str = "supported",
     candidates: TableLike | None = None,
     fixed: Mapping[str, object] | None = None,
+    level: float | None = LEVEL,
     perturbation: Amounts | None = None,
     tolerance: Amounts | None = None,
     samples: int = 2000,
@@ -170,12 +191,21 @@ def robust_front(
         offsets=deepcopy(offsets),
         seed=seed,
     )
-    tau = tolerances(checked_model(model), tolerance)
+    moves = options.chance_offsets(checked_model(model).space)
+    allowed = model_region(model, region, candidates=candidates, fixed=fixed, level=level, offsets=moves)
+    return robust_front_in(model, allowed, options, against=against, size=size)
+
+
+def robust_front_in(
+    model: Model, allowed: Region, options: RobustnessOptions, *, against: str, size: int
+) -> RobustFront:
+    """`robust_front` within the `allowed` region."""
+    seed = options.seed
+    tau = tolerances(model, options.tolerance)
     steering = _steering_offsets(model, options)
-    allowed = model_region(model, region, candidates=candidates, fixed=fixed)
     front = front_in(model, allowed, seed=seed)
     searched = searched_region(model, allowed, front)
-    goal = make_goal(model, supported=searched.supported_only)
+    goal = make_goal(model, supported=searched.supported_only, level=searched.level, offsets=searched.offsets)
     problem: _RobustGoal | _RepeatableGoal
     if against == "noise":
         problem = _RepeatableGoal(goal=goal, noises=tuple(output.noise for output in model.outputs), tolerance=tau)
@@ -191,11 +221,15 @@ def robust_front(
     seen = survey(model, settings)
     noise_std = seen.prediction.noise_std
     score = repeatability(noise_std, tau) if against == "noise" else steady.score
-    y = np.column_stack([seen.prediction.mean * model.sign, -score])
+    probability = stated_chance(model, allowed, settings)
+    cost = model.aim.cost(seen.prediction.mean)
+    if model.seeks_chance and probability is not None:
+        cost = -probability
+    y = np.column_stack([cost, -score])
     if searched.supported_only:
         y[~seen.supported] = np.nan
     rows = front_rows(y, size)
-    notes = reasons(model, seen.failures[rows])
+    notes = [*level_notes(front), *reasons(model, seen.failures[rows])]
     if allowed.supported_only and not searched.supported_only:
         notes = ["No setting is supported, so these scores say nothing about robustness.", *notes]
     if against == "noise" and not np.ptp(noise_std, axis=0).any():
@@ -212,6 +246,9 @@ def robust_front(
         notes=tuple(notes),
         model=model,
         region=allowed,
+        probability=None if probability is None else probability[rows],
+        targets=model.targets,
+        perturbation=options.perturbation,
         robustness=replace(steady, **{name: getattr(steady, name)[rows] for name in per_point}),
         options=options,
         against=against,

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jaxfront.decide.perturbed import moved_settings
 from jaxfront.interface.arguments import Amounts, TableLike, count
 from jaxfront.interface.display import Displayed, frame, named
 from jaxfront.interface.sizes import MAX_SAMPLES
@@ -15,7 +14,7 @@ from jaxfront.model.model import Model, checked_model
 from jaxfront.model.predict import predict_mean
 from jaxfront.model.support import reasons, survey
 from jaxfront.model.tolerance import tolerances
-from jaxfront.space.offsets import make_offsets
+from jaxfront.space.offsets import make_offsets, moved_settings
 from jaxfront.space.region import Region, make_region
 from jaxfront.space.sobol import sobol
 

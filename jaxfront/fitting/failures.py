@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxfront.core.covariance import MATERN52
 from jaxfront.core.link import to_user
-from jaxfront.core.support import Support
+from jaxfront.core.support import EVERYWHERE
 from jaxfront.execution.batching import Steps
 from jaxfront.fitting.outputs import Measurements, fit_output
 from jaxfront.fitting.process import Recipe
@@ -32,8 +32,7 @@ def fit_failures(table: Measurements, like: Recipe) -> Steps[Output]:
     )
     output = yield from fit_output(table, recipe)
     # Failures that strike at random leave a flat risk, which rules nothing out and is no fault of the model.
-    everywhere = Support(variance=np.asarray(1e30), low=np.asarray(-1e30), high=np.asarray(1e30))
-    return output._replace(predictable=True, converged=True, support=everywhere)
+    return output._replace(predictable=True, converged=True, support=EVERYWHERE)
 
 
 def highest_risk(risk: Output) -> float:

@@ -47,7 +47,7 @@ class DrawnGoal:
             return queried_paths(at, paths) + beyond * extrapolation_std(doubt, at.mean())
 
         latents = [*map(drawn, surrogate.posteriors, self.paths, surrogate.doubts, self.beyond)]
-        return goal.sign * objective_values(surrogate, x, latents), goal.constraint_margins(x, latents)
+        return goal.aim.cost(objective_values(surrogate, x, latents)), goal.constraint_margins(x, latents)
 
 
 class Draws(NamedTuple):

@@ -1,76 +1,121 @@
 """What a model asks of a setting, as a traceable problem: objectives to minimise and margins to keep."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from scipy.special import ndtri
 
+from jaxfront.core.aim import Aim
+from jaxfront.core.chance import Columns, joint_margin, shortfalls, unlikeliness
 from jaxfront.core.formula import Formula
 from jaxfront.core.linalg import Field
-from jaxfront.core.support import Support, judge
+from jaxfront.core.offsets import Offsets
+from jaxfront.core.support import EVERYWHERE, Support, judge
 from jaxfront.core.surrogate import Surrogate, each_output, latent_means, objective_values
 from jaxfront.model.model import Model, Output
-from jaxfront.model.specification import columns_of, specification_of
+from jaxfront.model.passing import Passing
+from jaxfront.model.specification import passing_of
+
+# Of the chance of failing, so that rounding cannot put a point that a search left on the level below it.
+_ROOM = 0.01
+# A target is met along a whole contour. This share of the doubt is added to the distance, to prefer its surest part.
+_TIE_BREAK = 0.1
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Goal:
-    """m objectives, and c constraints on columns: (value − `threshold`) · `weight` ≤ 0."""
+    """m objectives, and the columns that must lie in their ranges with a probability."""
 
     surrogate: Surrogate
-    sign: Field  # (m,)
+    aim: Aim
     stretch: Field  # (m,) how much of its latent value is added to each objective
-    supports: tuple[Support, ...]  # one for each output, or none to ignore support
-    threshold: Field  # (c,) in the user's units
-    weight: Field  # (c,) negative for a lower threshold
-    constrained: tuple[int | Formula, ...] = field(metadata={"static": True})  # (c,) like `Surrogate.sources`
+    tie_break: Field  # (m,) how much of its latent standard deviation is added
+    supports: tuple[Support, ...]  # one for each output, or none if no variance is needed
+    passing: Passing | None  # None without constraints on columns
+    level: Field  # () 0 for the predictions to meet the constraints
+    z: Field  # () the normal quantile of `level`, or 0
+    likeliest: Field  # () whether to seek the highest chance, in place of every objective
 
     def __call__(self, x: Array) -> tuple[Array, Array]:
         """Objectives (q, m) to minimise at features `x` (q, D), and margins (q, ·) to keep at or below 0."""
-        judged = []
         if self.supports:
             judged = each_output(partial(judge, x=x), self.surrogate.posteriors, self.supports)
-        means = [output.mean for output in judged] or latent_means(self.surrogate, x)
+            means = [output.mean for output in judged]
+        else:
+            judged = []
+            means = latent_means(self.surrogate, x)
         # A hair of room, so that rounding cannot put a point that a search left on the edge of support past it.
         room = jnp.sqrt(jnp.finfo(x.dtype).eps)
-        margins = [self.constraint_margins(x, means), *(output.margins + room for output in judged)]
-        zeros = jnp.zeros(len(x), x.dtype)
-        latent = [zeros if isinstance(source, Formula) else means[source] for source in self.surrogate.sources]
-        values = objective_values(self.surrogate, x, means) + self.stretch * jnp.stack(latent, axis=1)
-        return self.sign * values, jnp.concatenate(margins, axis=1)
+        margins = [x[:, :0], *(output.margins + room for output in judged)]
+        cost = self.aim.cost(objective_values(self.surrogate, x, means) + self.stretch * self._by_objective(x, means))
+        if judged:
+            cost += self.tie_break * jnp.sqrt(self._by_objective(x, [output.variance for output in judged], fill=1))
+        if self.passing is not None:
+            ranges = self.passing.ranges
+            columns = self.passing.columns(self.surrogate, x, [(output.mean, output.variance) for output in judged])
+            waived = self.likeliest & (columns.std > 0)
+            margins.append(jnp.where(waived, -1, shortfalls(ranges, columns, self.z)))
+            margins.append(joint_margin(ranges, columns, self.level, self.z)[:, None])
+            cost = jnp.where(self.likeliest, unlikeliness(ranges, columns)[:, None], cost)
+        return cost, jnp.concatenate(margins, axis=1)
 
     def constraint_margins(self, x: Array, latents: list[Array]) -> Array:
-        """The constraints' margins (q, c) at `x` (q, D), given each output's latent value (q,)."""
-        if not self.constrained:
-            return jnp.zeros((len(x), 0), x.dtype)
-        values = objective_values(replace(self.surrogate, sources=self.constrained), x, latents)
-        return (values - self.threshold) * self.weight
+        """The constraints' margins (q, c) at `x` (q, D), if each output's latent value (q,) is known exactly."""
+        if self.passing is None:
+            return x[:, :0]
+        values = self.passing.values(self.surrogate, x, latents)
+        return shortfalls(self.passing.ranges, Columns(mean=values[:, None], std=0), 0)
+
+    def _by_objective(self, x: Array, by_output: Sequence[Array], fill: float = 0) -> Array:
+        """(q, m) each objective's entry (q,) of `by_output`, and `fill` for a formula."""
+        filled = jnp.full(len(x), fill, x.dtype)
+        return jnp.stack([filled if isinstance(s, Formula) else by_output[s] for s in self.surrogate.sources], axis=1)
 
 
-def make_goal(model: Model, *, supported: bool, stretched: bool = False) -> Goal:
+def make_goal(
+    model: Model,
+    *,
+    supported: bool,
+    stretched: bool = False,
+    level: float | None = None,
+    offsets: Offsets | None = None,
+    likeliest: bool = False,
+) -> Goal:
     """The goal of `model`, confined to where it is `supported` or not.
+
+    Its constraints hold with the probability `level` under `offsets`, or else for the predictions. If `likeliest`, it
+    is the highest such probability.
 
     If `stretched`, an objective that spans decades has its logarithm added. That changes no point's dominance, but
     lets a search see the small values, which are all alike on a linear scale.
     """
-    stretch = np.zeros(len(model.objectives))
-    if stretched:
-        logarithmic = [output is not None and _is_logarithmic(output) for output in model.objective_outputs]
-        stretch = np.where(logarithmic, np.nanstd(model.y_used, axis=0), 0)
-    columns = columns_of(model)
-    sides = specification_of(model).sides()
+    aim = model.aim
+    outputs = model.objective_outputs
+    size = np.nanstd(model.y_used, axis=0)
+    logarithmic = np.array([output is not None and _is_logarithmic(output) for output in outputs])
+    passing = passing_of(model, offsets)
+    supports: tuple[Support, ...] = ()
+    if supported:
+        supports = model.supports
+    elif passing is not None:
+        supports = (EVERYWHERE,) * len(model.outputs)
+    steered = 0.0 if level is None or likeliest else level + _ROOM * min(1 - level, level)
     return Goal(
         surrogate=model.surrogate,
-        sign=model.sign,
-        stretch=stretch,
-        supports=tuple(output.support for output in model.outputs if supported),
-        threshold=np.array([side.threshold for side in sides]),
-        weight=np.array([side.sign / (np.nanstd(columns[side.name].values) or 1.0) for side in sides]),
-        constrained=tuple(columns[side.name].source for side in sides),
+        aim=aim,
+        stretch=np.where(logarithmic & ~aim.has_target & stretched, size, 0),
+        tie_break=np.where(aim.has_target & stretched, _TIE_BREAK * size, 0),
+        supports=supports,
+        passing=passing,
+        level=steered,
+        z=ndtri(steered) if steered else 0.0,
+        likeliest=np.asarray(likeliest),
     )
 
 

@@ -48,3 +48,16 @@ def frame(*groups: Mapping[str, object]) -> "pd.DataFrame":
 def named(names: tuple[str, ...], values: np.ndarray, suffix: str = "") -> dict[str, np.ndarray]:
     """The columns of `values` (q, m) under `names` plus `suffix`."""
     return {name + suffix: column for name, column in zip(names, values.T, strict=True)}
+
+
+def percent(probability: float) -> str:
+    """A probability in words that never claim certainty.
+
+    >>> [percent(p) for p in (0.0001, 0.9, 0.995, 1.0)]
+    ['under 1%', '90%', '99.5%', 'over 99.9%']
+    """
+    if probability < 0.01:
+        return "under 1%"
+    if probability > 0.999:
+        return "over 99.9%"
+    return f"{probability:.1%}" if probability > 0.99 else f"{probability:.0%}"

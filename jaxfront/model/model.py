@@ -3,17 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from jaxfront.core.aim import Aim
 from jaxfront.core.covariance import KERNELS
 from jaxfront.core.doubt import Doubt
 from jaxfront.core.formula import Formula
 from jaxfront.core.link import Link
 from jaxfront.core.noise import Noise
 from jaxfront.core.posterior import Posterior
-from jaxfront.core.support import Support
+from jaxfront.core.support import EVERYWHERE, Support
 from jaxfront.core.surrogate import Surrogate
 from jaxfront.interface.display import Displayed, frame
 from jaxfront.space.constraints import Constraint
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 FAILURE_RISK = "failure risk"  # the output that says where runs fail
+ROUGH = 0.5  # a held-out R² below which most of the variation is unexplained
 _MOST_LISTED = 5  # outliers in one warning
 
 
@@ -102,6 +105,10 @@ class Model(Displayed):
     options: Mapping[str, object] = field(default_factory=dict)  # those of the fit that no other field shows
     highest_risk: float | None = None  # if any run failed: the most that the last output, `FAILURE_RISK`, may be
     results: Mapping[str, FunctionResult] = field(default_factory=dict)  # in a model of a function, by name
+    targets: Mapping[str, float] = field(default_factory=dict)  # for the objectives that are to be near a value
+    # The columns that the user optimises, where those are not `objectives`. With constraints alone it is empty, and
+    # `objectives` holds the constrained columns, each aimed into its range.
+    optimised: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         for array in (self.maximize, self.settings, self.y):
@@ -167,8 +174,48 @@ class Model(Displayed):
 
     @property
     def sign(self) -> np.ndarray:
-        """(m,) −1 for a maximised objective, else 1: `y * sign` is to be minimised."""
-        return np.where(self.maximize, -1.0, 1.0)
+        """(m,) −1 for a maximised objective, else 1."""
+        return self.aim.sign
+
+    @property
+    def aim(self) -> Aim:
+        """What is wanted of each objective: `aim.cost(y)` is to be minimised."""
+        return aim_of(self.objectives, self.maximize, self.targets)
+
+    @property
+    def seeks_chance(self) -> bool:
+        """Whether there are constraints alone, so that the goal is the highest chance of meeting them."""
+        return self.optimised == ()
+
+    @property
+    def goals(self) -> tuple[str, ...]:
+        """(m,) what is wanted of each objective in words, such as "maximise" or "aim at 65"."""
+        if self.seeks_chance:
+            return ("keep within limits",) * len(self.objectives)
+        return goals_of(self.objectives, self.maximize, self.targets)
+
+    @property
+    def decisive(self) -> list[bool]:
+        """(k,) whether doubt about each output rules a setting out.
+
+        A column that is only constrained and is predicted badly does not: its doubt lowers the chance instead.
+        """
+        optimised = self.objectives if self.optimised is None else self.optimised
+        decisive = [o.name in optimised or (o.predictable and o.r2 >= ROUGH) for o in self.outputs]
+        if self.seeks_chance and not any(output.predictable for output in self.columns):
+            return [True] * len(decisive)
+        return decisive
+
+    @property
+    def supports(self) -> tuple[Support, ...]:
+        """(k,) where each output lets a search go."""
+        pairs = zip(self.outputs, self.decisive, strict=True)
+        return tuple(output.support if decisive else EVERYWHERE for output, decisive in pairs)
+
+    @property
+    def blind(self) -> tuple[str, ...]:
+        """The `decisive` outputs that cannot be predicted. With any, no setting is supported."""
+        return tuple(output.name for output in compress(self.outputs, self.decisive) if not output.predictable)
 
     @property
     def noise_std(self) -> np.ndarray:
@@ -211,9 +258,11 @@ class Model(Displayed):
     def summary(self) -> str:
         """The space, the objectives, and anything that limits trust in the model."""
         goals = [
-            f"{'maximise' if up else 'minimise'} {name}"
-            for name, up in zip(self.objectives, self.maximize, strict=True)
+            f"keep {name} at {self.targets[name]:g}" if name in self.targets else f"{goal} {name}"
+            for name, goal in zip(self.objectives, self.goals, strict=True)
         ]
+        if self.seeks_chance:
+            goals = ["seek the highest chance of meeting the constraints"]
         subject = "a function" if self.is_function else f"{len(self.y):,} rows"
         lines = [f"Model of {subject}: {', '.join(goals)}"]
         lines += [f"  {line}" for line in str(self.space).splitlines()]
@@ -265,6 +314,22 @@ class Model(Displayed):
                 "converged": [o.converged for o in outputs],
             }
         ).set_index("column")
+
+
+def aim_of(objectives: tuple[str, ...], maximize: np.ndarray, targets: Mapping[str, float]) -> Aim:
+    """The aim of `objectives` (m,), some of which are maximised and some of which have `targets`."""
+    return Aim(
+        sign=np.where(maximize, -1.0, 1.0),
+        has_target=np.array([name in targets for name in objectives], bool),
+        target=np.array([targets.get(name, 0.0) for name in objectives], float),
+    )
+
+
+def goals_of(objectives: tuple[str, ...], maximize: np.ndarray, targets: Mapping[str, float]) -> tuple[str, ...]:
+    """`aim_of` in words."""
+    directions = ["maximise" if up else "minimise" for up in maximize]
+    pairs = zip(objectives, directions, strict=True)
+    return tuple(f"aim at {targets[name]:g}" if name in targets else direction for name, direction in pairs)
 
 
 def _outlier_note(name: str, outliers: list[Outlier]) -> str:

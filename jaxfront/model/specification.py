@@ -1,4 +1,4 @@
-"""Specifications: the ranges in which a user wants columns, as a model's constraints or as a call's options."""
+"""Specifications: the ranges in which a user wants columns, and the chance that a setting meets them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -7,14 +7,25 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr
 
+from jaxfront.core.chance import Columns, Ranges, chances, joint_chance
 from jaxfront.core.formula import Formula
-from jaxfront.core.link import to_latent, to_user
-from jaxfront.interface.arguments import Ends, numbers
+from jaxfront.core.link import Link, to_latent, to_user
+from jaxfront.core.offsets import Offsets
+from jaxfront.interface.arguments import Amounts, Ends, numbers
 from jaxfront.model.model import FAILURE_RISK, Model
-from jaxfront.model.predict import Prediction
-from jaxfront.space.constraints import AtMost, Constraint, ends, is_on_column
+from jaxfront.model.passing import Passing, moved_columns
+from jaxfront.model.predict import Prediction, exact_values, latent_mean
+from jaxfront.model.support import survey
+from jaxfront.space.constraints import AtLeast, AtMost, Between, Constraint, ends, is_on_column
 from jaxfront.space.names import per_name
+from jaxfront.space.offsets import chance_offsets, moved_settings
 from jaxfront.space.space import Space
+
+LEVEL = 0.9  # the probability with which constraints hold by default
+HOPELESS = 0.05  # a chance below which no setting is worth recommending
+_FAR = 1e3  # in latent units: where an end stands that no value can reach
+_FARTHEST = 1e30  # the same in a formula's units
+_POINTS_AT_ONCE = 2**18
 
 
 class Side(NamedTuple):
@@ -40,7 +51,12 @@ class Specification(NamedTuple):
     high: np.ndarray  # (c,)
 
     def __str__(self) -> str:
-        return " and ".join(f"{name} {'<=' if sign > 0 else '>='} {value:g}" for name, sign, value in self.sides())
+        return " and ".join(map(str, self.constraints()))
+
+    def constraints(self) -> tuple[Constraint, ...]:
+        """One constraint for each column with a stated end."""
+        ranges = zip(self.names, self.low, self.high, strict=True)
+        return tuple(_constraint(name, low, high) for name, low, high in ranges if min(-low, high) < np.inf)
 
     def sides(self) -> list[Side]:
         """Each end that is stated."""
@@ -77,16 +93,28 @@ class Specification(NamedTuple):
         for j, link in enumerate(prediction.links):
             if free[j] or link.scale == 0 or not stds[:, j].any():
                 continue
-            # An end on or past what is physically possible is met always or never.
-            floor, ceiling = sorted((link.origin, link.end)) if link.width else (-np.inf, np.inf)
-            ends = np.array([self.low[j], self.high[j]])
-            inside = (floor < ends) & (ends < ceiling)
-            latent = to_latent(link, np.where(inside, ends, to_user(link, np.zeros(1))))
-            latent = np.where(inside, latent, np.where(ends <= floor, -np.inf, np.inf))
+            latent = _latent_ends(link, self.low[j], self.high[j])
             scores = (latent - prediction.latent_mean[:, j, None]) / stds[:, j, None]
             below = stdtr(tails[j], scores)
             chances[:, j] = below[:, 1] - below[:, 0]
         return chances.prod(axis=1)
+
+
+def _constraint(name: str, low: float, high: float) -> Constraint:
+    if np.isinf(low):
+        return AtMost(name, high)
+    return AtLeast(name, low) if np.isinf(high) else Between(name, low, high)
+
+
+def _latent_ends(link: Link, low: float, high: float) -> np.ndarray:
+    """(2,) the latent values of `low` and `high`. One on or past what is physically possible is infinite."""
+    if link.scale == 0:
+        return np.where([low > link.shift, high >= link.shift], np.inf, -np.inf)
+    floor, ceiling = sorted((link.origin, link.end)) if link.width else (-np.inf, np.inf)
+    values = np.array([low, high])
+    inside = (floor < values) & (values < ceiling)
+    latent = to_latent(link, np.where(inside, values, to_user(link, np.zeros(1))))
+    return np.where(inside, latent, np.where(values <= floor, -np.inf, np.inf))
 
 
 def column_constraints(space: Space, constraints: Iterable[Constraint]) -> Specification:
@@ -100,13 +128,20 @@ def column_constraints(space: Space, constraints: Iterable[Constraint]) -> Speci
         least, most = ends(constraint)
         low[name] = max(low.get(name, least), least)
         high[name] = min(high.get(name, most), most)
+        if low[name] > high[name]:
+            raise ValueError(f"{name!r} cannot be at least {low[name]:g} and at most {high[name]:g}. Are they swapped?")
     return Specification(names=tuple(low), low=np.array([*low.values()]), high=np.array([*high.values()]))
+
+
+def stated_specification(model: Model) -> Specification:
+    """What the user asks of the columns of `model`."""
+    return column_constraints(model.space, model.constraints)
 
 
 def specification_of(model: Model) -> Specification:
     """What `model` asks of its columns: the user's constraints, and a low risk of failure."""
     if model.highest_risk is None:
-        return column_constraints(model.space, model.constraints)
+        return stated_specification(model)
     return column_constraints(model.space, [*model.constraints, AtMost(FAILURE_RISK, model.highest_risk)])
 
 
@@ -163,4 +198,63 @@ def view_of(model: Model, names: tuple[str, ...]) -> Model:
         sources=tuple(columns[name].source for name in names),
         y=np.column_stack([columns[name].values for name in names]),
         maximize=np.zeros(len(names), bool),
+        optimised=model.objectives if model.optimised is None else model.optimised,
     )
+
+
+def chance(model: Model, settings: np.ndarray, perturbation: Amounts | Offsets | None = None) -> np.ndarray:
+    """(q,) the probability that the true values at `settings` (q, d) meet all of the constraints on columns together.
+
+    It counts the model's doubt, the uncontrolled factors, and the `perturbation` if one is stated: as for `robustness`,
+    or as offsets. It is 1 without constraints, and 0 where runs are likely to fail.
+    """
+    if not isinstance(perturbation, Offsets):
+        perturbation = chance_offsets(model.space, perturbation=perturbation)
+    passing = passing_of(model, perturbation)
+    if passing is None or not len(settings):
+        return np.ones(len(settings))
+    parts = np.array_split(settings, -(-len(settings) * _offset_count(passing) // _POINTS_AT_ONCE))
+    return np.concatenate([joint_chance(chances(passing.ranges, columns_at(model, passing, part))) for part in parts])
+
+
+def passing_of(model: Model, offsets: Offsets | None = None) -> Passing | None:
+    """The traceable form of `specification_of(model)`; None if that is empty."""
+    specification = specification_of(model)
+    if not specification.names:
+        return None
+    columns = columns_of(model)
+    ranges = []
+    for name, low, high in zip(*specification, strict=True):
+        source, values = columns[name]
+        if isinstance(source, Formula):
+            ranges.append([max(low, -_FARTHEST), min(high, _FARTHEST), np.nanstd(values) or 1.0])
+        else:
+            ranges.append([*_latent_ends(model.outputs[source].link, low, high).clip(-_FAR, _FAR), 1.0])
+    return Passing(
+        ranges=Ranges._make(np.array(ranges).T),
+        # The highest risk of failure was set for the predicted risk.
+        doubted=np.array([name != FAILURE_RISK for name in specification.names]),
+        offsets=offsets,
+        sources=tuple(columns[name].source for name in specification.names),
+    )
+
+
+def columns_at(model: Model, passing: Passing, settings: np.ndarray) -> Columns:
+    """`passing.columns` on the host, at `settings` (q, d), by the programs that predictions have compiled."""
+    prediction = survey(view_of(model, specification_of(model).names), settings).prediction
+    std = prediction.latent_std * passing.doubted
+    if passing.offsets is None:
+        return Columns(mean=prediction.latent_mean[:, None], std=std)
+    moved = moved_settings(model.space, passing.offsets, settings)
+    features = model.space.encode(moved)
+    values = [
+        exact_values(source, moved)
+        if isinstance(source, Formula)
+        else latent_mean(model.outputs[source].posterior, features, model.precision)
+        for source in passing.sources
+    ]
+    return moved_columns(prediction.latent_mean, std, np.column_stack(values))
+
+
+def _offset_count(passing: Passing) -> int:
+    return 1 if passing.offsets is None else len(passing.offsets.shift)

@@ -34,10 +34,10 @@ def survey(model: Model, settings: np.ndarray) -> Survey:
     mean = np.empty((k, q)).T
     failures = np.empty((len(_REASONS), k, q), bool).T
     moments = {}
-    for i, output in enumerate(model.outputs):
+    for i, (output, support) in enumerate(zip(model.outputs, model.supports, strict=True)):
         mean[:, i], variance, failures[:, i] = map_rows(
             _survey,
-            (output.posterior, output.support),
+            (output.posterior, support),
             features,
             precision=model.precision,
             entries=len(output.posterior.weights),
@@ -46,7 +46,7 @@ def survey(model: Model, settings: np.ndarray) -> Survey:
             label="Predicting",
         )
         moments[i] = mean[:, i], variance
-    predictable = all(output.predictable for output in model.outputs)
+    predictable = not model.blind
     prediction = prediction_at(model, settings, features, moments)
     # A formula or a function need not have a value everywhere.
     has_value = np.isfinite(prediction.mean + prediction.std).all(axis=1)

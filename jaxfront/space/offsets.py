@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxfront.core.encoding import decode
 from jaxfront.core.offsets import Offsets
 from jaxfront.interface.arguments import Amounts, TableLike, count, numbers, one_of
 from jaxfront.interface.sizes import MAX_SAMPLES, within
@@ -14,6 +15,7 @@ from jaxfront.space.sobol import sobol
 from jaxfront.space.space import Space
 
 _DEFAULT_SHARE = 0.025  # of a parameter's range, or of its value where offsets are relative
+_CHANCE_SAMPLES = 128
 
 
 def make_offsets(
@@ -46,6 +48,37 @@ def make_offsets(
     shift = by_parameter * (np.where(shares, low, 1) / np.where(movable, span, 1))
     gain = (by_parameter * shares)[:, encoding.source] if shares.any() else None
     return Offsets(shift=shift[:, encoding.source], gain=gain)
+
+
+def chance_offsets(
+    space: Space,
+    *,
+    perturbation: Amounts | None = None,
+    relative: Sequence[str] = (),
+    distribution: str = "normal",
+    offsets: TableLike | None = None,
+) -> Offsets | None:
+    """The offsets under which constraints must hold. None unless they are stated: a guess rules nothing out."""
+    if perturbation is None and offsets is None:
+        return None
+    moves = make_offsets(
+        space,
+        perturbation=perturbation,
+        relative=relative,
+        distribution=distribution,
+        offsets=offsets,
+        samples=_CHANCE_SAMPLES,
+    )
+    if not moves.shift.any() and moves.gain is None:
+        return None
+    # The user's own may be many, and come in any order.
+    return moves.take(np.sort(np.random.default_rng(0).permutation(len(moves.shift))[:_CHANCE_SAMPLES]))
+
+
+def moved_settings(space: Space, moves: Offsets, settings: np.ndarray) -> np.ndarray:
+    """Each of `settings` (q, d) under each of S offsets: (q·S, d), neither rounded nor clipped."""
+    x = space.encode(settings)
+    return decode(space.encoding, moves.around(x).reshape(-1, x.shape[1]))
 
 
 def perturbation_sizes(space: Space, perturbation: Amounts | None, shares: np.ndarray | bool = False) -> np.ndarray:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from jaxfront.core.offsets import Offsets
 from jaxfront.core.refinement import Walls
 from jaxfront.interface.arguments import TableLike
 from jaxfront.space.candidates import feasible_candidates
@@ -47,6 +48,8 @@ class Region:
     candidates: np.ndarray | None = None  # (q, d) the only settings; they need not lie within the space's bounds
     hull: Hull | None = None
     supported_only: bool = False  # whether a search also keeps to where its model may be believed
+    level: float | None = None  # the least chance of meeting the constraints on columns; None for the predictions to
+    offsets: Offsets | None = None  # the imprecision that this chance counts
 
     @cached_property
     def system(self) -> LinearSystem:
@@ -249,6 +252,20 @@ class Region:
         lower, upper = self._corners
         return np.where(moves, lower, x), np.where(moves, upper, x)
 
+    def narrowed(self, constraints: tuple[Constraint, ...], rows: np.ndarray) -> "Region":
+        """This region under stricter `constraints` on parameters. `rows` (n, d) make its hull, if it has one."""
+        region = replace(self, constraints=constraints, hull=None)
+        if self.candidates is not None:
+            return region.among(self.candidates)
+        return region if self.hull is None else region.within_hull_of(rows)
+
+    def among(self, candidates: np.ndarray) -> "Region":
+        """This region with those of the `candidates` (q, d) that meet its constraints as its only settings."""
+        allowed = feasible_candidates(self.space, self.system, candidates, RECORDING_SLACK)
+        if not allowed.any():
+            raise ValueError(f"None of the {len(candidates):,} candidates meets {self}.")
+        return replace(self, candidates=candidates[allowed])
+
     def within_hull_of(self, rows: np.ndarray) -> "Region":
         """This region with its real parameters kept in the convex hull of those `rows` (n, d) that lie in it."""
         if self.candidates is not None:
@@ -310,7 +327,4 @@ def make_region(
     settings = np.unique(space.settings(candidates, "candidates"), axis=0)
     if not len(settings):
         raise ValueError("candidates is empty; expected at least one setting.")
-    allowed = feasible_candidates(space, region.system, settings, RECORDING_SLACK)
-    if not allowed.any():
-        raise ValueError(f"None of the {len(settings):,} candidates meets {region}.")
-    return replace(region, candidates=settings[allowed])
+    return region.among(settings)

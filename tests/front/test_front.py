@@ -49,8 +49,13 @@ def test_constraints_on_a_column_an_objective_and_a_parameter(q_data):
 
     np.testing.assert_allclose(ends(jf.AtMost("heat", 6), jf.AtLeast("x", 0.2)), [0.2, 0.6], atol=2e-3)
     np.testing.assert_allclose(ends(jf.AtMost("g", 0.16)), [0.6, 1], atol=5e-3)
+    impossible = jf.fit_table(table, parameters=["x"], minimize=["f", "g"], constraints=jf.AtMost("g", -5))
+    nearest = jf.dense_front(impossible)
+    assert nearest.x[:, 0] == pytest.approx([1], abs=0.05)
+    assert "No setting was found that meets g <= -5" in nearest.notes[0]
+    assert not jf.choose(nearest)
     with pytest.raises(ValueError, match="No setting was found that meets g <= -5"):
-        ends(jf.AtMost("g", -5))
+        jf.dense_front(impossible, level=None)
 
 
 @pytest.fixture(scope="module")
