@@ -24,7 +24,7 @@ _SPREAD_ACCURACY = 0.02  # of the spread itself
 _NEGLIGIBLE_SPREAD = 1e-4  # of σ
 
 # Fewer terms than this take a CPU less time to sum directly than to compile a skeleton's loop for.
-SKELETON_PAYS = 5e8
+SKELETON_PAYS = 1e9
 _MOST_STAGES = 10
 
 

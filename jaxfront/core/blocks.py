@@ -35,7 +35,7 @@ def map_blocks(function: Callable[[Rows], Result], rows: Rows, size: int) -> Res
 
     # A gradient recomputes each block, or it would hold them all.
     results = lax.map(jax.checkpoint(function, prevent_cse=False), jax.tree.map(split, rows))
-    return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:])[:count], results)
+    return jax.tree.map(lambda array: array.reshape(blocks * size, *array.shape[2:])[:count], results)
 
 
 def map_wanted(function: Callable[[Rows], Array], rows: Rows, size: int, wanted: Array) -> Array:

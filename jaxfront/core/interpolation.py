@@ -13,6 +13,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.scipy.linalg import solve_triangular
+from jax.typing import ArrayLike
 
 from jaxfront.core.covariance import pivoted_cholesky
 from jaxfront.core.linalg import Field, dot, row_means
@@ -46,13 +47,13 @@ def skeleton(posterior: Posterior, offsets: Array, *, rank: int) -> tuple[Array,
     variance. Returns the nodes (rank, d), the weights (rank, S), and how many nodes explain the others to rounding
     error: `rank` means that they may not.
     """
-    pivots, basis, used = _newton_basis(posterior, offsets, rank)
+    pivots, basis, used = _newton_basis(offsets / posterior.lengthscale, posterior.kernel, rank)
     return offsets[pivots], _mix(pivots, basis, used), jnp.sum(used)
 
 
-def skeleton_stages(posterior: Posterior, offsets: Array, *, stages: int) -> Stages:
-    """The `skeleton` of `offsets` (S, d) in `stages` parts, for `interpolate`."""
-    pivots, basis, used = _newton_basis(posterior, offsets, stages * STAGE_SIZE)
+def skeleton_stages(offsets: Array, kernel: ArrayLike, *, stages: int) -> Stages:
+    """The `skeleton` of `offsets` (S, d), in length-scale units, in `stages` parts, for `interpolate`."""
+    pivots, basis, used = _newton_basis(offsets, kernel, stages * STAGE_SIZE)
     # Once the nodes explain everything, other offsets fill the stages: they correct nothing, but they still check.
     nodes = jnp.where(used, pivots, jnp.arange(len(pivots))).reshape(stages, STAGE_SIZE)
     basis = basis.reshape(stages, STAGE_SIZE, -1)
@@ -65,12 +66,11 @@ def skeleton_stages(posterior: Posterior, offsets: Array, *, stages: int) -> Sta
     )
 
 
-def _newton_basis(posterior: Posterior, offsets: Array, rank: int) -> tuple[Array, Array, Array]:
+def _newton_basis(offsets: Array, kernel: ArrayLike, rank: int) -> tuple[Array, Array, Array]:
     """The pivots (rank,), the basis at every offset (rank, S), and which pivots (rank,) were needed."""
     rounding = 16 * jnp.finfo(offsets.dtype).eps
     everything = jnp.ones(len(offsets), bool)
-    scaled = offsets / posterior.lengthscale
-    pivots, basis, count = pivoted_cholesky(scaled, everything, posterior.kernel, rounding, rank=rank)
+    pivots, basis, count = pivoted_cholesky(offsets, everything, kernel, rounding, rank=rank)
     return pivots, basis, jnp.arange(rank) < count
 
 

@@ -46,7 +46,7 @@ def triangular_norms(rows: Array, lower: Array) -> Array:
     blocks = min(max(len(lower) // 128, 1), 6)
     edges = [len(lower) * i // blocks for i in range(blocks + 1)]
     parts = [dot(rows[:, :stop], lower[start:stop, :stop].T) for start, stop in pairwise(edges)]
-    return sum((jnp.sum(part**2, axis=1) for part in parts), jnp.zeros((), rows.dtype))
+    return sum((row_sums(part**2) for part in parts), jnp.zeros((), rows.dtype))
 
 
 def nearest(x: np.ndarray, others: np.ndarray) -> np.ndarray:

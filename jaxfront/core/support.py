@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxfront.core.linalg import Field
+from jaxfront.core.linalg import Field, namespace
 from jaxfront.core.posterior import Posterior, posterior_moments
 
 UNCERTAIN, PAST_LIMIT = range(2)
@@ -34,6 +34,12 @@ class Judged(NamedTuple):
 def judge(posterior: Posterior, support: Support, x: Array) -> Judged:
     """The process at `x` (q, D), which is supported where no margin is positive."""
     mean, variance = posterior_moments(posterior, x)
-    uncertain = jnp.sqrt(variance / support.variance) - 1
-    past_limit = jnp.maximum(support.low - mean, mean - support.high)
-    return Judged(mean, variance, jnp.stack([uncertain, past_limit], axis=1))
+    return Judged(mean, variance, jnp.stack(support_margins(support, mean, variance), axis=1))
+
+
+def support_margins(support: Support, mean: Field, variance: Field) -> tuple[Field, Field]:
+    """The margins UNCERTAIN and PAST_LIMIT, each (q,), at this latent `mean` and `variance`. NumPy or JAX."""
+    xp = namespace(mean)
+    uncertain = xp.sqrt(variance / support.variance) - 1
+    past_limit = xp.maximum(support.low - mean, mean - support.high)
+    return uncertain, past_limit

@@ -1,10 +1,8 @@
 """Which sum gives each objective of a model around many points."""
 
-from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
-from jax import Array
 
 from jaxfront.core.around import Around, Path, around, stage_count
 from jaxfront.core.interpolation import LARGEST_GAP, STAGE_SIZE, Stages, skeleton_stages
@@ -12,6 +10,7 @@ from jaxfront.core.neighbourhood import has_product_form
 from jaxfront.core.offsets import Offsets
 from jaxfront.core.posterior import Posterior
 from jaxfront.execution import devices
+from jaxfront.execution.padding import widened_features
 from jaxfront.execution.tiling import run
 from jaxfront.model.model import Model, Output
 
@@ -68,10 +67,6 @@ def _useful_stages(
         count = min(count, max(centres // (2 * STAGE_SIZE), 2))
     if not count:
         return None
-    stages: Stages = run(_stages_kernel(count), posterior, offsets.widest(x), precision=precision)
+    scaled = widened_features(offsets.widest(x) / posterior.lengthscale)
+    stages: Stages = run(partial(skeleton_stages, stages=count), scaled, posterior.kernel, precision=precision)
     return stages if stages.gap[-1] < (_PRODUCT_GAP if product else LARGEST_GAP) else None
-
-
-@cache
-def _stages_kernel(count: int) -> Callable[[Posterior, Array], Stages]:
-    return partial(skeleton_stages, stages=count)

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import jax
 import numpy as np
 from jax import Array
 
-from jaxfront.core.around import Around, around
+from jaxfront.core.around import Around, Path, around
 from jaxfront.core.offsets import Offsets
 from jaxfront.core.steadiness import TOP_INDEX, Steadiness
 from jaxfront.decide.neighbours import path_name, plan_paths
+from jaxfront.execution import devices
+from jaxfront.execution.padding import widened_features, widened_posteriors
 from jaxfront.execution.tiling import map_rows
 from jaxfront.interface.arguments import Amounts, TableLike
 from jaxfront.interface.display import Displayed, frame, named
@@ -25,6 +28,9 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _GROUP = 2048  # offsets at a time: more would leave a tile too few points for its products to be efficient
+# One setting and a whole front take the same tile, and so the same program.
+_FEW_POINTS = 1024
+_SMALL_TILE = 32
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -132,15 +138,7 @@ def _over_offsets(
     for group in np.array_split(np.arange(samples), math.ceil(samples / _GROUP)):
         some = moves.take(group)
         paths = plan_paths(model, some, x)
-        sums = around(model.surrogate, some, paths)
-        part = map_rows(
-            _steadiness,
-            (sums, tau),
-            (x, std),
-            precision=model.precision,
-            entries=sums.entries,
-            label="Robustness",
-        )
+        part = _summed(model, some, paths, x, std, tau)
         share = len(group) / samples
         total = Steadiness(
             index=total.index + share * part.index,
@@ -149,6 +147,28 @@ def _over_offsets(
             spread=np.hypot(total.spread, math.sqrt(share) * part.spread),
         )
     return total, tuple(path_name(paths.get(j)) for j in range(len(tau)))
+
+
+def _summed(
+    model: Model, offsets: Offsets, paths: dict[int, Path], x: np.ndarray, std: np.ndarray, tau: np.ndarray
+) -> Steadiness:
+    # The sums cost hardly more with more features, so tables share their programs at any size. A formula shares none.
+    if len(paths) == len(tau):
+        paths = widened_posteriors(paths)
+        offsets = jax.tree.map(widened_features, offsets)
+        x = widened_features(x)
+    sums = around(model.surrogate, offsets, paths)
+    few = len(x) <= _FEW_POINTS and all(path.stages is None for path in paths.values())
+    found: Steadiness = map_rows(
+        _steadiness,
+        (sums, tau),
+        (x, std),
+        precision=model.precision,
+        entries=sums.entries,
+        tile=_SMALL_TILE if few and devices.on_cpu() else None,
+        label="Robustness",
+    )
+    return found
 
 
 def _steadiness(shared: tuple[Around, Array], rows: tuple[Array, Array]) -> Steadiness:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +17,7 @@ from jaxfront.core.noise import Noise, latent_noise_std, user_noise_std
 from jaxfront.core.posterior import Posterior, posterior_moments
 from jaxfront.core.traced import Traced
 from jaxfront.execution import devices
+from jaxfront.execution.padding import widened_features, widened_posteriors
 from jaxfront.execution.tiling import map_rows
 from jaxfront.interface.arguments import TableLike, checked_level, side_by_side
 from jaxfront.interface.display import Displayed, frame, named
@@ -25,6 +26,11 @@ from jaxfront.model.model import Expected, Model, checked_model
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+# Most predictions are of a front or of a few points, and one tile for them all is one program to compile.
+_FEW_POINTS = 2048
+_TILE = 256
+_FEW_CENTRES = 256
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -185,8 +191,26 @@ def _stated_variance(formula: Formula, settings: np.ndarray) -> np.ndarray:
 
 def latent_moments(posterior: Posterior, x: np.ndarray, precision: str) -> tuple[np.ndarray, np.ndarray]:
     """The mean and variance, each (q,), at features `x` (q, D)."""
-    entries = len(posterior.weights)
-    return map_rows(posterior_moments, posterior, x, precision=precision, entries=entries, label="Predicting")
+    if _is_shared(posterior, x, precision):
+        posterior = widened_posteriors(posterior)
+        x = widened_features(x)
+    return map_rows(
+        posterior_moments,
+        posterior,
+        x,
+        precision=precision,
+        entries=len(posterior.weights),
+        tile=_TILE if len(x) < _FEW_POINTS else None,
+        label="Predicting",
+    )
+
+
+def _is_shared(posterior: Posterior, x: np.ndarray, precision: str) -> bool:
+    """Whether the job is small enough to take the program that tables with other numbers of parameters take.
+
+    With padded features a distance is a difference of squares, which costs float32 too many digits.
+    """
+    return len(x) < _FEW_POINTS and len(posterior.weights) <= _FEW_CENTRES and precision == "float64"
 
 
 def noise_variance_at(noise: Noise, x: np.ndarray, precision: str) -> np.ndarray:
@@ -196,15 +220,16 @@ def noise_variance_at(noise: Noise, x: np.ndarray, precision: str) -> np.ndarray
     return noise.variance * np.exp(latent_mean(noise.log_level, x, precision))
 
 
-@cache
-def _mean_under(kernel: int) -> Callable[[Posterior, Array], Array]:
-    """A program for one kernel, from which the compiler drops the other's arithmetic."""
-    return lambda posterior, x: direct_means(posterior._replace(kernel=kernel), x[None])[0]
-
-
 def latent_mean(posterior: Posterior, x: np.ndarray, precision: str) -> np.ndarray:
     """The mean (q,) at features `x` (q, D)."""
+    if _is_shared(posterior, x, precision):
+        return latent_moments(posterior, x, precision)[0]
     # A CPU holds only a block of a tile at a time, so its tiles may be long.
     entries = len(posterior.weights) // (8 if devices.on_cpu() else 1)
-    kernel = _mean_under(int(posterior.kernel))
-    return map_rows(kernel, posterior, x, precision=precision, entries=entries, label="Predicting")
+    kernel = partial(_mean_under, int(posterior.kernel))
+    return map_rows(kernel, posterior._replace(root=None), x, precision=precision, entries=entries, label="Predicting")
+
+
+def _mean_under(kernel: int, posterior: Posterior, x: Array) -> Array:
+    """The mean for a `kernel` that is known beforehand, so that the compiler drops the other's arithmetic."""
+    return direct_means(posterior._replace(kernel=kernel), x[None])[0]

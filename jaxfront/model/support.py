@@ -3,13 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from jax import Array
 
-from jaxfront.core.posterior import Posterior
-from jaxfront.core.support import PAST_LIMIT, UNCERTAIN, Judged, Support, judge
-from jaxfront.execution.tiling import map_rows
+from jaxfront.core.support import PAST_LIMIT, UNCERTAIN, support_margins
 from jaxfront.model.model import Model
-from jaxfront.model.predict import Prediction, prediction_at
+from jaxfront.model.predict import Prediction, latent_moments, prediction_at
 
 _REASONS = {
     UNCERTAIN: "{name!r} is extrapolated or too uncertain",
@@ -35,16 +32,9 @@ def survey(model: Model, settings: np.ndarray) -> Survey:
     failures = np.empty((len(_REASONS), k, q), bool).T
     moments = {}
     for i, (output, support) in enumerate(zip(model.outputs, model.supports, strict=True)):
-        mean[:, i], variance, failures[:, i] = map_rows(
-            _survey,
-            (output.posterior, support),
-            features,
-            precision=model.precision,
-            entries=len(output.posterior.weights),
-            # Most surveys are of a front or of a few points, and one tile for them all is one program to compile.
-            tile=256 if q < 2048 else None,
-            label="Predicting",
-        )
+        mean[:, i], variance = latent_moments(output.posterior, features, model.precision)
+        for rule, margin in enumerate(support_margins(support, mean[:, i], variance)):
+            failures[:, i, rule] = margin > 0
         moments[i] = mean[:, i], variance
     predictable = not model.blind
     prediction = prediction_at(model, settings, features, moments)
@@ -56,11 +46,6 @@ def survey(model: Model, settings: np.ndarray) -> Survey:
         failures=failures,
         latent_mean=mean,
     )
-
-
-def _survey(shared: tuple[Posterior, Support], x: Array) -> Judged:
-    judged = judge(*shared, x)
-    return judged._replace(margins=judged.margins > 0)
 
 
 def reasons(model: Model, failures: np.ndarray) -> list[str]:

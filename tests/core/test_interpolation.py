@@ -25,7 +25,7 @@ def waves(x, nodes):
 
 
 def four_stages(posterior):
-    return skeleton_stages(posterior, jnp.asarray(OFFSETS), stages=4)
+    return skeleton_stages(jnp.asarray(OFFSETS) / posterior.lengthscale, posterior.kernel, stages=4)
 
 
 def interpolated(function, stages, x):

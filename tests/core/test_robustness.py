@@ -5,6 +5,9 @@ import pytest
 
 import jaxfront as jf
 from jaxfront import core
+from jaxfront.core import around
+from jaxfront.fitting.synthetic import synthetic_model
+from jaxfront.space.space import space_of
 
 pytestmark = pytest.mark.usefixtures("x64")
 
@@ -62,3 +65,34 @@ def test_derivatives_of_any_function():
 @pytest.mark.slow
 def test_derivatives_of_a_model(noisy_mop2_model):
     assert_right_derivatives(jf.as_function(noisy_mop2_model))
+
+
+@pytest.mark.slow
+def test_a_batch_of_models_takes_each_ones_own_sum(monkeypatch):
+    monkeypatch.setattr(around, "SKELETON_PAYS", 0)
+    space = space_of([(-2, 2), (-1, 5)])
+    models = [
+        jf.as_function(
+            synthetic_model(space, kernels=[kernel] * 2, maximize=[False] * 2, lengthscales=(0.3, 0.5), seed=seed)
+        )
+        for seed, kernel in enumerate(["se", "matern52"])
+    ]
+    offsets = 0.1 * np.random.default_rng(1).standard_normal((512, 2))
+    batch = jax.tree.map(lambda *parts: np.stack(parts), *models)
+    found = jax.jit(jax.vmap(lambda f: core.robustness(f, X, offsets, 0.1)))(batch)
+    for f, index in zip(models, found.index, strict=True):
+        squares = (f.mean(X[:, None] + offsets) - f.mean(X)[:, None]) ** 2 / (0.1**2 + f.variance(X)[:, None])
+        np.testing.assert_allclose(index, TOP * np.exp(-squares.sum(axis=2) / 2).mean(axis=1), atol=1e-3 * TOP)
+
+
+@pytest.mark.slow
+def test_offsets_are_added_on_a_log_scale_too():
+    dose = np.geomspace(1, 100, 20)
+    f = jf.as_function(jf.fit(dose, np.log(dose), space={"x1": jf.Real(1, 100, log=True)}))
+    found = jax.jit(core.robustness)(f, np.array([[2.0], [50.0]]), np.array([[1.0]]), 0.1)
+    np.testing.assert_allclose(found.spread[:, 0], np.log([3 / 2, 51 / 50]), rtol=1e-2)
+
+
+def test_offsets_of_another_width_are_refused():
+    with pytest.raises(ValueError, match=r"offsets \(64, 1\)"):
+        core.robustness(plant, X, OFFSETS[:, :1], 0.1)
