@@ -37,11 +37,14 @@ def squared_distances(a: Array, b: Array) -> Array:
         terms = [(u[:, None] - v) ** 2 for u, v in zip(a.T, b.T, strict=True)]
         return sum(terms[1:], terms[0])
     expanded = jnp.sum(a**2, axis=1)[:, None] + jnp.sum(b**2, axis=1) - 2 * dot(a, b.T)
-    return jnp.maximum(expanded, 0)
+    # Rounding can take it below zero. A plain maximum would also cut off the curvature there.
+    return expanded - lax.stop_gradient(jnp.minimum(expanded, 0))
 
 
 def _radius_and_decay(s: Array, kernel: ArrayLike) -> tuple[Array, Array]:
-    r = jnp.sqrt(5 * s + jnp.finfo(s.dtype).tiny)
+    # The floor changes values by one rounding. It lets 1/r cancel by itself, as it must in a loop under a gradient,
+    # where JAX drops the rules below.
+    r = jnp.sqrt(5 * s + jnp.finfo(s.dtype).eps)
     return r, decay(jnp.where(kernel == SE, s / 2, r))
 
 

@@ -4,6 +4,7 @@ from itertools import pairwise
 from types import ModuleType
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -39,6 +40,31 @@ def inverse_cholesky(matrix: Array) -> Array:
     # The transpose of the symmetric matrix is already in LAPACK's order, so its entries are computed in sequence.
     factor = lax.linalg.cholesky(matrix.T, symmetrize_input=False)
     return solve_triangular(factor, jnp.eye(len(matrix), dtype=matrix.dtype), lower=True)
+
+
+@jax.custom_jvp
+def symmetric_root(matrix: Array) -> Array:
+    """The symmetric S (n, n) with S S = `matrix`. Negative eigenvalues, which rounding makes, count as zero."""
+    values, vectors = jnp.linalg.eigh(matrix)
+    return dot(vectors * jnp.sqrt(jnp.maximum(values, 0)), vectors.T)
+
+
+# S dS + dS S = d`matrix` holds also where eigenvalues repeat, as padding makes them, and eigenvectors have no slope.
+@symmetric_root.defjvp
+def _symmetric_root_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
+    root = symmetric_root(*primals)
+    values, vectors = jnp.linalg.eigh(lax.stop_gradient(root))
+    sums = values[:, None] + values
+    inverse = jnp.where(sums > jnp.finfo(root.dtype).eps ** 0.5 * values[-1], 1 / sums, 0)
+
+    def sylvester(x: Array) -> Array:
+        return dot(root, x) + dot(x, root)
+
+    def solve(_: object, right: Array) -> Array:
+        return dot(dot(vectors, inverse * dot(dot(vectors.T, right), vectors)), vectors.T)
+
+    change = (tangents[0] + tangents[0].T) / 2
+    return root, lax.custom_linear_solve(sylvester, change, solve, symmetric=True)
 
 
 def triangular_norms(rows: Array, lower: Array) -> Array:

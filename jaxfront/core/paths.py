@@ -18,7 +18,7 @@ from jax import Array
 
 from jaxfront.core.circle import cos_and_sin
 from jaxfront.core.covariance import SE
-from jaxfront.core.linalg import Field, dot, namespace
+from jaxfront.core.linalg import Field, dot, namespace, symmetric_root
 from jaxfront.core.posterior import Posterior, Query, centre_correlation, prior_diagonal, query
 from jaxfront.core.trend import trend_terms
 
@@ -51,11 +51,11 @@ def conditioning(posterior: Posterior) -> Conditioning:
     root = posterior.root
     centres = posterior.centres * posterior.lengthscale
     explained = dot(root, centre_correlation(posterior, centres))
-    values, vectors = jnp.linalg.eigh(jnp.eye(len(root), dtype=root.dtype) - dot(explained, root.T))
+    unexplained = jnp.eye(len(root), dtype=root.dtype) - dot(explained, root.T)
     residue = prior_diagonal(posterior, centres) - jnp.sum(explained**2, axis=0)
     residue = jnp.clip(residue, jnp.finfo(root.dtype).eps, 1)
     return Conditioning(
-        slack=dot(root.T, vectors * jnp.sqrt(jnp.maximum(values, 0))),
+        slack=dot(root.T, symmetric_root(unexplained)),
         residue=jnp.exp(jnp.mean(jnp.log(residue))),
     )
 

@@ -105,7 +105,7 @@ def refine(
         softness = 0.05 * decay**1.5
         (y, margins), pull_back = jax.vjp(problem, state.x)
         gaps = (y - starts.anchor) / scale
-        largest = jnp.max(gaps, axis=1)
+        largest = jnp.max(lax.stop_gradient(gaps), axis=1)
 
         # The slope of softness · log Σ exp(gap / softness), of the trade-off, and of a penalty on the margins. That
         # starts just inside a constraint, so that the steps settle on its feasible side.
@@ -152,8 +152,9 @@ def _move(state: _State, slope: Array, starts: Starts, walls: Walls, count: Arra
         slope = (x - project(x - nudge * slope, starts.lower, starts.upper, walls)) / nudge
     moments = _updated(state.moments, slope)
     mean = moments.mean / (1 - _MEAN_DECAY**count)
-    size = jnp.sqrt(moments.square / (1 - _SQUARE_DECAY**count))
-    return project(x - rate * mean / (size + 1e-12), starts.lower, starts.upper, walls), moments
+    # The floor stands under the root, which has no derivative at zero.
+    size = jnp.sqrt(moments.square / (1 - _SQUARE_DECAY**count) + 1e-24)
+    return project(x - rate * mean / size, starts.lower, starts.upper, walls), moments
 
 
 def _updated(moments: _Moments, slope: Array) -> _Moments:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from jaxfront.core.exponential import decay
 from jaxfront.core.linalg import Field, row_means
@@ -53,7 +53,10 @@ def steadiness(changes: Sequence[Array], std: Array, tolerance: Array) -> Steadi
     An objective with σ = 0 counts as constant: it adds nothing to the sum and a factor of 1.
     """
     varies = (tolerance != 0) | (std != 0)
-    sigma = jnp.hypot(tolerance, jnp.where(varies, std, 1))
+    std = jnp.where(varies, std, 1)
+    # As `hypot`, whose second derivative is wrong where both are equal.
+    unit = lax.stop_gradient(tolerance + std)
+    sigma = unit * jnp.sqrt((tolerance / unit) ** 2 + (std / unit) ** 2)
     inverse = 1 / sigma
     squares = [(change * inverse[:, j, None]) ** 2 for j, change in enumerate(changes)]
     densities = [decay(square * varies[:, j, None] / 2) for j, square in enumerate(squares)]

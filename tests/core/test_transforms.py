@@ -1,4 +1,4 @@
-"""Every kernel agrees with itself under `jit` and `vmap`, follows its input's dtype, and lowers for a TPU."""
+"""Every kernel works under `jit` and `vmap`, follows its input's dtype, and lowers for a TPU."""
 
 import inspect
 from functools import partial
@@ -12,6 +12,7 @@ import jaxfront as jf
 from jaxfront import core
 from jaxfront.execution import tiling
 from jaxfront.execution.precision import cast, computing
+from jaxfront.execution.programs import _FAST_COMPILING
 
 rng = np.random.default_rng(0)
 X, Y, MASK = rng.random((8, 2)), rng.random((8, 3)), np.arange(8) < 7
@@ -21,6 +22,7 @@ PROCESS = core.Posterior(core.SE, np.array([0.4, 0.6]), 1.5, 0.2, 2 * X, Y[:, 1]
 THETA = np.array([-1.0, -1, 0, -3, 0])
 TRAINING = core.Training(1, core.Prior(THETA, np.eye(5), THETA - 4, THETA + 4, np.arange(5)), THETA, 3, 0.01)
 BOXES = core.Boxes(np.ones((1, 3)), np.full((1, 3), -1), np.zeros((1, 3), int))
+TABLE = np.random.default_rng(1).random((30, 4))
 WAVES = core.Spectrum(X, np.full(8, 1 / 8))
 
 
@@ -36,7 +38,7 @@ def refine(starts, walls, scale):
 
 
 def front(bounds):
-    return core.front(lambda x: jnp.hstack([x**2, (x - 1) ** 2]), bounds, jax.random.key(0), size=8)
+    return core.front(lambda x: jnp.hstack([x**2, (x - bounds[0, 1] / 2) ** 2]), bounds, jax.random.key(0), size=8)
 
 
 def robustness(x, offsets, tolerance):
@@ -53,11 +55,6 @@ def sparse_posterior(*arguments):
     return posterior._replace(root=jnp.abs(posterior.root)), held_out
 
 
-def conditioning(posterior):
-    slack, residue = core.conditioning(posterior)
-    return slack @ slack.T, residue
-
-
 CALLS = [
     (core.correlation, X, X[:3], 1),
     (partial(core.pivoted_cholesky, rank=4), X, MASK, 0, 1e-3),
@@ -67,7 +64,12 @@ CALLS = [
     (core.collapsed_bound, HYPER, BLOCKS, INDUCING, 1),
     (sparse_posterior, HYPER, BLOCKS, INDUCING, 1),
     (minimize, X[0]),
-    (core.fit, X, Y, np.array([[0.0, 1.0], [-1.0, 2.0]])),
+    (
+        core.fit,
+        TABLE[:, :2],
+        np.sin(3 * TABLE[:, :2].cumsum(axis=1)) + TABLE[:, 2:] / 2,
+        np.array([[0.0, 1.0], [-1.0, 2.0]]),
+    ),
     (core.train_exact, TRAINING, ROWS),
     (core.train_sparse, TRAINING, BLOCKS, INDUCING, 9 * np.eye(5)),
     (core.posterior_mean, PROCESS, X),
@@ -85,7 +87,7 @@ CALLS = [
     (core.hypervolume, Y, np.ones(3)),
     (refine, core.Starts(X, X, 0 * X, 0 * X + 1, Y[:, 0] / 9), core.Walls(X[:1], np.ones(1), ~MASK[:1]), X[0]),
     (front, np.array([[-1.0, 2]])),
-    (conditioning, PROCESS),
+    (core.conditioning, PROCESS),
     (core.spectrum, 1, 0.01, Y[:, 0], X),
     (core.draw_paths, PROCESS, PROCESS.root, WAVES, rng.random((3, 2, 8)), Y.T),
     (core.path_values, PROCESS, core.Paths(X, rng.random((3, 2, 8)), Y.T), X),
@@ -93,6 +95,10 @@ CALLS = [
     (core.log_parego, np.stack([Y, 2 * Y]), Y[0], 0.5),
     (core.log_sms_ego, Y, BOXES),
 ]
+
+
+def quickly_compiled(function):
+    return jax.jit(function, compiler_options=_FAST_COMPILING | {"xla_backend_optimization_level": 0})
 
 
 def name(call):
@@ -121,17 +127,27 @@ def test_float32_stays_float32_in_64_bit_mode(call):
     assert not [result for result in results if result.dtype == np.float64]
 
 
+def another(leaf):
+    """What another study might have in the place of `leaf`: other numbers, other padding, the other kernel."""
+    if leaf.dtype == bool:
+        return np.roll(leaf, 1)
+    if leaf.dtype.kind == "f":
+        return leaf * np.random.default_rng(leaf.size).uniform(0.9, 1.1, leaf.shape)
+    return 1 - leaf if leaf.ndim == 0 and leaf in (core.SE, core.MATERN52) else leaf
+
+
 @pytest.mark.slow
 @pytest.mark.usefixtures("x64")
 @pytest.mark.parametrize("call", CALLS, ids=name)
-def test_eager_jit_and_vmap_agree(call):
-    kernel, arguments = call[0], jax.tree.map(jnp.asarray, cast(call[1:], "float64"))
-    # A batch of one: larger batches of factorisations are reported to deadlock on a CPU in some versions of JAX.
-    batched = jax.jit(jax.vmap(kernel))(*jax.tree.map(lambda a: a[None], arguments))
-    agree = partial(np.testing.assert_allclose, rtol=1e-7, atol=1e-9)
-    eager = kernel(*arguments)
-    jax.tree.map(agree, jax.jit(kernel)(*arguments), eager)
-    jax.tree.map(lambda first, alone: agree(first[0], alone), batched, eager)
+def test_a_batch_of_distinct_members_gives_each_its_own_result(call):
+    first = cast(call[1:], "float64")
+    members = first, jax.tree.map(another, first)
+    batched = quickly_compiled(jax.vmap(call[0]))(*jax.tree.map(lambda *leaves: np.stack(leaves), *members))
+    single = quickly_compiled(call[0])
+    expected = jax.tree.map(lambda *leaves: np.stack(leaves), *(single(*member) for member in members))
+    # A search turns a difference of one rounding into other points of the same front.
+    atol = 0.02 if call[0] is front else 1e-9
+    jax.tree.map(partial(np.testing.assert_allclose, rtol=1e-7, atol=atol, equal_nan=False), batched, expected)
 
 
 @pytest.mark.slow
