@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxfront.model.model import Model
 from jaxfront.model.predict import Prediction
-from jaxfront.model.specification import specification_of, view_of
+from jaxfront.model.specification import chance, specification_of, view_of
 from jaxfront.model.support import survey
 
 
@@ -25,8 +25,7 @@ def shown_columns(model: Model) -> tuple[str, ...]:
 
 
 def outlook(model: Model, settings: np.ndarray, columns: tuple[str, ...]) -> Outlook:
-    """The outlook at `settings` (q, d) of `columns`, which include the constrained ones."""
+    """The outlook of `columns` at `settings` (q, d)."""
     seen = survey(view_of(model, columns), settings)
-    specification = specification_of(model)
-    probability = specification.over(columns).probability(seen.prediction) if specification.names else None
+    probability = chance(model, settings) if specification_of(model).names else None
     return Outlook(prediction=seen.prediction, probability=probability, supported=seen.supported)

@@ -9,9 +9,9 @@ import numpy as np
 from jaxfront.decide.choice import Choice
 from jaxfront.decide.outlook import outlook, shown_columns
 from jaxfront.decide.paths import path_along
-from jaxfront.decide.setting import one_setting, setting_text
+from jaxfront.decide.setting import one_setting, setting_text, under_limits_of
 from jaxfront.interface.arguments import TableLike, checked_level, count
-from jaxfront.interface.display import Displayed, frame, named
+from jaxfront.interface.display import Displayed, frame, named, percent
 from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model, checked_model
 from jaxfront.space.names import resolve
@@ -65,7 +65,7 @@ class Profile(Displayed):
                 line += f"; {leader} moves it most, from {least:.4g} to {most:.4g}"
             lines.append(line)
         if trace.probability is not None:
-            lines.append(f"The constraints hold there with probability {trace.probability[trace.at]:.2f}.")
+            lines.append(f"Its chance of meeting the constraints is {percent(trace.probability[trace.at])}.")
         return "\n".join([*lines, *self.notes])
 
     def to_frame(self) -> "DataFrame":
@@ -98,7 +98,7 @@ def profile(model: Model, x: TableLike | Choice, *, size: int = 41, coverage: fl
     and a trace ends where a constraint on the parameters would break.
 
     Args:
-        x: one setting, as for `predict`, or what `choose` returns.
+        x: one setting, as for `predict`, or what `choose` returns, whose limits then count as constraints.
         size: the most points along a parameter, besides `x` itself. A category gets all its labels.
         coverage: the probability that each band holds.
 
@@ -107,7 +107,8 @@ def profile(model: Model, x: TableLike | Choice, *, size: int = 41, coverage: fl
     >>> profile(fit(x, x @ [1, 3], bounds=[(0, 1), (0, 1)]), [0.5, 0.5], size=3)["x2"].mean.round(2).ravel()
     array([0.5, 2. , 3.5])
     """
-    space = checked_model(model).space
+    model = under_limits_of(x, checked_model(model))
+    space = model.space
     size = count(size, "size", _MOST_POINTS, least=2)
     coverage = checked_level(coverage, "coverage")
     setting = one_setting(model, x)

@@ -8,13 +8,13 @@ import numpy as np
 
 from jaxfront.decide.choice import Choice
 from jaxfront.decide.largest_box import largest_box
-from jaxfront.decide.setting import one_setting, setting_text, value_text
+from jaxfront.decide.setting import one_setting, setting_text, under_limits_of, value_text
 from jaxfront.decide.window_problem import WindowProblem, column_margins, probability_of
 from jaxfront.interface.arguments import TableLike, checked_level
-from jaxfront.interface.display import Displayed, frame
+from jaxfront.interface.display import Displayed, frame, percent
 from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model, checked_model
-from jaxfront.model.specification import specification_of
+from jaxfront.model.specification import LEVEL, specification_of
 from jaxfront.space.region import Region, make_region
 from jaxfront.space.sobol import latin_hypercube
 
@@ -64,7 +64,7 @@ class Window(Displayed):
         if not self.found:
             return "\n".join(["No window.", *self.notes])
         wanted = specification_of(self.model)
-        lines = [f"Window in which {wanted}, with probability {self.probability:.2f} or more at every setting:"]
+        lines = [f"Window in which {wanted}, with a chance of {percent(self.probability)} or more at every setting:"]
         for name, (low, high) in self.ranges.items():
             extent = value_text(low) if low == high else f"{value_text(low)} to {value_text(high)}"
             lines.append(f"  {name}: {extent}")
@@ -87,7 +87,7 @@ def window(
     model: Model,
     x: TableLike | Choice | None = None,
     *,
-    level: float = 0.9,
+    level: float = LEVEL,
     fixed: Mapping[str, object] | None = None,
     seed: int = 0,
 ) -> Window:
@@ -98,8 +98,8 @@ def window(
     makes up the sum, and its range is what the others imply.
 
     Args:
-        x: a setting that the window must hold, as for `predict`, or what `choose` returns. Without it, the window
-            lies wherever there is most room.
+        x: a setting that the window must hold, as for `predict`, or what `choose` returns, whose limits then
+            count as constraints. Without it, the window lies wherever there is most room.
         fixed: parameters to hold, by name. By default, those that were fixed in the front of a choice `x`.
 
     >>> from jaxfront import AtMost, fit
@@ -108,8 +108,8 @@ def window(
     array([0.6])
     """
     level = checked_level(level)
-    specification = specification_of(checked_model(model))
-    if not specification.names:
+    model = under_limits_of(x, checked_model(model))
+    if not specification_of(model).names:
         raise ValueError(
             "A window is where the constraints on measured columns hold, and the model has none. "
             "Fit it with some, such as constraints=[AtLeast('yield', 80)] (--at-least yield=80)."
@@ -198,14 +198,15 @@ def _likeliest(
 def _shortfall(model: Model, setting: np.ndarray, probability: float, level: float, *, given: bool) -> str:
     wanted = specification_of(model)
     where = setting_text(model, setting)
-    chance = f"{np.floor(100 * probability) / 100:.2f}"
+    # Rounding up would make a near miss read as the level itself.
+    chance = percent(np.floor(100 * probability) / 100)
     if given:
         return (
-            f"At {where}, the probability of {wanted} is {chance}, below {level:g}. "
+            f"At {where}, the chance of {wanted} is {chance}, below {percent(level)}. "
             "Leave x out to look elsewhere, or lower the level."
         )
     return (
-        f"No setting has {wanted} with probability {level:g}. The likeliest is {where}, with {chance}. "
+        f"No setting has {wanted} with a chance of {percent(level)}. The likeliest is {where}, with {chance}. "
         "Measure more near it, relax the constraints, or lower the level."
     )
 

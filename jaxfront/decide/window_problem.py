@@ -7,16 +7,18 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from jaxfront.core.chance import chances, joint_chance
 from jaxfront.core.encoding import decode
-from jaxfront.decide.outlook import outlook
 from jaxfront.model.model import Model
-from jaxfront.model.specification import columns_of, specification_of
+from jaxfront.model.specification import columns_at, passing_of, specification_of
+from jaxfront.space.offsets import chance_offsets
 from jaxfront.space.parameters import Parameter, choices, nearest_index, nearest_value, value_at
 from jaxfront.space.region import Region
 
 _SURE = 1e-12  # a probability this near 0 or 1 has no slope that a finite difference could see
 _PER_SCORE = 0.1  # the margin of one normal score, where that of a column's standard deviation is 1
 _ROUNDING = 1e-9
+_AT_ONCE = 1792  # settings in one survey, which for more would compile another program
 _DIGITS = 3  # to which a window's width is stated
 
 
@@ -26,22 +28,23 @@ def column_margins(model: Model, settings: np.ndarray, level: float) -> np.ndarr
     The first is of that probability, and decides. It is flat where the model is sure, so each of the c limits has a
     margin too, which the first implies and which shows a search the way.
     """
+    passing = passing_of(model, chance_offsets(model.space))
+    assert passing is not None
+    ranges = passing.ranges
     specification = specification_of(model)
-    seen = outlook(model, settings, specification.names)
-    assert seen.probability is not None
-    chance = np.clip(np.nan_to_num(seen.probability), _SURE, 1 - _SURE)
-    margins = [_PER_SCORE * (ndtri(level) - ndtri(chance)) - _ROUNDING]
-    if level > 0.5:
-        low, high = seen.prediction.interval(2 * level - 1)
-    else:
-        high, low = seen.prediction.interval(max(1 - 2 * level, _SURE))
-    columns = columns_of(model)
-    for side in specification.sides():
-        ends = (high if side.sign > 0 else low)[:, specification.names.index(side.name)]
-        scale = np.nanstd(columns[side.name].values) or 1.0
-        margin = side.sign * (ends - side.threshold) / scale - _ROUNDING
-        margins.append(np.minimum(np.nan_to_num(margin, nan=1), np.where(margins[0] <= 0, 0, np.inf)))
-    return np.column_stack(margins)
+    stated = np.isfinite([*specification.low, *specification.high])
+    parts = []
+    for start in range(0, max(len(settings), 1), _AT_ONCE):
+        columns = columns_at(model, passing, settings[start : start + _AT_ONCE])
+        probability = np.nan_to_num(joint_chance(chances(ranges, columns))).clip(_SURE, 1 - _SURE)
+        joint = _PER_SCORE * (ndtri(level) - ndtri(probability))[:, None] - _ROUNDING
+        doubt = ndtri(level) * columns.std
+        below = (ranges.low - columns.mean.mean(axis=1) + doubt) / ranges.unit
+        above = (columns.mean.mean(axis=1) + doubt - ranges.high) / ranges.unit
+        # A formula need not have a value everywhere.
+        sides = np.nan_to_num(np.hstack([below, above])[:, stated], nan=1)
+        parts.append(np.hstack([joint, np.where(joint <= 0, np.minimum(sides, 0), sides)]))
+    return np.concatenate(parts)
 
 
 def probability_of(margin: float, level: float) -> float:

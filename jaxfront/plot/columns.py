@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from jaxfront.front.dense import Front
 from jaxfront.model.model import Model
+from jaxfront.model.specification import specification_of
 from jaxfront.plot.text import wrapped
 from jaxfront.space.names import position
 from jaxfront.space.parameters import Categorical, choices, inferred_parameter
@@ -19,9 +20,11 @@ class Column(NamedTuple):
 
     name: str
     place: int
-    goal: str = ""  # "minimise" or "maximise", for an objective
+    goal: str = ""  # of an objective, such as "minimise" or "aim at 65"
     labels: tuple[str, ...] = ()  # of a category
     log: bool = False
+    target: float | None = None
+    limits: tuple[float, ...] = ()  # the ends of its constraints
 
     @property
     def title(self) -> str:
@@ -66,12 +69,20 @@ def objective_columns(source: Front | Model) -> list[Column]:
     """(m,) the objectives. One whose measurements are positive and crowd the low end of decades is on a log scale."""
     model = source if isinstance(source, Model) else source.model
     columns = []
-    for j, (name, maximized) in enumerate(zip(source.objectives, source.maximize, strict=True)):
+    sides = [] if model is None else specification_of(model).sides()
+    for j, (name, goal) in enumerate(zip(source.objectives, source.goals, strict=True)):
         measured = np.zeros(1) if model is None else model.y_used[np.isfinite(model.y_used[:, j]), j]
         shown = measured if source is model else source.y[:, j]
         log = getattr(inferred_parameter(measured), "log", False) and not (shown <= 0).any()
-        goal = "maximise" if maximized else "minimise"
-        columns.append(Column(name=name, place=len(source.parameters) + j, goal=goal, log=log))
+        column = Column(
+            name=name,
+            place=len(source.parameters) + j,
+            goal=goal,
+            log=log,
+            target=source.targets.get(name) if model is None or not model.seeks_chance else None,
+            limits=tuple(side.threshold for side in sides if side.name == name),
+        )
+        columns.append(column)
     return columns
 
 

@@ -10,7 +10,7 @@ from jaxfront.model.model import Model, checked_model
 from jaxfront.model.validation import cross_validate
 from jaxfront.plot import style
 from jaxfront.plot.columns import Column, objective_columns, validation_outliers
-from jaxfront.plot.style import BLUE, GREY, ORANGE, PLAIN, VERMILION
+from jaxfront.plot.style import BLUE, GREEN, GREY, ORANGE, PLAIN, VERMILION
 from jaxfront.space.names import position
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _MOST_BARS = 500
 _MOST_NAMED = 5
-_OKABE_ITO = (BLUE, ORANGE, "#009E73", "#CC79A7", "#56B4E9", VERMILION)
+_OKABE_ITO = (BLUE, ORANGE, GREEN, "#CC79A7", "#56B4E9", VERMILION)
 
 
 def cross_validation(model: Model, objective: str | None = None, *, ax: "Axes | None" = None) -> "Axes":

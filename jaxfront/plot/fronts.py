@@ -67,6 +67,7 @@ def front(
     _draw(ax, front, pair, rows=rows, truth=truth, noun="front")
     if band is not None and front.model is not None and not (front.model.is_function and not front.std.any()):
         _draw_band(ax, front, front.model, pair, band)
+    style.mark_aims(ax, pair)
     style.mark_choice(ax, choice, pair)
     style.add_legend(ax)
     return ax
@@ -103,6 +104,7 @@ def pareto_set(
         truth = np.hstack([settings, np.full((len(settings), len(objectives)), np.nan)])
     ax = style.axes_for(ax)
     _draw(ax, front, pair, rows=rows, truth=truth, noun="set")
+    style.mark_aims(ax, pair)
     style.mark_choice(ax, choice, pair)
     style.add_legend(ax)
     return ax
@@ -129,13 +131,15 @@ def _draw(ax: "Axes", front: Front, pair: list[Column], *, rows: bool, truth: np
         every = table_of(model)
         dots(ax, every, pair, s=style.marker_area(len(every)) / 2, c=GREY, alpha=0.5, label="measured rows")
         best = table_of(measured_front_in(model, front.allowed))
-        if len(best):
+        if len(best) and not model.seeks_chance:
             ring = {"marker": "s", "facecolors": "none", "edgecolors": ORANGE, "linewidths": 1.2}
             dots(ax, best, pair, s=style.marker_area(2 * len(best)), zorder=4, label=f"measured {noun}", **ring)
     if truth is not None:
         dots(ax, truth, pair, s=2, c="black", zorder=5, label=f"true {noun}")
     if front.supported.any():
         label = f"modelled {noun}" if of_table else f"Pareto {noun}"
+        if len(front) == 1:
+            label = "likeliest setting" if model is not None and model.seeks_chance else "best setting"
         dots(ax, table[front.supported], pair, s=area, c=BLUE, zorder=3, label=label)
     if not front.supported.all():
         crosses = {"marker": "x", "c": DARK, "linewidths": 0.7, "zorder": 3}
@@ -150,7 +154,8 @@ def _draw_band(ax: "Axes", front: Front, model: Model, pair: list[Column], band:
         low, high = predict_settings(model, front.settings).interval(noise=band == "noise")
         label = _BANDS[band]
         is_curve = len(front.objectives) == 2 and len(front) > DENSE and all(column.goal for column in pair)
-        if not is_curve:
+        # Around a target no side is the better one.
+        if not is_curve or front.targets:
             _draw_error_bars(ax, front, pair, low, high, label)
             return
         optimistic = np.where(model.maximize, high, low)
@@ -163,7 +168,7 @@ def _draw_band(ax: "Axes", front: Front, model: Model, pair: list[Column], band:
 def _draw_error_bars(
     ax: "Axes", front: Front, pair: list[Column], low: np.ndarray, high: np.ndarray, label: str
 ) -> None:
-    some = front_rows(np.where(front.maximize, -front.y, front.y), DENSE)
+    some = front_rows(front.aim.cost(front.y), DENSE)
     middle = along(table_of(front)[some], pair)
     below = middle - along(np.hstack([front.settings, low])[some], pair)
     above = along(np.hstack([front.settings, high])[some], pair) - middle

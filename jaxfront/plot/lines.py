@@ -11,7 +11,7 @@ from jaxfront.decide.robustness import Robustness
 from jaxfront.front.dense import Front
 from jaxfront.plot import style
 from jaxfront.plot.columns import Column, every_column, objective_columns, parameter_columns, picked, table_of
-from jaxfront.plot.style import GREY, PLAIN, SCORE, VERMILION
+from jaxfront.plot.style import GREEN, GREY, PLAIN, VERMILION
 from jaxfront.plot.text import digits_for, number
 
 if TYPE_CHECKING:
@@ -27,6 +27,8 @@ def parallel(
     ax: "Axes | None" = None,
 ) -> "Axes":
     """One line for each point, with each objective's best value at the top. Unsupported points are grey.
+
+    An objective with a target rises upward, as a parameter does, and has its target marked.
 
     Args:
         columns: objectives and parameters, from left to right. By default the objectives, and below three of
@@ -61,6 +63,8 @@ def parallel(
         ax.plot(heights(row, table, shown)[0], "-o", color=VERMILION, linewidth=2.5, label="choice")
     for i, column in enumerate(shown):
         _draw_axis(ax, i, marks(table, column))
+        if column.target is not None:
+            _mark_target(ax, i, table, column)
     titles = ["\n".join(column.stacked_title(14)) for column in shown]
     ax.set_xticks(range(len(shown)), titles, fontsize="small", **PLAIN, **style.slant_for(ax, titles))
     ax.set(xlim=(-0.4, len(shown) - 0.6), ylim=(-0.07, 1.07), yticks=[], frame_on=False)
@@ -83,6 +87,15 @@ def _draw_axis(ax: "Axes", place: int, texts: list[tuple[float, str]]) -> None:
             bbox={"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1},
             **PLAIN,
         )
+
+
+def _mark_target(ax: "Axes", place: int, table: np.ndarray, column: Column) -> None:
+    """A bar across the axis at its target, if that lies within it."""
+    values = table[:, column.place]
+    if column.target is not None and values.min() <= column.target <= values.max():
+        (height,) = heights(np.full((1, table.shape[1]), column.target), table, [column])[0]
+        label = None if "target" in ax.get_legend_handles_labels()[1] else "target"
+        ax.plot([place - 0.1, place + 0.1], [height, height], color=GREEN, linewidth=3, zorder=4, label=label)
 
 
 def heights(rows: np.ndarray, table: np.ndarray, columns: Sequence[Column]) -> np.ndarray:
@@ -114,7 +127,7 @@ def _colours(
     """Each line's value (q,), their scale and its label."""
     if color is None:
         if isinstance(front, RobustFront) and front.against == "noise":
-            return front.score, {"cmap": SCORE["cmap"], "clim": (0, 1)}, "repeatability"
+            return front.score, _score_colours(front.score), "repeatability"
         color = front.robustness if isinstance(front, RobustFront) else objectives[0].name
     if not isinstance(color, Robustness):
         (column,) = picked(color, objectives, "color", [1])
@@ -122,4 +135,9 @@ def _colours(
         return table_of(front)[:, column.place], scale, column.name
     if len(color.score) != len(front):
         raise ValueError(f"color has {len(color.score)} points and the front {len(front)}. Give that of front.x.")
-    return color.score, {"cmap": SCORE["cmap"], "clim": (0, 1)}, "robustness score"
+    return color.score, _score_colours(color.score), "robustness score"
+
+
+def _score_colours(scores: np.ndarray) -> dict[str, Any]:
+    scale = style.score_scale(scores)
+    return {"cmap": scale["cmap"], "clim": (scale["vmin"], scale["vmax"])}

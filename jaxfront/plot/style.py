@@ -18,11 +18,14 @@ if TYPE_CHECKING:
 BLUE = "#0072B2"
 ORANGE = "#E69F00"
 VERMILION = "#D55E00"
+GREEN = "#009E73"
 GREY = "#999999"
 DARK = "#444444"
-SCORE: dict[str, Any] = {"cmap": "viridis", "vmin": 0, "vmax": 1}
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # a `$` in the user's text starts no formula
+LIMIT: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 0.9, "zorder": 1}
+TARGET: dict[str, Any] = {"color": GREEN, "linewidth": 1.2, "zorder": 1}
 _CHARACTER = 0.075  # inches
+_LOW_SCORE = 0.3
 DENSE = 40  # more points than this read as a curve
 
 
@@ -51,6 +54,19 @@ def set_axes(ax: "Axes", columns: Sequence[Column]) -> None:
         if column.labels:
             slant = slant_for(ax, column.labels) if axis is ax.xaxis else {}
             axis.set_ticks(range(len(column.labels)), column.labels, **PLAIN, **slant)
+
+
+def mark_aims(ax: "Axes", columns: Sequence[Column]) -> None:
+    """Lines at the target and the limits of the horizontal and the vertical column. Far ones stay out of view."""
+    view = {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}
+    for draw, key, column in zip((ax.axvline, ax.axhline), view, columns, strict=False):
+        low, high = column.scaled(view[key])
+        aims = [(limit, "limit", LIMIT) for limit in column.limits]
+        if column.target is not None:
+            aims.append((column.target, "target", TARGET))
+        for value, label, look in aims:
+            if 2 * low - high < column.scaled(value) < 2 * high - low:
+                draw(value, label=None if label in ax.get_legend_handles_labels()[1] else label, **look)
 
 
 def slant_for(ax: "Axes", labels: Sequence[str]) -> dict[str, Any]:
@@ -97,8 +113,18 @@ def mark_choice(ax: "Axes", choice: Choice | None, columns: Sequence[Column]) ->
     """A star on the chosen point, if there is one."""
     row = chosen_row(choice)
     if row is not None:
-        star = {"marker": "*", "s": 220, "c": VERMILION, "edgecolor": "white", "linewidths": 1}
-        dots(ax, row, columns, zorder=6, label="choice", **star)
+        mark_setting(ax, row, columns, label="choice")
+
+
+def mark_setting(ax: "Axes", row: np.ndarray, columns: Sequence[Column], *, label: str) -> None:
+    """A star on `row` (1, ·)."""
+    dots(ax, row, columns, marker="*", s=220, c=VERMILION, edgecolor="white", linewidths=1, zorder=6, label=label)
+
+
+def score_scale(scores: np.ndarray) -> dict[str, Any]:
+    """The colours of robustness `scores`: from 0 to 1, or to their highest if all are too low to be told apart."""
+    highest = float(np.nanmax(scores, initial=0))
+    return {"cmap": "viridis", "vmin": 0, "vmax": highest if 0 < highest < _LOW_SCORE else 1}
 
 
 def add_colorbar(ax: "Axes", artist: "ScalarMappable", label: str = "robustness score") -> "Colorbar":
@@ -108,8 +134,8 @@ def add_colorbar(ax: "Axes", artist: "ScalarMappable", label: str = "robustness 
     return bar
 
 
-def add_legend(ax: "Axes") -> None:
-    """Under the axes, where it hides no point."""
+def add_legend(ax: "Axes", columns: int = 3) -> None:
+    """Under the axes, where it hides no point, in at most so many `columns`."""
     from matplotlib.transforms import ScaledTranslation
 
     if not ax.get_legend_handles_labels()[0]:
@@ -120,7 +146,7 @@ def add_legend(ax: "Axes") -> None:
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         bbox_transform=ax.transAxes + ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans),
-        ncols=int(np.clip(_inches_wide(ax) / 1.3, 1, 3)),
+        ncols=int(np.clip(_inches_wide(ax) / 1.3, 1, columns)),
         frameon=False,
         fontsize="small",
         columnspacing=1,

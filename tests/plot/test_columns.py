@@ -1,9 +1,10 @@
-from types import SimpleNamespace
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from matplotlib.path import Path
 
+from jaxfront.core.formula import Formula
 from jaxfront.plot.columns import Column, band_outline, objective_columns
 from jaxfront.plot.lines import heights, marks
 from jaxfront.plot.text import digits_for, number
@@ -27,11 +28,12 @@ def test_a_band_with_an_empty_side():
     assert band_outline(none, none, np.ones(2)).shape == (0, 2)
 
 
-def test_only_a_positive_skewed_objective_is_on_a_log_scale():
+def test_only_a_positive_skewed_objective_is_on_a_log_scale(q_model):
     skewed = np.geomspace(1, 1e5, 20)
     y = np.column_stack([skewed, np.linspace(1, 1e5, 20), skewed - 1])
-    front = SimpleNamespace(model=SimpleNamespace(y_used=y), y=y, objectives="abc", maximize=[0, 1, 0], parameters="x")
-    assert [(c.title, c.log) for c in objective_columns(front)] == [
+    exact = (Formula((("parameter", 0),)),) * 3
+    model = replace(q_model, objectives=tuple("abc"), y=y, sources=exact, maximize=np.array([False, True, False]))
+    assert [(c.title, c.log) for c in objective_columns(model)] == [
         ("a (minimise)", True),
         ("b (maximise)", False),
         ("c (minimise)", False),

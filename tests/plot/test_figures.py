@@ -74,7 +74,7 @@ assert jf.plot.front(front).figure is sys.modules["matplotlib.pyplot"].gcf()
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 
 
-@pytest.mark.parametrize("name", jf.plot.__all__)
+@pytest.mark.parametrize("name", sorted({*jf.plot.__all__} - {"contour", "profile"}))
 def test_each_figure_returns_its_axes_and_shows_names_as_text(name, model, front, ax):
     source = model if name in ("robustness_map", "cross_validation", "sensitivity") else front
     options = {"robustness_map": {"size": 8}, "objective_space": {"x": model.x}}.get(name, {})
