@@ -162,9 +162,9 @@ def models(
 
 def assert_nondominated(front: Points, *, maximize: Directions = False) -> None:
     """Fail if a row of `front`, a `Front` or objectives (n, m), holds NaN or is dominated by another."""
-    y, sign, _ = checked_sets(front, maximize)
+    y, aim, _ = checked_sets(front, maximize)
     if len(rows := np.flatnonzero(~is_nondominated(y))):
-        first = sign * y[rows[0]]
+        first = aim.value(y[rows[0]])
         raise AssertionError(f"{len(rows)} of {len(y)} rows are dominated or NaN, first row {rows[0]}: {first}.")
 
 
@@ -173,16 +173,16 @@ def assert_front_of(kept: Points, y: Points, *, maximize: Directions = False) ->
 
     `kept` holds those rows (q, m), or is a mask (n,) of them.
     """
-    values, sign, _ = checked_sets(y, maximize)
-    given = sign * values
+    values, aim, _ = checked_sets(y, maximize)
+    given = aim.value(values)
     mask = np.asarray(kept)
     if mask.dtype == bool:
         if mask.shape != (len(given),):
             raise AssertionError(f"The mask has shape {mask.shape}, but there are {len(given)} rows.")
         rows = given[mask]
     else:
-        own, own_sign, _ = checked_sets(kept, False, columns_if_empty=len(sign))
-        rows = own_sign * own
+        own, own_aim, _ = checked_sets(kept, False, columns_if_empty=len(aim.sign))
+        rows = own_aim.value(own)
     actual = Counter(map(tuple, rows.tolist()))
     expected = Counter(map(tuple, given[is_nondominated(values)].tolist()))
     for row in expected | actual:
@@ -199,7 +199,7 @@ def assert_same_front(
     or of its size where it varies in neither by more than rounding.
     """
     sets = [checked_sets(front, maximize) for front in (actual, expected)]
-    first, second = (sign * y[is_nondominated(y)] for y, sign, _ in sets)
+    first, second = (aim.value(y[is_nondominated(y)]) for y, aim, _ in sets)
     if not len(first) and not len(second):
         return
     if first.shape[1] != second.shape[1] or not len(first) or not len(second):

@@ -21,9 +21,10 @@ from jaxfront.core.acquisition import (
 from jaxfront.core.encoding import Encoding, decode
 from jaxfront.core.formula import Formula, evaluate_formula
 from jaxfront.core.linalg import Field, dot
-from jaxfront.core.link import Link, to_user
+from jaxfront.core.link import Link, to_user, user_std
 from jaxfront.core.posterior import Posterior, centre_correlation, posterior_mean, posterior_moments, prior_diagonal
 from jaxfront.core.refinement import Starts, Walls, refine
+from jaxfront.core.scatter import Scatter, scatter_variance
 
 # The standard deviation given to an exact column, as a share of its scale. It keeps every logarithm finite.
 EXACT_STD = 1e-6
@@ -74,6 +75,21 @@ class SmsEgo(NamedTuple):
 Criterion = Ehvi | Parego | SmsEgo
 
 
+class Fold(NamedTuple):
+    """An objective that is the distance from a target."""
+
+    link: Link  # from its source's latent value to the signed distance, in the objective's unit
+
+    def moments(self, mean: Array, std: Array) -> tuple[Array, Array]:
+        """The distance of the prediction, with the doubt of the column itself.
+
+        An improvement on it is highest where the target is predicted and the doubt is large, so a batch spreads along
+        the contour. Compare the straddle of Bryan et al., "Active Learning for Identifying Function Threshold
+        Boundaries", 2005.
+        """
+        return abs(to_user(self.link, mean)), user_std(self.link, mean, std) + EXACT_STD
+
+
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Predictor:
@@ -85,6 +101,8 @@ class Predictor:
     offset: Field  # (m + c,)
     links: Link  # each field (m,): from latent values to objectives of about unit scale
     thresholds: Field  # (c,) the highest feasible latent values
+    folds: tuple[Fold | None, ...]  # (m + c,) where there is one, it comes before `gain` and `offset`
+    scatters: Scatter | None  # each field stacked (k, ...); None if every factor is controlled
     sources: tuple[int | Formula, ...] = field(metadata={"static": True})  # (m + c,)
 
 
@@ -121,19 +139,23 @@ def _log_value(acquisition: Acquisition, x: Array, *, rough: bool, shrink: Array
     """
     predictor = acquisition.predictor
     output_means, output_variances = jax.vmap(posterior_moments, (0, None))(predictor.posteriors, x)
-    output_stds = jnp.sqrt(output_variances)
+    # A run must pass whatever the uncontrolled factors are, whereas an objective is their average.
+    outcome_variances = output_variances
+    if predictor.scatters is not None:
+        outcome_variances += jax.vmap(scatter_variance, (0, 0, None))(predictor.posteriors, predictor.scatters, x)
+    m = len(predictor.links.shift)
     means = []
     stds = []
-    for source in predictor.sources:
+    for j, (source, fold) in enumerate(zip(predictor.sources, predictor.folds, strict=True)):
         if isinstance(source, Formula):
-            means.append(evaluate_formula(source, decode(predictor.encoding, x)))
-            stds.append(jnp.full(len(x), EXACT_STD, x.dtype))
+            moments = evaluate_formula(source, decode(predictor.encoding, x)), jnp.full(len(x), EXACT_STD, x.dtype)
         else:
-            means.append(output_means[source])
-            stds.append(output_stds[source])
+            moments = output_means[source], jnp.sqrt((output_variances if j < m else outcome_variances)[source])
+        own_mean, own_std = moments if fold is None else fold.moments(*moments)
+        means.append(own_mean)
+        stds.append(own_std)
     mean = predictor.gain[:, None] * jnp.stack(means) + predictor.offset[:, None]
     std = jnp.stack(stds)
-    m = len(predictor.links.shift)
     value = acquisition.criterion.log_value(mean[:m], shrink * std[:m], predictor.links, rough)
     if len(predictor.thresholds):
         value += log_ndtr((predictor.thresholds[:, None] - mean[m:]) / std[m:]).sum(axis=0)

@@ -15,6 +15,7 @@ from jaxfront.core.formula import Formula, evaluate_formula
 from jaxfront.core.link import Link, to_user, user_std
 from jaxfront.core.noise import Noise, user_noise_std
 from jaxfront.core.posterior import Posterior, posterior_mean, posterior_moments
+from jaxfront.core.scatter import Scatter, scatter_variance
 
 Result = TypeVar("Result")
 
@@ -29,6 +30,7 @@ class Surrogate:
     doubts: tuple[Doubt, ...]  # (k,)
     encoding: Encoding
     sources: tuple[int | Formula, ...] = field(metadata={"static": True})  # (m,) an output's position, or exact
+    scatters: tuple[Scatter, ...] = ()  # (k,), or none if every factor is controlled
 
 
 def each_output(function: Callable[..., Result], *records: Sequence[object]) -> list[Result]:
@@ -68,8 +70,7 @@ def objective_stds(surrogate: Surrogate, x: Array) -> Array:
 
     def modelled(k: int) -> Array:
         mean, variance = posterior_moments(surrogate.posteriors[k], x)
-        std = jnp.sqrt(true_variance(surrogate.doubts[k], mean, variance))
-        return user_std(surrogate.links[k], mean, std)
+        return user_std(surrogate.links[k], mean, _true_std(surrogate, k, x, mean, variance))
 
     stated = [_stated_std(surrogate, source, x) for source in surrogate.sources]
     return _by_objective(surrogate, x, modelled) + jnp.stack(stated, axis=-1)
@@ -87,7 +88,16 @@ def latent_std(surrogate: Surrogate, source: int | Formula, x: Array, moments: S
     """The true value's latent standard deviation (q,) at features `x` (q, D), given each output's mean and variance."""
     if isinstance(source, Formula):
         return _stated_std(surrogate, source, x)
-    return jnp.sqrt(true_variance(surrogate.doubts[source], *moments[source]))
+    return _true_std(surrogate, source, x, *moments[source])
+
+
+def _true_std(surrogate: Surrogate, k: int, x: Array, mean: Array, variance: Array) -> Array:
+    return jnp.sqrt(true_variance(surrogate.doubts[k], mean, variance) + _scatter(surrogate, k, x))
+
+
+def _scatter(surrogate: Surrogate, k: int, x: Array) -> Array | float:
+    """The latent variance (q,) that uncontrolled factors give output `k` at features `x` (q, D)."""
+    return scatter_variance(surrogate.posteriors[k], surrogate.scatters[k], x) if surrogate.scatters else 0.0
 
 
 def objective_noise_stds(surrogate: Surrogate, noises: Sequence[Noise], x: Array) -> Array:
@@ -97,7 +107,7 @@ def objective_noise_stds(surrogate: Surrogate, noises: Sequence[Noise], x: Array
         variance, stated, log_level = noises[k]
         level = 1 if log_level is None else jnp.exp(posterior_mean(log_level, x))
         # A root of zero has no gradient.
-        learned = variance * level + jnp.finfo(x.dtype).eps ** 2
+        learned = variance * level + _scatter(surrogate, k, x) + jnp.finfo(x.dtype).eps ** 2
         return user_noise_std(surrogate.links[k], posterior_mean(surrogate.posteriors[k], x), learned, stated)
 
     return _by_objective(surrogate, x, modelled)

@@ -30,7 +30,7 @@ class Choice(Displayed):
     high: np.ndarray | None = None  # (m,)
     probability: float | None = None  # that the true values meet all constraints and limits, if there are any
     columns: tuple[Expectation, ...] = ()  # the objectives, then the other constrained columns
-    spread: np.ndarray | None = None  # (m,) the root-mean-square change under imprecise parameters
+    spread: np.ndarray | None = None  # (m,) the root-mean-square change under imprecision and uncontrolled factors
     guessed: tuple[str, ...] = ()  # the parameters whose imprecision was not stated, and is a guess
     score: float | None = None  # of robustness, from 0 to 1
     on_bounds: dict[str, str] = field(default_factory=dict)  # "lower" or "upper", by parameter
@@ -85,6 +85,7 @@ class Choice(Displayed):
             return frame()
         measured = named(model.objectives, model.y[self.rows])
         measured |= {output.name: output.values[self.rows] for output in model.columns}
+        measured = {name: values[self.rows] for name, values in model.uncontrolled.items()} | measured
         distance = {} if self.distance is None else {"distance": self.distance}
         return frame(model.space.columns(model.settings[self.rows]) | measured, distance).set_axis(self.rows)
 
@@ -109,9 +110,10 @@ class Choice(Displayed):
             return []
         spreads = zip(self.front.objectives, self.spread, strict=True)
         moves = ", ".join(f"{name} by ±{float(f'{spread:.2g}'):g}" for name, spread in spreads)
-        note = f"Imprecise parameters move {moves}."
+        causes = ["Imprecise parameters", *(() if self.front.model is None else self.front.model.uncontrolled)]
+        note = f"{' and '.join(causes)} move {moves}."
         if self.guessed:
-            note += f" That is a guess: state how precisely you can set {', '.join(self.guessed)} with perturbation=."
+            note += f" The imprecision of {', '.join(self.guessed)} is a guess: state it with perturbation=."
         return [note]
 
     def to_frame(self) -> "DataFrame":

@@ -8,6 +8,7 @@ from jaxfront.decide.caveats import explained
 from jaxfront.decide.choice import Choice
 from jaxfront.decide.limits import Limited, limited
 from jaxfront.decide.robust_front import RobustFront, options_of
+from jaxfront.execution.padding import pad
 from jaxfront.front.dense import Front, feasible_rows
 from jaxfront.front.hypervolume import is_nondominated
 from jaxfront.interface.arguments import Amounts, Ends, count
@@ -15,6 +16,7 @@ from jaxfront.interface.sizes import MAX_FRONT
 from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model
 from jaxfront.model.specification import Specification, make_specification, specification_of, view_of
+from jaxfront.model.tolerance import tolerances
 from jaxfront.space.names import amounts
 from jaxfront.space.region import Region
 
@@ -100,7 +102,7 @@ def choose(
         notes = (failure,) if front.supported.any() and front.reaches_level else (failure, *front.notes)
         rows = no_rows if model is None else _best_rows(model, front.allowed, limits, importance)
         return Choice(front=front, rule=rule, notes=(*notes, *asked.notes), rows=rows[:nearest])
-    order = _ranked(cost, front.supported | (not supported), importance)
+    order = _ranked(cost, front.supported | (not supported), importance, _least_scale(front, len(names)))
     index = int(order[allowed[order]][0])
     probability = None if asked.probability is None else float(asked.probability[index])
     bare = Choice(front=front, rule=rule, notes=asked.notes, rows=no_rows, index=index, probability=probability)
@@ -113,6 +115,13 @@ def _cost(asked: Limited) -> np.ndarray:
     if asked.model is not None and asked.model.seeks_chance and asked.probability is not None:
         return np.tile(-asked.probability[:, None], len(front.objectives))
     return front.aim.cost(front.y)
+
+
+def _least_scale(front: Front, size: int) -> np.ndarray:
+    """(size,) a front that is all but on a target throughout must not trade its other objectives for the rest."""
+    if front.model is None or not front.targets or front.model.seeks_chance:
+        return np.zeros(size)
+    return pad(tolerances(front.model) * front.aim.has_target, size)
 
 
 def _rule(front: Front, *, weighted: bool) -> str:
@@ -154,11 +163,13 @@ def _passing(tests: dict[str, np.ndarray], size: int) -> tuple[np.ndarray, str |
     return allowed, None if size else "The front has no points."
 
 
-def _ranked(y: np.ndarray, eligible: np.ndarray, importance: np.ndarray | None) -> np.ndarray:
-    """The rows of minimised `y` (q, m) from best to worst, on the scale of the `eligible` ones."""
+def _ranked(
+    y: np.ndarray, eligible: np.ndarray, importance: np.ndarray | None, least: np.ndarray | float = 0
+) -> np.ndarray:
+    """The rows of minimised `y` (q, m) from best to worst, on the scale of the `eligible` ones or the `least` (m,)."""
     extent = np.ptp(y[eligible], axis=0)
     # An objective in which the eligible rows agree still orders the others.
-    scale = np.where(extent > 0, extent, np.ptp(y, axis=0))
+    scale = np.maximum(np.where(extent > 0, extent, np.ptp(y, axis=0)), least)
     unit = (y - y[eligible].min(axis=0)) / np.where(scale > 0, scale, np.inf)
     total = unit.sum(axis=1)
     if importance is not None:

@@ -24,6 +24,7 @@ class Expectation(NamedTuple):
     run_high: float
     low: float  # the interval of the true value
     high: float
+    scatter: float  # the standard deviation that uncontrolled factors cause, which both ranges include
     measured_low: float  # the range of all measurements
     measured_high: float
     r2: float | None  # of held-out rows; None for a formula
@@ -40,8 +41,9 @@ class Expectation(NamedTuple):
 
     @property
     def is_wide(self) -> bool:
-        """Whether the true value is so uncertain that its interval covers much of all that was ever measured."""
-        return self.r2 is not None and self.high - self.low > _WIDE * (self.measured_high - self.measured_low) > 0
+        """Whether the model is so unsure that its interval covers much of all that was ever measured."""
+        doubt = (self.high - self.low) ** 2 - (2 * 1.96 * self.scatter) ** 2
+        return self.r2 is not None and doubt > (_WIDE * (self.measured_high - self.measured_low)) ** 2 > 0
 
     @property
     def wanted(self) -> str:
@@ -71,6 +73,7 @@ def expectations(model: Model, setting: np.ndarray, offsets: Offsets | None) -> 
             run_high=float(run_high[j]),
             low=float(low[j]),
             high=float(high[j]),
+            scatter=float(prediction.scatter[0, j]),
             measured_low=float(np.nanmin(view.y[:, j])),
             measured_high=float(np.nanmax(view.y[:, j])),
             r2=None if output is None else output.r2,

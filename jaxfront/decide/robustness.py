@@ -43,7 +43,7 @@ class Robustness(Displayed):
     score: np.ndarray  # (q,) from 0 to 1: index / e^4.5 · confidence, the one to rank by
     supported: np.ndarray  # (q,) whether the model may be believed there
     by_objective: np.ndarray  # (q, m) the index of each objective alone
-    spread: np.ndarray  # (q, m) the root-mean-square change, in the objective's units
+    spread: np.ndarray  # (q, m) the root-mean-square change, uncontrolled factors included, in the objective's units
     tolerance: np.ndarray  # (m,) τ, in the objective's units
     paths: tuple[str, ...]  # (m,) how each sum was computed
 
@@ -123,7 +123,7 @@ def robustness(
         score=index / TOP_INDEX * confidence,
         supported=seen.supported,
         by_objective=np.minimum(result.by_objective, TOP_INDEX),
-        spread=result.spread,
+        spread=np.hypot(result.spread, seen.prediction.scatter) if model.uncontrolled else result.spread,
         tolerance=tau,
         paths=paths,
     )

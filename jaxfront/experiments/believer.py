@@ -10,10 +10,22 @@ from jax import Array
 from scipy.special import ndtri
 
 from jaxfront.core.acquisition import Boxes, chebyshev
+from jaxfront.core.aim import Aim
 from jaxfront.core.formula import Formula
-from jaxfront.core.infill import EXACT_STD, Criterion, Ehvi, Parego, Predictor, SmsEgo, condition_on_mean, source_means
+from jaxfront.core.infill import (
+    EXACT_STD,
+    Criterion,
+    Ehvi,
+    Fold,
+    Parego,
+    Predictor,
+    SmsEgo,
+    condition_on_mean,
+    source_means,
+)
 from jaxfront.core.link import Link, identity_link, to_latent, to_user
 from jaxfront.core.posterior import Posterior
+from jaxfront.core.scatter import Scatter
 from jaxfront.execution.padding import bucket, pad
 from jaxfront.execution.tiling import map_rows, run
 from jaxfront.experiments.boxes import undominated_boxes
@@ -36,7 +48,8 @@ _FAR = 200.0  # in latent units: where a value outside a link's range stands
 class KrigingBeliever:
     """What the next point must improve on: the denoised front of the rows that the region admits.
 
-    Columns are the m objectives and then the c constrained ones, each negated where higher is better.
+    Columns are the m objectives and then the c constrained ones, each negated where higher is better. One with a
+    target is the distance from it.
     """
 
     def __init__(self, model: Model, region: Region, ref: np.ndarray | None, room: int):
@@ -48,6 +61,7 @@ class KrigingBeliever:
         sides = specification_of(model).sides()
         self.sources = model.sources + tuple(columns[side.name].source for side in sides)
         self.sign = np.concatenate([model.sign, [side.sign for side in sides]])
+        self.aim = Aim._make(pad(part, len(self.sign)) for part in model.aim)._replace(sign=self.sign)
         self.thresholds = np.array([side.sign * side.threshold for side in sides])
         # Acting on a model's `Doubt` would make the search explore more than pays.
         posteriors = model.surrogate.posteriors
@@ -95,7 +109,7 @@ class KrigingBeliever:
             return np.maximum(reference_point(front), front.max(axis=0) + margin)
         # Where nothing reaches the stated point, improvement would be all variance. So it moves back to the nearest
         # point of the front, and returns as the front advances.
-        ref = self.model.sign * stated
+        ref = self.model.aim.cost(stated)
         extent = self.extent[: self.m]
         shortfall = ((front - ref) / extent).max(axis=1).min()
         return ref + extent * max(shortfall, 0)
@@ -118,7 +132,7 @@ class KrigingBeliever:
                 columns.append(exact_values(source, settings))
             else:
                 columns.append(to_user(model.outputs[source].link, means[:, source]))
-        return self.sign * np.column_stack(columns)
+        return self.aim.cost(np.column_stack(columns))
 
     def possible(self, settings: np.ndarray) -> np.ndarray:
         """`settings` (q, d), less those where a formula, which leaves no doubt, breaks a constraint.
@@ -166,7 +180,8 @@ class KrigingBeliever:
         # Each column is scaled to 1 at its anchor: `ref` for an objective, the threshold for a constraint.
         anchors = np.concatenate([self.ref, self.thresholds])
         units = np.concatenate([self.unit, self.extent[m:]])
-        columns = map(self._scaling, self.sources, self.sign, anchors, units)
+        folds = tuple(map(self._fold, self.sources, self.aim.has_target, self.aim.target, units))
+        columns = map(self._scaling, self.sources, self.sign, anchors, units, folds)
         gain, offset, links = jax.tree.map(lambda *parts: np.array(parts, float), *columns)
         return Predictor(
             posteriors=self.posteriors,
@@ -175,15 +190,32 @@ class KrigingBeliever:
             offset=offset,
             links=Link._make(part[:m] for part in links),
             thresholds=_latent(links, np.ones((1, len(anchors))))[0, m:],
+            folds=folds,
+            scatters=_stacked_scatters(self.model, self.posteriors.weights.shape[1]),
             sources=self.sources,
         )
 
-    def _scaling(self, source: int | Formula, sign: float, anchor: float, unit: float) -> tuple[float, float, Link]:
+    def _fold(self, source: int | Formula, has_target: bool, target: float, unit: float) -> Fold | None:
+        """What gives |y − target|/unit from the source's latent value."""
+        if not has_target:
+            return None
+        link = identity_link(0.0, 1.0) if isinstance(source, Formula) else self.model.outputs[source].link
+        if link.width == 0:
+            return Fold(identity_link((link.shift - target) / unit, link.scale / unit))
+        return Fold(
+            link._replace(width=link.width / unit, origin=(link.origin - target) / unit, end=(link.end - target) / unit)
+        )
+
+    def _scaling(
+        self, source: int | Formula, sign: float, anchor: float, unit: float, fold: Fold | None
+    ) -> tuple[float, float, Link]:
         """The gain, offset and link that give 1 + (sign·y − anchor)/unit from the source's latent value."""
 
         def scaled(y: float) -> float:
             return 1 + (sign * y - anchor) / unit
 
+        if fold is not None:
+            return 1, scaled(0), identity_link(0.0, 1.0)
         if isinstance(source, Formula):
             return sign / unit, scaled(0), identity_link(0.0, 1.0)
         link = self.model.outputs[source].link
@@ -240,6 +272,12 @@ def _stacked(posteriors: Sequence[Posterior], room: int) -> tuple[Posterior, np.
         for p in posteriors
     ]
     return jax.tree.map(lambda *parts: np.stack(parts), *padded), slots
+
+
+def _stacked_scatters(model: Model, size: int) -> Scatter | None:
+    """The outputs' scatters for posteriors of `size` centres, if there are any."""
+    padded = [scatter._replace(weights=pad(scatter.weights, size)) for scatter in model.surrogate.scatters]
+    return jax.tree.map(lambda *parts: np.stack(parts), *padded) if padded else None
 
 
 def _conditioned(posteriors: Posterior, slots: Array, x: Array, count: Array) -> Posterior:

@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from jaxfront.core.aim import Aim
 from jaxfront.fitting.fit import fit_columns
+from jaxfront.fitting.goals import checked_targets
 from jaxfront.fitting.markers import FAILED, without_failures
 from jaxfront.fitting.replicates import setting_numbers
 from jaxfront.front.hypervolume import hypervolume, is_nondominated, reference_point
 from jaxfront.interface.arguments import numbers
 from jaxfront.interface.display import Displayed, frame, named
 from jaxfront.interface.frames import as_pandas, is_frame, is_series
-from jaxfront.model.model import Model
+from jaxfront.model.model import Model, aim_of
 from jaxfront.model.specification import column_constraints
 from jaxfront.space.constraints import Constraint
 from jaxfront.space.region import Region, make_region
@@ -88,7 +90,7 @@ class Optimization(Displayed):
     def ref(self) -> np.ndarray:
         """(m,) the reference point of `hypervolumes`: the stated one, or the default for the final front."""
         if self.stated_ref is None:
-            return reference_point(self._counted, maximize=self.maximize)
+            return self._aim.value(reference_point(self._counted))
         return self.stated_ref
 
     @cached_property
@@ -97,21 +99,25 @@ class Optimization(Displayed):
         y = self._counted
         if not np.isfinite(y).any():
             return np.zeros(len(y))
-        ref = self.ref
-        return np.array([hypervolume(y[: i + 1], ref, maximize=self.maximize) for i in range(len(y))])
+        ref = self._aim.cost(self.ref)
+        return np.array([hypervolume(y[: i + 1], ref) for i in range(len(y))])
+
+    @property
+    def _aim(self) -> Aim:
+        return aim_of(self.objectives, self.maximize, checked_targets(self.options.get("target"), self.objectives))
 
     @property
     def _counted(self) -> np.ndarray:
-        """`y` with NaN in the rows that failed, lie outside the bounds or break a constraint."""
+        """The costs of `y`, with NaN in the rows that failed, lie outside the bounds or break a constraint."""
         if not self.objectives:
             return self.y
         counts = ~self.failed & self.region.admits(self.settings)
         counts &= column_constraints(self.space, self.constraints).holds(self.measured, len(counts))
-        return np.where(counts[:, None], self.y, np.nan)
+        return np.where(counts[:, None], self._aim.cost(self.y), np.nan)
 
     def summary(self) -> str:
         """How many evaluations there are, and how many are on the front."""
-        front = is_nondominated(self._counted, maximize=self.maximize).sum() if self.objectives else 0
+        front = is_nondominated(self._counted).sum() if self.objectives else 0
         counts = f"{len(self.settings):,} evaluations: {front:,} non-dominated, {self.failed.sum():,} failed"
         return "\n".join([f"Optimisation with {counts}", *self.notes[-5:]])
 

@@ -12,6 +12,7 @@ from jaxfront.experiments.design import MAX_SEED, filling_settings, starting_row
 from jaxfront.experiments.optimization import Optimization
 from jaxfront.experiments.suggest import METHODS, best_settings
 from jaxfront.experiments.untried import Untried
+from jaxfront.fitting.goals import checked_targets
 from jaxfront.fitting.options import FitOptions, Kinds, with_defaults
 from jaxfront.interface import arguments
 from jaxfront.interface.arguments import Amounts, Directions
@@ -53,7 +54,7 @@ def optimize(
         bounds: one (low, high) or one kind per parameter. Given by name, `f` gets a dict by name.
         budget: evaluations in all, including those of `start`.
         ref, method: as for `suggest`.
-        maximize, constraints, **options: as for `fit`.
+        maximize, constraints, **options: as for `fit`, `target` among them.
         objectives: which of the names that `f` returns are objectives; by default all.
         initial: how many successful evaluations fill the space first. The default is that of `space_filling`.
         start: an earlier result, or earlier evaluations (x, y), to go on from.
@@ -71,6 +72,8 @@ def optimize(
         initial = min(starting_rows(space), max(budget // 2, 4))
     initial = arguments.count(initial, "initial", MAX_BUDGET, least=2)
     with_defaults(cast(FitOptions, options), optimize)
+    if options.get("uncontrolled"):
+        raise ValueError("optimize sets every parameter, so none is uncontrolled. Use fit_table and suggest in a loop.")
     if not callable(f):
         raise ValueError(f"f is {type(f).__name__}; expected a function of one point. For a table, use suggest.")
     by_name = isinstance(bounds, Mapping) or bounds is space
@@ -82,10 +85,11 @@ def optimize(
         returned = list(run.measured)
         wanted = [objectives] if isinstance(objectives, str) else objectives or returned
         names = tuple(resolve(name, returned, option="objectives") for name in wanted)
+        targets = checked_targets(options.get("target"), names)
         return replace(
             run,
             objectives=names,
-            maximize=np.array(maximize_flags(maximize, names)),
+            maximize=np.array(maximize_flags(maximize, names)) & [name not in targets for name in names],
             stated_ref=None if ref is None else checked_ref(ref, names),
             constraints=checked_constraints(run.constraints, space, returned),
         )

@@ -41,6 +41,9 @@ def suggest(
     constraints on measured columns. Each point of a batch assumes that the earlier ones come out as predicted. No
     measured or pending setting is suggested again: when too few others are left, those come with a warning.
 
+    A target counts as the distance from it. With constraints alone, improvement is depth inside their limits.
+    Uncontrolled factors are averaged over, and are not suggested.
+
     Args:
         method: "ehvi" maximises the expected hypervolume improvement, "parego" the expected improvement of a
             random scalarisation, and "sms-ego" the hypervolume that an optimistic outcome would add.

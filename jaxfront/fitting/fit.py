@@ -1,13 +1,16 @@
 """From arrays or named columns to a `Model`."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 from typing import Unpack
 
 import numpy as np
 
+from jaxfront.fitting.goals import checked_targets, refuse_two_goals
 from jaxfront.fitting.inputs import named_columns
 from jaxfront.fitting.options import FitOptions, constraints_in, shows_options, stated_kinds, with_defaults
 from jaxfront.fitting.study import Study, fit_studies, plan_study
+from jaxfront.fitting.uncontrolled import factor_names
 from jaxfront.interface.arguments import Directions, TableLike
 from jaxfront.interface.frames import as_pandas
 from jaxfront.interface.sizes import MAX_OUTPUTS, MAX_PARAMETERS, MAX_ROWS, within
@@ -37,6 +40,9 @@ def fit(
         y: (n, m) objectives, called y1, y2, … unless a DataFrame. NaN is "not measured".
         maximize: a bool, one per objective, or the names of the maximised ones.
         start: an earlier model of the same parameters, for a quick refit.
+        target: values by name. Each such objective is the distance from its value; the column is what is predicted.
+        uncontrolled: columns of `x` that nobody sets, such as the day or the humidity. They are fitted and averaged
+            over as they occur in the rows, count in the spread, and are no parameters of the model.
         bounds: one (low, high) per parameter. The default is the data's range. Rows outside are still used.
         space: kinds by name, such as `Integer(1, 8)`, `Real(0.01, 10, log=True)` or a list of values.
         kernel: "se", "matern52", or "auto" to weigh them, main effects and a quadratic by the evidence.
@@ -146,7 +152,8 @@ def space_for(inputs: Mapping[str, np.ndarray], options: FitOptions, *, infer: b
 
 def _with_mixtures(inputs: Mapping[str, np.ndarray], options: FitOptions, notes: list[str]) -> FitOptions:
     """`options` with a constraint for each sum that the rows keep, unless the user's own rule covers its parts."""
-    found = mixtures(inputs) if options["mixtures"] else []
+    factors = factor_names(options["uncontrolled"], list(inputs))
+    found = mixtures({name: inputs[name] for name in inputs if name not in factors}) if options["mixtures"] else []
     if not found:
         return options
     stated = space_for(inputs, options, infer=False)
@@ -182,6 +189,8 @@ def _array_study(x: TableLike, y: TableLike, maximize: Directions, start: Model 
     formulas = [name for name in options["known"] or () if not matches(name, list(outputs), patterns=False)]
     objectives = [*outputs, *formulas]
     flags = maximize_flags(maximize, objectives)
+    if maximize is not True:
+        refuse_two_goals(checked_targets(options["target"], objectives), list(compress(objectives, flags)))
     notes = input_notes + output_notes
     options = _with_mixtures(inputs, options, notes)
     space = space_for(inputs, options, infer=False)

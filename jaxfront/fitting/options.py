@@ -24,6 +24,8 @@ Limits = Sequence[float | None] | None
 class FitOptions(TypedDict, total=False):
     """The keywords of a fit."""
 
+    target: Mapping[str, float] | None
+    uncontrolled: str | Sequence[str] | None
     bounds: Kinds | None
     space: Kinds | None
     kernel: Literal["auto", "se", "matern52"]
@@ -42,6 +44,8 @@ class FitOptions(TypedDict, total=False):
 
 
 DEFAULTS = FitOptions(
+    target=None,
+    uncontrolled=None,
     bounds=None,
     space=None,
     kernel="auto",

@@ -13,12 +13,21 @@ from jaxfront.execution.devices import with_float64
 from jaxfront.execution.precision import choose_precision
 from jaxfront.fitting.failures import fit_failures, highest_risk
 from jaxfront.fitting.formulas import parameter_formula, trace_formula
+from jaxfront.fitting.goals import goals_for
 from jaxfront.fitting.markers import without_failures
 from jaxfront.fitting.measurements import checked_limits, checked_measurements, checked_noise, per_output_noise
 from jaxfront.fitting.options import FitOptions, constraints_in
 from jaxfront.fitting.outputs import Measurements, fit_output
 from jaxfront.fitting.process import Earlier, Recipe
 from jaxfront.fitting.replicates import setting_numbers
+from jaxfront.fitting.uncontrolled import (
+    Conditions,
+    averaged,
+    conditions_of,
+    factor_names,
+    refuse_other_roles,
+    subspace,
+)
 from jaxfront.interface.arguments import count, one_of
 from jaxfront.interface.sizes import MAX_OUTPUTS, within
 from jaxfront.model.model import FAILURE_RISK, Model, Output, checked_model
@@ -36,6 +45,7 @@ class Study(NamedTuple):
     model: Model
     computations: list[Steps[Output]]
     any_failed: bool  # if so, the last computation gives the risk of failure
+    conditions: Conditions | None  # of the uncontrolled factors, over which each output is then averaged
 
 
 def plan_study(
@@ -52,14 +62,26 @@ def plan_study(
     trends: bool = True,
 ) -> Study:
     """Check the `options`, none of which is missing, against `settings` (n, d) and the other `columns` (n,)."""
-    if not objectives:
-        raise ValueError("There is no objective; expected at least one.")
+    factors = factor_names(options["uncontrolled"], space.names)
+    # The processes see the parameters and then the factors. The model has only the parameters.
+    controlled = [name for name in space.names if name not in factors]
+    whole = subspace(space, [*controlled, *factors])
+    whole_settings = settings[:, [space.names.index(name) for name in whole.names]]
+    space = subspace(whole, controlled)
+    settings = np.ascontiguousarray(whole_settings[:, : len(controlled)])
     if start is not None and checked_model(start).parameters != space.names:
         raise ValueError(f"start is a model of {list(start.parameters)}, but the parameters are {list(space.names)}.")
+    if factors or (start is not None and start.uncontrolled):
+        start = None  # an averaged process has no length scales of the factors to start from
+
     common = _common_recipe(options)._replace(trends=trends)
+    constraints = checked_constraints(constraints_in(options), whole, [*objectives, *columns])
+    refuse_other_roles(factors, objectives, constraints)
+    wanted = column_constraints(space, constraints)
+    goals = goals_for(objectives, maximize, options["target"], wanted)
+    objectives = goals.objectives
     formulas = _formulas(space, objectives, options)
-    constraints = checked_constraints(constraints_in(options), space, [*objectives, *columns])
-    names = [*dict.fromkeys([*objectives, *column_constraints(space, constraints).names])]
+    names = [*dict.fromkeys([*objectives, *wanted.names])]
     within(len(names), MAX_OUTPUTS, "objectives and constrained columns", "Each row is one setting: is y transposed?")
     limits = dict(zip(names, per_name(options["limits"], names, "limits"), strict=True))
     noise_std = dict(zip(names, per_output_noise(options["noise_std"], names, len(settings)), strict=True))
@@ -67,14 +89,14 @@ def plan_study(
 
     notes = list(notes)
     modelled = [name for name in names if name not in formulas]
-    features = space.encode(settings)
+    features = whole.encode(whole_settings)
     setting = setting_numbers(features)
     values, failed = without_failures({name: columns[name] for name in modelled}, setting, options["failed"], notes)
     if any_failed := bool(failed.any()):
         _check_failures(values, failed, names)
     values = {name: checked_measurements(name, column, labels) for name, column in values.items()}
 
-    table = Measurements(space.encoding, features, setting, columns=tuple(values.values()), y=np.zeros(0))
+    table = Measurements(whole.encoding, features, setting, columns=tuple(values.values()), y=np.zeros(0))
     computations = []
     for name, y in values.items():
         recipe = common._replace(
@@ -96,8 +118,11 @@ def plan_study(
     values |= {name: _exact_values(name, formula, settings, labels) for name, formula in formulas.items()}
     model = Model(
         space=space,
-        objectives=tuple(objectives),
-        maximize=np.array(maximize, bool),
+        objectives=objectives,
+        maximize=goals.maximize,
+        targets=goals.targets,
+        optimised=goals.optimised,
+        uncontrolled={name: column for name, column in whole.columns(whole_settings).items() if name in factors},
         row_labels=labels,
         settings=settings,
         y=np.column_stack([values[name] for name in objectives]),
@@ -115,7 +140,11 @@ def plan_study(
             "seed": common.seed,
         },
     )
-    return Study(model, computations, any_failed)
+    conditions = None
+    if factors:
+        ran = failed | np.isfinite([*values.values()])[: len(modelled)].any(axis=0)
+        conditions = conditions_of(features[ran if ran.any() else slice(None), len(space.encoding.source) :])
+    return Study(model=model, computations=computations, any_failed=any_failed, conditions=conditions)
 
 
 def fit_studies(studies: Sequence[Study]) -> list[Model | Exception]:
@@ -130,7 +159,7 @@ def fit_studies(studies: Sequence[Study]) -> list[Model | Exception]:
     # A float32 model is fitted in float64 too, with more noise, so that its weights do not cancel.
     with with_float64():
         results = iter(drive([guarded(c) for study in studies for c in study.computations], "Fitting"))
-    return [_finished(study, [next(results) for _ in study.computations]) for study in studies]
+        return [_finished(study, [next(results) for _ in study.computations]) for study in studies]
 
 
 def _finished(study: Study, results: list[Output | Exception]) -> Model | Exception:
@@ -138,7 +167,7 @@ def _finished(study: Study, results: list[Output | Exception]) -> Model | Except
     for result in results:
         if isinstance(result, Exception):
             return result
-        outputs.append(result)
+        outputs.append(result if study.conditions is None else averaged(result, study.conditions))
     risk = highest_risk(outputs[-1]) if study.any_failed else None
     return replace(study.model, outputs=tuple(outputs), highest_risk=risk)
 

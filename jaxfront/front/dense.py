@@ -69,7 +69,8 @@ class Front(Displayed):
     @property
     def aim(self) -> Aim:
         """What is wanted of each objective: `aim.cost(y)` is to be minimised."""
-        return aim_of(self.objectives, self.maximize, self.targets)
+        aim = aim_of(self.objectives, self.maximize, self.targets)
+        return aim._replace(hit=self.model.aim.hit).facing(self.y) if self.model and self.targets else aim
 
     @property
     def goals(self) -> tuple[str, ...]:

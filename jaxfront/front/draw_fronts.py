@@ -13,6 +13,7 @@ from jaxfront.front.draws import DrawBatch
 from jaxfront.front.search import FAR, Population
 from jaxfront.front.spacing import even_shares, even_subset, neighbour_pairs
 from jaxfront.model.model import Model
+from jaxfront.model.specification import chance
 from jaxfront.model.support import survey
 from jaxfront.space.region import Region
 
@@ -57,11 +58,15 @@ class DrawSearch:
         return [front.take(front.violation == 0) for front in fronts]
 
     def _open(self, settings: np.ndarray) -> np.ndarray:
-        """(q,) whether the region's rule on support allows `settings` (q, d)."""
-        if not self.region.supported_only or not len(settings):
-            return np.ones(len(settings), bool)
+        """(q,) whether the region's rules on support and on the chance of passing allow `settings` (q, d)."""
+        region = self.region
         distinct, places = np.unique(settings, axis=0, return_inverse=True)
-        return survey(self.model, distinct).supported[places.ravel()]
+        allowed = np.ones(len(distinct), bool)
+        if region.supported_only and len(distinct):
+            allowed &= survey(self.model, distinct).supported
+        if region.level is not None:
+            allowed &= chance(self.model, distinct, region.offsets) >= region.level
+        return allowed[places.ravel()]
 
     def _descended(self, fronts: list[Population], batch: DrawBatch, scale: np.ndarray) -> np.ndarray:
         """The features (q, D) that gradient steps reach: outwards from each front's ends, forwards from its middle."""

@@ -23,7 +23,7 @@ from jaxfront.model.specification import passing_of
 
 # Of the chance of failing, so that rounding cannot put a point that a search left on the level below it.
 _ROOM = 0.01
-# A target is met along a whole contour. This share of the doubt is added to the distance, to prefer its surest part.
+# Targets alone are met along a whole contour. Adding this share of the doubt prefers its surest part.
 _TIE_BREAK = 0.1
 
 
@@ -110,7 +110,7 @@ def make_goal(
         surrogate=model.surrogate,
         aim=aim,
         stretch=np.where(logarithmic & ~aim.has_target & stretched, size, 0),
-        tie_break=np.where(aim.has_target & stretched, _TIE_BREAK * size, 0),
+        tie_break=np.where(aim.has_target.all() and stretched, _TIE_BREAK * size, 0),
         supports=supports,
         passing=passing,
         level=steered,

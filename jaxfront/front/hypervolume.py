@@ -47,14 +47,14 @@ def reference_point(y: Points, *, maximize: Directions = False) -> np.ndarray:
     >>> reference_point([[1, 3], [2, 2], [3, 1], [9, 9]])
     array([3.2, 3.2])
     """
-    values, sign, _ = point_sets(y, maximize)
+    values, aim, _ = point_sets(y, maximize)
     ref = _behind_front(values)
     if np.isnan(ref).any():
         raise ValueError(
             "No reference point can be chosen: the front has no finite value in column "
             f"{np.isnan(ref).argmax()} of y. Give at least one complete row of finite values."
         )
-    return sign * ref
+    return aim.value(ref)
 
 
 def hypervolume(
@@ -70,6 +70,7 @@ def hypervolume(
     adds nothing, and no rows give 0. `ref` defaults to `reference_point(y)`; volumes compare only at the same
     `ref`. `maximize` is a bool or one per objective. With a DataFrame or a front, both may go by name.
     `y` may also be a `Front`, which knows its directions, or a sequence of fronts or of sets of any sizes.
+    Where a front has a target, the distance from it counts, of its points and of `ref` alike.
 
     The exact volume takes O(n log n) time up to three objectives and O(nᵐ⁻²) above. Work of more than several
     minutes is refused; `approximate=True` allows a repeatable Monte Carlo estimate that is within 1% at three
@@ -84,14 +85,14 @@ def hypervolume(
         known = np.full(len(y), np.nan)
         known[present] = hypervolume([*compress(y, present)], ref, maximize=maximize, approximate=approximate)
         return known
-    values, sign, names = point_sets(y, maximize, columns_if_empty=np.asarray(ref).size)
+    values, aim, names = point_sets(y, maximize, columns_if_empty=np.asarray(ref).size)
     *batch, n, m = values.shape
     if m > MAX_OBJECTIVES:
         raise ValueError(
             f"y has {m} columns, and a hypervolume takes at most {MAX_OBJECTIVES} objectives. "
             "Each row is one point: is y transposed?"
         )
-    point = _behind_front(values) if ref is None else sign * checked_ref(ref, names)
+    point = _behind_front(values) if ref is None else aim.cost(checked_ref(ref, names))
     volumes = _volumes(values.reshape(math.prod(batch), n, m), point, approximate)
     return np.reshape(volumes, batch) if batch else float(volumes[0])
 

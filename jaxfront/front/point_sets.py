@@ -5,8 +5,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from jaxfront.core.aim import Aim
 from jaxfront.interface.arguments import Directions, TableLike, has_settings, is_table, numbers
 from jaxfront.interface.frames import as_pandas, is_frame
+from jaxfront.model.model import aim_of
 from jaxfront.space.names import maximize_flags
 from jaxfront.space.space import default_names
 
@@ -27,8 +29,8 @@ Points = TableLike | HasObjectives | Sequence[TableLike | HasObjectives | None]
 class PointSets(NamedTuple):
     """Sets of n points with m objectives, all to be minimised."""
 
-    values: np.ndarray  # (..., n, m) with maximised columns negated, and NaN as padding
-    sign: np.ndarray  # (m,) `values * sign` is in the user's signs
+    values: np.ndarray  # (..., n, m) the costs under `aim`, with NaN as padding
+    aim: Aim
     names: tuple[str, ...]  # (m,)
 
 
@@ -38,6 +40,7 @@ def point_sets(y: Points | None, maximize: Directions, columns_if_empty: int = 1
         return _batch([point_sets(item, maximize) for item in y])
     given = as_pandas(y)
     names = None
+    targets = getattr(given, "targets", {}) if has_settings(given) else {}
     if has_settings(given):
         names = given.objectives
         if maximize is False:
@@ -55,10 +58,8 @@ def point_sets(y: Points | None, maximize: Directions, columns_if_empty: int = 1
             "Write one point as [[a, b]], and one objective as [[a], [b]]."
         )
     names = names or default_names("y", values.shape[-1])
-    if maximize is False:
-        return PointSets(values=values, sign=np.ones(len(names)), names=names)
-    sign = np.where(maximize_flags(maximize, names), -1.0, 1.0)
-    return PointSets(values=values * sign, sign=sign, names=names)
+    aim = aim_of(names, np.array(maximize_flags(maximize, names)), targets)
+    return PointSets(values=values if maximize is False and not targets else aim.cost(values), aim=aim, names=names)
 
 
 def _batch(sets: list[PointSets]) -> PointSets:
@@ -68,7 +69,7 @@ def _batch(sets: list[PointSets]) -> PointSets:
     for room, one in zip(padded, sets, strict=True):
         if not one.values.size:
             continue
-        if one.names != largest.names or (one.sign != largest.sign).any():
+        if one.names != largest.names or not np.array_equal(one.aim, largest.aim):
             raise ValueError("The sets in y differ in their objectives or directions, so they cannot share a ref.")
         room[: len(one.values)] = one.values
     return largest._replace(values=padded)

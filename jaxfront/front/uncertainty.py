@@ -1,7 +1,7 @@
 """How sure the front is: the fronts of functions drawn from the model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -16,9 +16,11 @@ from jaxfront.front.hypervolume import hypervolume, reference_point
 from jaxfront.interface.arguments import Amounts, TableLike, checked_level, count, numbers
 from jaxfront.interface.display import Displayed, frame
 from jaxfront.model.batch import over_studies
-from jaxfront.model.model import Model, fitted_model
+from jaxfront.model.model import Model, aim_of, fitted_model
+from jaxfront.model.specification import LEVEL
 from jaxfront.model.tolerance import tolerances
 from jaxfront.space.names import amounts, per_name
+from jaxfront.space.offsets import chance_offsets
 from jaxfront.space.region import Region
 
 if TYPE_CHECKING:
@@ -31,7 +33,8 @@ MAX_DRAWS = 10_000
 class FrontUncertainty(Displayed):
     """The fronts of S functions that could each be the true one, in the user's units and signs.
 
-    A surface (k, m) holds the corners of a staircase, from best to worst in the first objective.
+    A surface (k, m) holds the corners of a staircase, from best to worst in the first objective. In surfaces and
+    `fronts`, a distance from a target is laid off on the side of it where the predictions' front lies.
     """
 
     model: Model
@@ -57,7 +60,7 @@ class FrontUncertainty(Displayed):
                 "Use hypervolumes, or probability_optimal."
             )
         share = 1 if probability == 1 else checked_level(probability, "probability")
-        return self._attainment.surface(share) * self.model.sign
+        return self.front.aim.value(self._attainment.surface(share))
 
     def band(self, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
         """The optimistic and pessimistic surfaces, between which the true front passes with probability `level`."""
@@ -80,10 +83,10 @@ class FrontUncertainty(Displayed):
 
     @cached_property
     def _attainment(self) -> Attainment | None:
-        sign = self.model.sign
-        if len(sign) > MAX_OBJECTIVES:
+        aim = self.front.aim
+        if len(self.ref) > MAX_OBJECTIVES:
             return None
-        return make_attainment([y * sign for y in self.fronts], self.ref * sign)
+        return make_attainment([aim.cost(y) for y in self.fronts], aim.cost(self.ref))
 
     @cached_property
     def _vorobev(self) -> tuple[float | None, float | None]:
@@ -92,7 +95,9 @@ class FrontUncertainty(Displayed):
     def values(self, x: TableLike) -> np.ndarray:
         """The drawn objectives (S, q, m) at `x`: points, as for `predict`."""
         features = self.model.space.encode(self.model.space.settings(x))
-        return np.concatenate([batch.at_common(features)[0] for batch in self.batches]) * self.model.sign
+        plain = aim_of(self.model.objectives, np.zeros(len(self.ref), bool), {})
+        batches = [batch._replace(goal=replace(batch.goal, aim=plain)) for batch in self.batches]
+        return np.concatenate([batch.at_common(features)[0] for batch in batches])
 
     def probability_optimal(self, x: TableLike, tolerance: Amounts | None = None) -> np.ndarray:
         """(q,) the share of draws in which each point of `x` meets the constraints and nothing beats it.
@@ -112,7 +117,7 @@ class FrontUncertainty(Displayed):
         wins = np.zeros(len(settings))
         for batch in self.batches:
             for y, violation, front in zip(*batch.at_common(features), fronts, strict=False):
-                wins += (violation == 0) & ~_beaten(y, front * model.sign, margin)
+                wins += (violation == 0) & ~_beaten(y, model.aim.cost(front), margin)
         return np.where(self.region.contains(settings), wins / len(self.fronts), 0)
 
     @cached_property
@@ -146,14 +151,17 @@ def front_uncertainty(
     region: str = "supported",
     candidates: TableLike | None = None,
     fixed: Mapping[str, object] | None = None,
+    level: float | None = LEVEL,
+    perturbation: Amounts | None = None,
     front: Front | None = None,
     seed: int = 0,
 ) -> FrontUncertainty:
     """Draw functions from the model and find the front of each, to see what the true front may be.
 
-    `region`, `candidates` and `fixed` are as for `dense_front`, so by default this is about the best that can be
-    reached where the model may be believed. `ref` defaults to the `reference_point` of the predictions' front.
-    If you have that `front` from `dense_front` with the same options, passing it saves a search.
+    `region`, `candidates`, `fixed`, `level` and `perturbation` are as for `dense_front`, so by default this is about
+    the best that can be reached where the model may be believed and the constraints are likely to hold. `ref` defaults
+    to the `reference_point` of the predictions' front. If you have that `front` from `dense_front` with the same
+    options, passing it saves a search, and its level and perturbation count.
 
     >>> from jaxfront import fit
     >>> x = np.linspace(-1, 2, 25)
@@ -163,11 +171,18 @@ def front_uncertainty(
     """
     draws = count(draws, "draws", MAX_DRAWS)
     stated = _stated_ref(fitted_model(model, "front_uncertainty", "a process to draw functions from"), ref)
-    allowed = model_region(model, region, candidates=candidates, fixed=fixed)
+    if model.seeks_chance:
+        raise ValueError(
+            "The model has constraints and no objective, so there is no trade-off to be unsure of. "
+            "dense_front(model).probability is the chance of meeting them, and window(model) says where they hold."
+        )
+    offsets = chance_offsets(model.space, perturbation=perturbation)
+    allowed = model_region(model, region, candidates=candidates, fixed=fixed, level=level, offsets=offsets)
     if front is None:
         front = front_in(model, allowed, seed=seed)
     elif not _belongs(front, model, allowed):
         raise ValueError("front must be the dense_front of this model, with the same region, candidates and fixed.")
+    allowed = replace(allowed, level=front.level, offsets=front.allowed.offsets)
     ref = np.where(np.isnan(stated), _default_ref(model, front), stated)
 
     searched = searched_region(model, allowed, front)
@@ -183,8 +198,8 @@ def front_uncertainty(
         model=model,
         region=allowed,
         front=front,
-        fronts=tuple(y * model.sign for y in fronts),
-        hypervolumes=np.array([hypervolume(y, ref * model.sign, approximate=True) for y in fronts]),
+        fronts=tuple(map(front.aim.value, fronts)),
+        hypervolumes=np.array([hypervolume(y, model.aim.cost(ref), approximate=True) for y in fronts]),
         ref=ref,
         tolerance=tolerances(model) if searched.listed is None else np.zeros(len(ref)),
         notes=tuple(notes),
@@ -212,8 +227,9 @@ def _stated_ref(model: Model, ref: Amounts | None) -> np.ndarray:
 
 def _default_ref(model: Model, front: Front) -> np.ndarray:
     """The rows, moved behind the front, give it a range in an objective where it has none."""
-    y = front.y * model.sign
-    return model.sign * reference_point(np.concatenate([y, np.fmax(model.y_used * model.sign, y.max(axis=0))]))
+    aim = front.aim
+    cost = aim.cost(front.y)
+    return aim.value(reference_point(np.concatenate([cost, np.fmax(aim.cost(model.y_used), cost.max(axis=0))])))
 
 
 def _beaten(y: np.ndarray, front: np.ndarray, margin: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from jaxfront.core.formula import Formula
 from jaxfront.core.link import Link
 from jaxfront.core.noise import Noise
 from jaxfront.core.posterior import Posterior
+from jaxfront.core.scatter import Scatter
 from jaxfront.core.support import EVERYWHERE, Support
 from jaxfront.core.surrogate import Surrogate
 from jaxfront.interface.display import Displayed, frame
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 FAILURE_RISK = "failure risk"  # the output that says where runs fail
 ROUGH = 0.5  # a held-out R² below which most of the variation is unexplained
+_HIT = 1e-3  # of a column's standard deviation: nearer than this is on target
 _MOST_LISTED = 5  # outliers in one warning
 
 
@@ -58,6 +60,7 @@ class Output(NamedTuple):
     outliers: np.ndarray = np.zeros(0, int)  # (o,) the rows that the others contradict
     expected: np.ndarray = np.zeros(0)  # (o,) what the others expect there, in the user's units
     outliers_kept: np.ndarray = np.zeros(0, bool)  # (o,) whether each is in the fit all the same
+    scatter: Scatter | None = None  # how it varies with the uncontrolled factors, over which `posterior` is averaged
 
     @property
     def used(self) -> np.ndarray:
@@ -109,6 +112,7 @@ class Model(Displayed):
     # The columns that the user optimises, where those are not `objectives`. With constraints alone it is empty, and
     # `objectives` holds the constrained columns, each aimed into its range.
     optimised: tuple[str, ...] | None = None
+    uncontrolled: Mapping[str, np.ndarray] = field(default_factory=dict)  # each factor's values (n,) in the rows
 
     def __post_init__(self) -> None:
         for array in (self.maximize, self.settings, self.y):
@@ -174,13 +178,14 @@ class Model(Displayed):
 
     @property
     def sign(self) -> np.ndarray:
-        """(m,) −1 for a maximised objective, else 1."""
+        """(m,) −1 for a maximised objective, else 1. `aim` knows of targets too."""
         return self.aim.sign
 
-    @property
+    @cached_property
     def aim(self) -> Aim:
         """What is wanted of each objective: `aim.cost(y)` is to be minimised."""
-        return aim_of(self.objectives, self.maximize, self.targets)
+        aim = aim_of(self.objectives, self.maximize, self.targets)
+        return aim._replace(hit=_HIT * np.nanstd(self.y_used, axis=0)) if self.targets else aim
 
     @property
     def seeks_chance(self) -> bool:
@@ -246,6 +251,7 @@ class Model(Displayed):
             doubts=tuple(output.doubt for output in self.outputs),
             encoding=self.space.encoding,
             sources=self.sources,
+            scatters=tuple(output.scatter for output in self.outputs if output.scatter is not None),
         )
 
     @property
@@ -266,6 +272,7 @@ class Model(Displayed):
         subject = "a function" if self.is_function else f"{len(self.y):,} rows"
         lines = [f"Model of {subject}: {', '.join(goals)}"]
         lines += [f"  {line}" for line in str(self.space).splitlines()]
+        lines += [f"  {name}: uncontrolled, and averaged over" for name in self.uncontrolled]
         lines += [f"  subject to {constraint}" for constraint in self.constraints]
         return "\n".join([*lines, *self.notes, *self.outlier_notes, *self.warnings])
 
@@ -322,6 +329,7 @@ def aim_of(objectives: tuple[str, ...], maximize: np.ndarray, targets: Mapping[s
         sign=np.where(maximize, -1.0, 1.0),
         has_target=np.array([name in targets for name in objectives], bool),
         target=np.array([targets.get(name, 0.0) for name in objectives], float),
+        hit=np.zeros(len(objectives)),
     )
 
 

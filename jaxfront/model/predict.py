@@ -15,6 +15,7 @@ from jaxfront.core.link import Link, identity_link, to_user, user_quantile, user
 from jaxfront.core.neighbourhood import direct_means
 from jaxfront.core.noise import Noise, latent_noise_std, user_noise_std
 from jaxfront.core.posterior import Posterior, posterior_moments
+from jaxfront.core.scatter import Scatter, scatter_variance
 from jaxfront.core.traced import Traced
 from jaxfront.execution import devices
 from jaxfront.execution.padding import widened_features, widened_posteriors
@@ -22,7 +23,7 @@ from jaxfront.execution.tiling import map_rows
 from jaxfront.interface.arguments import TableLike, checked_level, side_by_side
 from jaxfront.interface.display import Displayed, frame, named
 from jaxfront.model.batch import over_studies
-from jaxfront.model.model import Expected, Model, checked_model
+from jaxfront.model.model import Expected, Model, Output, checked_model
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -35,7 +36,10 @@ _FEW_CENTRES = 256
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Prediction(Displayed):
-    """m objectives at q points. An exact objective's latent value is its own, with no doubt and no noise."""
+    """m objectives at q points. An exact objective's latent value is its own, with no doubt and no noise.
+
+    With uncontrolled factors, `mean` is their average, and what they add counts in both `std` and `noise_std`.
+    """
 
     objectives: tuple[str, ...]  # (m,)
     mean: np.ndarray  # (q, m) under a link, the median
@@ -47,6 +51,13 @@ class Prediction(Displayed):
     stated_noise: np.ndarray  # (m,) a standard deviation in the user's units
     links: tuple[Link, ...]  # (m,)
     tails: np.ndarray  # (m,) the degrees of freedom of a new measurement's latent error; infinite for a Gaussian
+    latent_scatter: np.ndarray | float = 0.0  # (q, m) the variance that uncontrolled factors add
+
+    @cached_property
+    def scatter(self) -> np.ndarray:
+        """(q, m) the standard deviation that the uncontrolled factors alone cause, in the user's units."""
+        stds = np.broadcast_to(np.sqrt(self.latent_scatter), self.latent_mean.shape)
+        return side_by_side(list(map(user_std, self.links, self.latent_mean.T, stds.T)))
 
     @cached_property
     def noise_std(self) -> np.ndarray:
@@ -137,15 +148,31 @@ def prediction_at(
         for source in model.sources
     ]
     stated = [0.0 if output is None else output.noise.stated for output in model.objective_outputs]
-    return prediction_of(model, columns, np.array(stated))
+    if not model.uncontrolled:
+        return prediction_of(model, columns, np.array(stated))
+    scatter = [_scatter_at(output, features, model.precision) for output in model.objective_outputs]
+    return prediction_of(model, columns, np.array(stated), side_by_side(scatter))
 
 
-def prediction_of(model: Model, columns: Sequence[Expected], stated_noise: np.ndarray) -> Prediction:
-    """The prediction with these latent `columns` (m,), and this further noise (m,) in the user's units."""
+def _scatter_at(output: Output | None, x: np.ndarray, precision: str) -> np.ndarray:
+    if output is None:
+        return np.zeros(len(x))
+    entries = len(output.posterior.weights)
+    return map_rows(_scatter, (output.posterior, output.scatter), x, precision=precision, entries=entries)
+
+
+def _scatter(shared: tuple[Posterior, Scatter], x: Array) -> Array:
+    return scatter_variance(*shared, x)
+
+
+def prediction_of(
+    model: Model, columns: Sequence[Expected], stated_noise: np.ndarray, scatter: np.ndarray | float = 0.0
+) -> Prediction:
+    """The prediction with these latent `columns` (m,) and `scatter` (q, m), and more noise (m,) in user units."""
     links = objective_links(model)
     mean, variance, noise = map(side_by_side, zip(*columns, strict=True))
     doubts = [Doubt() if output is None else output.doubt for output in model.objective_outputs]
-    std = np.sqrt(side_by_side(list(map(true_variance, doubts, mean.T, variance.T))))
+    std = np.sqrt(side_by_side(list(map(true_variance, doubts, mean.T, variance.T))) + scatter)
     return Prediction(
         objectives=model.objectives,
         mean=side_by_side(list(map(to_user, links, mean.T))),
@@ -153,7 +180,8 @@ def prediction_of(model: Model, columns: Sequence[Expected], stated_noise: np.nd
         latent_mean=mean,
         latent_std=std,
         process_variance=variance * [doubt.gain for doubt in doubts],
-        learned_noise=noise,
+        learned_noise=noise + scatter,
+        latent_scatter=scatter,
         stated_noise=stated_noise,
         links=links,
         tails=np.array([np.inf if output is None else output.tails for output in model.objective_outputs], float),

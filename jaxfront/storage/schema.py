@@ -4,7 +4,7 @@ The keys written here are the format, and the records behind them may change fre
 raise `FORMAT` and add a migration like `format_1`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from jaxfront.core.formula import Formula
 from jaxfront.core.link import Link
 from jaxfront.core.noise import Noise
 from jaxfront.core.posterior import Posterior
+from jaxfront.core.scatter import Scatter
 from jaxfront.core.support import Support
 from jaxfront.core.trend import Trend
 from jaxfront.model.model import Expected, Model, Output
@@ -39,6 +40,7 @@ _FLAT: dict[str, tuple[type, tuple[str, ...]]] = {
     "widening": (Doubt, ("gain", "optimism", "ceiling", "low", "high", "rate")),
     "terms": (Trend, ("waves", "left", "right", "amplitudes")),
     "latent moments": (Expected, ("mean", "variance", "noise")),
+    "sum of squares": (Scatter, ("weights", "slopes", "floor")),
     "latent limits": (Support, ("variance", "low", "high")),
 }
 
@@ -60,6 +62,9 @@ def document_of(model: Model) -> Document:
         "notes": model.notes,
         "columns": [_column(output) for output in model.outputs],
         "highest_risk": model.highest_risk,
+        "targets": dict(model.targets),
+        "optimised": model.optimised,
+        "uncontrolled": [{"name": name, "values": values.tolist()} for name, values in model.uncontrolled.items()],
     }
 
 
@@ -82,9 +87,16 @@ def model_of(document: Document) -> Model:
         notes=document["notes"],
         options=document["options"],
         highest_risk=document["highest_risk"],
+        targets=document.get("targets", {}),
+        optimised=document.get("optimised"),
+        uncontrolled={factor["name"]: _factor(factor["values"]) for factor in document.get("uncontrolled", ())},
     )
     _check_shapes(model)
     return model
+
+
+def _factor(values: Sequence[object]) -> np.ndarray:
+    return np.array(values, None if all(type(value) in (int, float) for value in values) else object)
 
 
 def _flat(record: object) -> Document:
@@ -119,6 +131,7 @@ def _column(output: Output) -> Document:
         "converged": output.converged,
         "support": _flat(output.support),
         "outliers": {"rows": output.outliers, "expected": output.expected, "kept": output.outliers_kept},
+        "scatter": output.scatter and _flat(output.scatter),
     }
 
 
@@ -147,6 +160,7 @@ def _output(column: Document) -> Output:
         outliers=column["outliers"]["rows"],
         expected=column["outliers"]["expected"],
         outliers_kept=column["outliers"]["kept"],
+        scatter=_record(column["scatter"]) if column.get("scatter") else None,
     )
 
 
@@ -183,9 +197,14 @@ def _check_shapes(model: Model) -> None:
         (model.settings, (n, len(model.parameters))),
         (model.y, (n, len(model.objectives))),
     ]
+    shapes += [(values, (n,)) for values in model.uncontrolled.values()]
     for output in model.outputs:
         shapes += [(part, (n,)) for part in (output.values, *output.held_out)]
         shapes += [(part, output.values[output.outliers].shape) for part in (output.expected, output.outliers_kept)]
+        if output.scatter is not None:
+            rank = output.scatter.weights.shape[-1]
+            shapes.append((output.scatter.weights, (len(output.posterior.weights), rank)))
+            shapes.append((output.scatter.slopes, (features + 1, rank)))
         for posterior in filter(None, [output.posterior, output.noise.log_level]):
             r = len(posterior.weights)
             shapes += [

@@ -8,9 +8,11 @@ from typing import Unpack
 import numpy as np
 
 from jaxfront.fitting.fit import fit_columns, space_for
+from jaxfront.fitting.goals import checked_targets, refuse_two_goals
 from jaxfront.fitting.markers import FAILED
 from jaxfront.fitting.measurements import noise_columns
 from jaxfront.fitting.options import FitOptions, constraints_in, stated_kinds, with_defaults
+from jaxfront.fitting.uncontrolled import subspace
 from jaxfront.model.model import Model
 from jaxfront.space.constraints import AtMost, Constraint, Linear, checked_constraints
 from jaxfront.space.names import by_name, expand, listing, matches, resolve
@@ -28,8 +30,8 @@ class Dataset:
     """All that `fit_columns` needs. It may have too few rows to fit."""
 
     table: Table  # typed, with only the rows and columns that are used
-    parameters: tuple[str, ...]  # (d,)
-    objectives: tuple[str, ...]  # (m,)
+    parameters: tuple[str, ...]  # (d,) with the uncontrolled factors
+    objectives: tuple[str, ...]  # (m,) none if there are only constraints
     maximize: tuple[bool, ...]  # (m,)
     outputs: tuple[str, ...]  # (k,) the columns to model
     options: FitOptions  # every one
@@ -49,12 +51,18 @@ class Dataset:
         """The space that a model would have."""
         if not len(self.table.rows):
             self.require_ranges()
-        return space_for({name: self.table[name] for name in self.parameters}, self.options, infer=True)
+        whole = space_for({name: self.table[name] for name in self.parameters}, self.options, infer=True)
+        return subspace(whole, self.controlled)
+
+    @property
+    def controlled(self) -> list[str]:
+        """The parameters that are set."""
+        return [name for name in self.parameters if name not in (self.options["uncontrolled"] or ())]
 
     def require_ranges(self) -> None:
         """Refuse parameters whose range is neither stated nor shown by the rows."""
         stated = stated_kinds(self.options["space"], self.parameters)
-        if unknown := [name for name in self.parameters if name not in stated and len(set(self.table[name])) < 2]:
+        if unknown := [name for name in self.controlled if name not in stated and len(set(self.table[name])) < 2]:
             problem = (
                 f"The table has too few rows to show the range of {listing(unknown)}. State each with "
                 "--real NAME=LOW:HIGH, --integer, --levels or --categorical."
@@ -95,13 +103,21 @@ def make_dataset(
         raise ValueError(
             f"Name the columns that were set with parameters= (--parameters). The columns are {listing(table.names)}."
         )
+    factors = expand(name_list(options["uncontrolled"]), table.names, option="uncontrolled")
+    inputs = list(dict.fromkeys([*inputs, *factors]))
     known = options["known"] or {}
     names = [*table.names, *(name for name in map(str, known) if not matches(name, table.names, patterns=False))]
-    directions = _directions(name_list(minimize), name_list(maximize), names)
+    targets = checked_targets(options["target"], names)
+    directions = _directions(name_list(minimize), name_list(maximize), targets, names)
 
     logged = [AtMost(name, 0) for name in table.constrained]
     constraints = checked_constraints([*constraints_in(options), *logged], inputs, names)
     constrained = [constraint.column for constraint in constraints if not isinstance(constraint, Linear)]
+    if not directions and set(constrained) <= set(inputs):
+        raise ValueError(
+            "Name the objectives with minimize=, maximize= or target= (--minimize, --maximize, --target), or state "
+            f"constraints on measured columns. The columns are {listing(names)}."
+        )
     goals = list(dict.fromkeys([*directions, *constrained]))
     known = by_name(known, goals, "objectives and constrained columns")
     outputs = [name for name in goals if name not in inputs and name not in known]
@@ -117,6 +133,7 @@ def make_dataset(
         parameters=inputs,
         outputs=outputs,
         others=[resolve(name, table.names) for name in noise_columns(options["noise_std"])],
+        factors=factors,
         declared=declared_labels(stated),
         where=condition_list(where),
         failed=options["failed"],
@@ -135,7 +152,7 @@ def make_dataset(
         objectives=tuple(directions),
         maximize=tuple(directions.values()),
         outputs=tuple(outputs),
-        options=options | {"space": kinds, "constraints": constraints, "known": known},
+        options=options | {"space": kinds, "constraints": constraints, "known": known, "uncontrolled": factors},
     )
 
 
@@ -146,15 +163,13 @@ def name_list(names: Names | None) -> list[str]:
     return [names] if isinstance(names, str) else [str(name) for name in names]
 
 
-def _directions(minimize: list[str], maximize: list[str], names: Sequence[str]) -> Mapping[str, bool]:
+def _directions(
+    minimize: list[str], maximize: list[str], targets: Mapping[str, float], names: Sequence[str]
+) -> Mapping[str, bool]:
     """Whether each objective is maximised, in the table's order."""
     minimized = expand(minimize, names)
     maximized = expand(maximize, names)
     if both := [name for name in minimized if name in maximized]:
         raise ValueError(f"{listing(both)} cannot be both minimised and maximised. Name each objective once.")
-    if not minimized and not maximized:
-        raise ValueError(
-            "Name the objectives with minimize= or maximize= (--minimize, --maximize). "
-            f"The columns are {listing(names)}."
-        )
-    return {name: name in maximized for name in names if name in minimized or name in maximized}
+    refuse_two_goals(targets, [*minimized, *maximized])
+    return {name: name in maximized for name in names if name in {*minimized, *maximized, *targets}}

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Literal, Unpack
 
-from jaxfront.fitting.options import FitOptions, shows_options, stated_kinds, with_defaults
+from jaxfront.fitting.options import FitOptions, constraints_in, shows_options, stated_kinds, with_defaults
 from jaxfront.model.model import Model
+from jaxfront.space.constraints import ColumnConstraint
 from jaxfront.space.names import by_name, expand, resolve
 from jaxfront.space.parameters import Categorical
 from jaxfront.tables.dataset import Dataset, Names, make_dataset, name_list
@@ -42,15 +43,16 @@ def fit_table(
     Args:
         table: the path of a CSV, TSV or xlsx file, a data frame, or an Optuna study.
         parameters: the columns that were set. Only a study, which knows them, may leave them out.
-        minimize, maximize: the objectives. A study knows these too.
+        minimize, maximize: the objectives. A study knows these too. `target` names further ones. With none, the goal
+            is the highest chance of meeting the `constraints`.
         log: parameters to put on a log scale.
         where: conditions that the rows must all meet, such as "Time=28" or "pressure<80"; or values by name.
         sheet: the sheet of a workbook, where several could hold the table.
         encoding: of a text file that is not UTF-8, such as "cp1252".
         decimal: "." or ",", where numbers such as 1,250 leave it open.
         start, options: as for `fit`. In `space`, a bare `Real`, `Integer`, `Levels` or `Categorical` takes its range
-            or values from the column, and what is left out is inferred. `noise_std` and `constraints` may name any
-            column.
+            or values from the column, and what is left out is inferred. `target`, `uncontrolled`, `noise_std` and
+            `constraints` may name any column.
 
     >>> import numpy as np, pandas as pd
     >>> x = np.linspace(-1, 2, 25)
@@ -66,11 +68,19 @@ def fit_table(
     if isinstance(table, OptunaStudy):
         dataset = _study_dataset(table, parameters, minimize, maximize, log, condition_list(where), options)
     else:
-        cells = read_table(table, [*parameters, *minimize, *maximize], sheet=sheet, encoding=encoding, decimal=decimal)
+        named = [*parameters, *name_list(options["uncontrolled"]), *minimize, *maximize, *_goal_columns(options)]
+        cells = read_table(table, named, sheet=sheet, encoding=encoding, decimal=decimal)
         dataset = make_dataset(
             cells, parameters=parameters, minimize=minimize, maximize=maximize, log=log, where=where, **options
         )
     return dataset.fit(start)
+
+
+def _goal_columns(options: FitOptions) -> list[str]:
+    """The columns that targets and constraints name, which help to find the header and the sheet."""
+    targets = options["target"] if isinstance(options["target"], Mapping) else ()
+    constrained = [c.column for c in constraints_in(options) if isinstance(c, ColumnConstraint)]
+    return [str(name) for name in (*targets, *constrained) if name not in (options["known"] or ())]
 
 
 def _study_dataset(
@@ -91,7 +101,7 @@ def _study_dataset(
     if not distributions:
         raise ValueError(" ".join(["No completed trial with parameters is left.", *table.notes]))
     parameters = expand(parameters, list(distributions), among="parameters") or list(distributions)
-    if not minimize and not maximize:
+    if not minimize and not maximize and not options["target"]:
         directions = study_directions(study)
         minimize = [name for name in directions if not directions[name]]
         maximize = [name for name in directions if directions[name]]

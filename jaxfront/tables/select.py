@@ -29,6 +29,7 @@ def select(
     parameters: Sequence[str],
     outputs: Sequence[str],
     others: Sequence[str] = (),
+    factors: Sequence[str] = (),
     declared: Declared,
     where: Sequence[str] = (),
     failed: FailedOption = None,
@@ -36,7 +37,7 @@ def select(
     """The named columns, typed, for the rows that have every parameter. The result may have no rows.
 
     Numbers are floats: NaN where blank, and `FAILED` for a cell that is `failed`.
-    Categories are object arrays of labels.
+    Categories are object arrays of labels. `factors` are the parameters that nobody sets.
     """
     names = tuple(dict.fromkeys([*parameters, *outputs, *others]))
     categories = {name for name, stated in declared.items() if stated is not None}
@@ -48,6 +49,8 @@ def select(
         table = keep_where(table, condition)
 
     table = _typed(table, names, parameters, declared, failed)
+    for name in factors:
+        table = _with_planned_runs_filled(table, name, outputs)
     refuse_conditional(table, parameters)
     refuse_unfilled(table, parameters, outputs)
     for name in parameters:
@@ -59,6 +62,16 @@ def select(
     if outputs and (blank := np.all([np.isnan(table[name]) for name in outputs], axis=0)).any():
         table = table.noting(f"Nothing is measured in {count_rows(table.rows[blank])}: taken as pending, not fitted.")
     return table
+
+
+def _with_planned_runs_filled(table: Table, factor: str, outputs: Sequence[str]) -> Table:
+    """Nobody knows the day of a run that is still to come. It is not fitted, so any row's will do."""
+    column = table[factor]
+    blank = blanks(column)
+    planned = blank & np.all([np.isnan(table[name]) for name in outputs], axis=0)
+    if blank.all() or not planned.any():
+        return table
+    return table.with_column(factor, np.where(planned, column[~blank][:1], column))
 
 
 def _typed(
