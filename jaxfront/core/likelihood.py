@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxfront.core.covariance import correlation, profile_slope, squared_distances
+from jaxfront.core.covariance import correlation
 from jaxfront.core.linalg import Field, dot, inverse_cholesky, namespace
 from jaxfront.core.posterior import Posterior
 from jaxfront.core.trend import Trend, trend_terms
@@ -134,42 +134,6 @@ def solve(hyper: Hyper, rows: Rows, kernel: ArrayLike) -> tuple[Array, Solved]:
 def log_marginal_likelihood(hyper: Hyper, rows: Rows, kernel: ArrayLike) -> Array:
     """log N(y | constant, K + noise) over the unmasked rows. NaN if K is singular."""
     return solve(hyper, rows, kernel)[0]
-
-
-def information(hyper: Hyper, rows: Rows, kernel: ArrayLike, solved: Solved, slopes: Hyper) -> Array:
-    """The average of the observed and expected information (p, p) on parameters θ (p,) behind `hyper`.
-
-    `slopes` holds the derivatives of `hyper` in θ, each with a last axis of p. The result is ½ uᵢᵀ K⁻¹ uⱼ with
-    uᵢ = (∂K/∂θᵢ) α: positive semi-definite, close to the Hessian of the negative log likelihood near its minimum,
-    and of quadratic cost once K is factorised. Gilmour, Thompson and Cullis, "Average Information REML", 1995.
-    """
-    alpha = solved.alpha
-    x = rows.x * jnp.exp(-hyper.log_lengthscale)
-    # ∂K/∂log ℓₖ = G ∘ (xᵢₖ − xⱼₖ)², and expanding the square turns its product with α into products with G.
-    g = -2 * jnp.exp(hyper.log_variance) * profile_slope(squared_distances(x, x), kernel)
-    powers = jnp.concatenate([jnp.ones_like(x[:, :1]), x, x**2], axis=1)
-    zeroth, first, second = jnp.split(dot(g, powers * alpha[:, None]), [1, 1 + x.shape[1]], axis=1)
-    u = dot(x**2 * zeroth - 2 * x * first + second, slopes.log_lengthscale)
-    u += jnp.outer(shared_noise(hyper, rows) * alpha, slopes.log_noise)
-
-    # Kα is the residual, so the part that grows with the signal's variance is what the other parts leave of it.
-    scaled = rows.y - hyper.constant - (rows.noise + reading_noise(hyper, rows)) * alpha
-    if hyper.trend is not None and slopes.trend is not None:
-        terms = trend_terms(hyper.trend, rows.x)
-        parts = terms * dot(alpha, terms)
-        u += dot(parts, 2 * slopes.trend.amplitudes / hyper.trend.amplitudes[:, None])
-        scaled -= jnp.sum(parts, axis=1)
-    u += jnp.outer(scaled, slopes.log_variance)
-
-    # The covariance, the constant and the scatter within rows share no information.
-    constant = dot(solved.root, rows.mask.astype(x.dtype))
-    total = dot(constant, constant) * jnp.outer(slopes.constant, slopes.constant)
-    if rows.readings is not None:
-        u += jnp.outer(reading_noise(hyper, rows) * alpha, slopes.log_reading)
-        repeats = jnp.sum(jnp.where(rows.mask, rows.readings.count - 1, 0))
-        total += repeats / 2 * jnp.outer(slopes.log_reading, slopes.log_reading)
-    white = dot(solved.root, jnp.where(rows.mask[:, None], u, 0))
-    return total + dot(white.T, white) / 2
 
 
 def make_posterior(hyper: Hyper, kernel: ArrayLike, x: Array, weights: Array, root: Array) -> Posterior:

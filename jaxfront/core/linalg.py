@@ -8,7 +8,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.scipy.linalg import solve_triangular
 from jax.typing import ArrayLike
 
 # A record's field: a JAX array inside a kernel, and a NumPy array or a number on the host.
@@ -39,7 +38,9 @@ def inverse_cholesky(matrix: Array) -> Array:
     """The lower-triangular W (n, n) with WᵀW = matrix⁻¹. NaN if `matrix` is not positive definite."""
     # The transpose of the symmetric matrix is already in LAPACK's order, so its entries are computed in sequence.
     factor = lax.linalg.cholesky(matrix.T, symmetrize_input=False)
-    return solve_triangular(factor, jnp.eye(len(matrix), dtype=matrix.dtype), lower=True)
+    # Likewise, the solution of X Lᵀ = I in LAPACK's order is W in XLA's.
+    eye = jnp.eye(len(matrix), dtype=matrix.dtype)
+    return lax.linalg.triangular_solve(factor, eye, left_side=False, lower=True, transpose_a=True).T
 
 
 @jax.custom_jvp

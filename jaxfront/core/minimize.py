@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import optax
+import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
@@ -15,7 +15,6 @@ CONVERGED = 0
 OUT_OF_STEPS = 1
 FAILED = 2
 
-_LBFGS = optax.scale_by_lbfgs(memory_size=2, scale_init_precond=False)
 _LONGEST_STEP = 2.0
 _SHORTEST_STEP = 1e-3
 
@@ -41,31 +40,38 @@ class Minimum(NamedTuple):
 class _State(NamedTuple):
     theta: Array
     best: Evaluation
-    memory: optax.ScaleByLBFGSState
+    secant: Array  # (2, p) the last accepted step, and the gradient's change over it
     step: Array
     evaluations: Array
     status: Array  # OUT_OF_STEPS while it runs
 
 
-def _direction(memory: optax.ScaleByLBFGSState, theta: Array, at: Evaluation, free: Array) -> Array:
-    """The L-BFGS step in the coordinates where `curvature` is the identity, moving the `free` ones only.
+def _direction(at: Evaluation, older: Array, newer: Array, free: Array) -> Array:
+    """The L-BFGS step from the last two secants (2, p), moving the `free` entries only.
 
-    Nocedal and Wright, "Numerical Optimization", 2006, section 7.2.
-
-    The curvature gives Newton-like steps from the first one on, and the memory corrects its bias.
+    It is taken in the coordinates where `curvature` is the identity. So the steps are Newton-like from the first one
+    on, and the secants correct the curvature's bias. Nocedal and Wright, "Numerical Optimization", 2006, section 7.2.
     """
-    curvature = jnp.where(free[:, None] & free, at.curvature, jnp.eye(len(theta), dtype=theta.dtype))
+    # A process that finds its programs compiled never needs it.
+    import optax
+
+    curvature = jnp.where(free[:, None] & free, at.curvature, jnp.eye(len(free), dtype=at.curvature.dtype))
     to_slope = inverse_cholesky(curvature) * free
-    to_point = dot(to_slope, curvature)
-    whitened = memory._replace(
-        params=dot(to_point, memory.params),
-        updates=dot(to_slope, memory.updates),
-        diff_params_memory=dot(memory.diff_params_memory, to_point.T),
-        diff_updates_memory=dot(memory.diff_updates_memory, to_slope.T),
-        weights_memory=jnp.maximum(memory.weights_memory, 0),
+    steps = dot(dot(jnp.stack([older[0], newer[0]]), curvature), to_slope.T)
+    slopes = dot(jnp.stack([older[1], newer[1], at.gradient]), to_slope.T)
+    slope = slopes[2]
+    bend = dot(older[0], older[1])
+    # The state just before the newer step, from a point of origin that the step leads to.
+    memory = optax.ScaleByLBFGSState(
+        count=np.int32(2),
+        params=-steps[1],
+        updates=slope - slopes[1],
+        diff_params_memory=steps,
+        diff_updates_memory=slopes[:2],
+        weights_memory=jnp.full(2, 1 / jnp.where(bend > 0, bend, jnp.inf)),
     )
-    slope = dot(to_slope, at.gradient)
-    corrected, _ = _LBFGS.update(slope, whitened, dot(to_point, theta))
+    lbfgs = optax.scale_by_lbfgs(memory_size=2, scale_init_precond=False)
+    corrected, _ = lbfgs.update(slope, memory, jnp.zeros_like(slope))
     descends = dot(corrected, slope) > 0.1 * dot(slope, slope)
     return -dot(jnp.where(descends, corrected, slope), to_slope)
 
@@ -95,14 +101,14 @@ def minimize(
         accept = finite & (trial.value < state.best.value)
 
         pinned = ((theta <= lower) & (trial.gradient >= 0)) | ((theta >= upper) & (trial.gradient <= 0))
-        step = _direction(state.memory, theta, trial, ~pinned)
+        secant = jnp.stack([theta - state.theta, trial.gradient - state.best.gradient])
+        step = _direction(trial, state.secant, secant, ~pinned)
         predicted_decrease = -dot(step, trial.gradient) / 2
         step = step * (_LONGEST_STEP / jnp.maximum(jnp.max(jnp.abs(step)), _LONGEST_STEP))
-        _, memory = _LBFGS.update(trial.gradient, state.memory, theta)
 
         count = state.evaluations + 1
         status = jnp.where(predicted_decrease < tolerance, CONVERGED, state.status)
-        moved = _State(theta=theta, best=trial, memory=memory, step=step, evaluations=count, status=status)
+        moved = _State(theta=theta, best=trial, secant=secant, step=step, evaluations=count, status=status)
 
         # A tiny step that goes uphill has met the function's rounding. One that is not finite has met a wall.
         stuck = jnp.max(jnp.abs(state.step)) < _SHORTEST_STEP
@@ -115,11 +121,10 @@ def minimize(
 
     function = jax.jit(function)
     nothing = jax.tree.map(lambda s: jnp.zeros(s.shape, s.dtype), jax.eval_shape(function, start))
-    memory = _LBFGS.init(start)
     first = _State(
-        theta=start,
+        theta=jnp.clip(start, lower, upper),
         best=nothing._replace(value=jnp.asarray(jnp.inf, start.dtype)),
-        memory=memory._replace(weights_memory=memory.weights_memory.astype(start.dtype)),
+        secant=jnp.zeros((2, len(start)), start.dtype),
         step=jnp.zeros_like(start),
         evaluations=jnp.int32(0),
         status=jnp.int32(OUT_OF_STEPS),

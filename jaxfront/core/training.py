@@ -11,10 +11,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxfront.core.likelihood import HeldOut, Hyper, Rows, exact_posterior, information, log_marginal_likelihood, solve
+from jaxfront.core.likelihood import HeldOut, Hyper, Rows, exact_posterior, log_marginal_likelihood, solve
 from jaxfront.core.linalg import Field, dot, namespace
 from jaxfront.core.minimize import Evaluation, minimize
 from jaxfront.core.posterior import Posterior
+from jaxfront.core.score import Slopes, score
 from jaxfront.core.sparse import Inducing, collapsed_bound
 from jaxfront.core.trend import Trend
 
@@ -77,6 +78,20 @@ def unpack(theta: Field, prior: Prior) -> Hyper:
     )
 
 
+def slopes_of(prior: Prior) -> Slopes:
+    """The derivatives of `unpack`, which do not depend on θ."""
+    each = jnp.eye(len(prior.mean), dtype=prior.mean.dtype)
+    tied = each[prior.tie]
+    return Slopes(
+        log_lengthscale=tied[:-3],
+        log_variance=tied[-3],
+        log_noise=tied[-2],
+        constant=tied[-1],
+        log_reading=None if prior.reading is None else each[prior.reading],
+        log_terms=None if prior.trend is None else prior.trend.loading,
+    )
+
+
 def _penalty(theta: Array, prior: Prior) -> Array:
     return dot(theta - prior.mean, dot(prior.precision, theta - prior.mean)) / 2
 
@@ -84,17 +99,18 @@ def _penalty(theta: Array, prior: Prior) -> Array:
 def train_exact(training: Training, rows: Rows) -> tuple[Trained, HeldOut, Posterior]:
     """Fit an exact process to `rows`, in one compiled loop. Inputs near the unit box and standardised y suit it."""
     kernel, prior, start, evaluations, tolerance = training
-
-    def loss(theta: Array) -> tuple[Array, object]:
-        value, solved = solve(unpack(theta, prior), rows, kernel)
-        return _penalty(theta, prior) - value, solved
+    slopes = slopes_of(prior)
 
     def evaluate(theta: Array) -> Evaluation:
-        (value, solved), gradient = jax.value_and_grad(loss, has_aux=True)(theta)
         hyper = unpack(theta, prior)
-        jacobian = jax.jacfwd(unpack)(theta, prior)
-        curvature = information(hyper, rows, kernel, solved, jacobian) + prior.precision
-        return Evaluation(value=value, gradient=gradient, curvature=curvature, extra=solved)
+        value, solved = solve(hyper, rows, kernel)
+        gradient, information = score(hyper, rows, kernel, solved, slopes)
+        return Evaluation(
+            value=_penalty(theta, prior) - value,
+            gradient=dot(prior.precision, theta - prior.mean) - gradient,
+            curvature=prior.precision + information,
+            extra=solved,
+        )
 
     theta, best, count, status = minimize(
         evaluate, start, prior.lower, prior.upper, evaluations=evaluations, tolerance=tolerance

@@ -37,6 +37,7 @@ class Job(NamedTuple):
     keep: int | None = None  # bring only this many of the results, from the first, to the host
     blocks: int | None = None  # the argument, if any, whose second axis is divided among devices
     precision: str = "float64"
+    finish: Callable[[Any], Any] | None = None  # applied to the result on the host
 
 
 Steps = Generator[list[Job], list[Any], Result]
@@ -71,9 +72,13 @@ def _drive_together(computations: Sequence[Steps[Result]], label: str | None) ->
             except StopIteration as stop:
                 finished[i] = stop.value
         every_job = [job for jobs in requests.values() for job in jobs]
-        results = iter(_run_jobs(every_job, label))
+        results = map(_finished, every_job, _run_jobs(every_job, label))
         replies = {i: [next(results) for _ in jobs] for i, jobs in requests.items()}
     return [finished[i] for i in range(len(computations))]
+
+
+def _finished(job: Job, result: Any) -> Any:
+    return result if job.finish is None else job.finish(result)
 
 
 def _run_jobs(jobs: list[Job], label: str | None) -> list[Any]:

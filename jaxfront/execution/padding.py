@@ -91,7 +91,8 @@ def widened_trend(trend: Trend) -> Trend:
         wide[-1, :terms] = matrix[-1]
         return wide
 
-    parts = np.split(trend.amplitudes, [trend.waves.shape[1]])
+    cosines = trend.waves.shape[1]
+    parts = trend.amplitudes[:cosines], trend.amplitudes[cosines:]
     return Trend(
         waves=affine(trend.waves),
         left=affine(trend.left),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxfront.core.priors import NOISE, READING, SIGNAL, pinned
+from jaxfront.core.priors import CONSTANT, NOISE, READING, SIGNAL, pinned
 from jaxfront.core.training import Prior, Trained, unpack
 
 _LEAST_WEIGHT = 0.02
@@ -36,7 +36,8 @@ def laplace(prior: Prior, trained: Trained) -> Laplace:
     covariance = np.zeros_like(prior.precision)
     if not np.isfinite(trained.loss):
         return Laplace(prior, trained.theta, covariance, -np.inf)
-    free = np.ix_(prior.lower < prior.upper, prior.lower < prior.upper)
+    (entries,) = np.nonzero(prior.lower < prior.upper)
+    free = entries[:, None], entries
     covariance[free] = np.linalg.inv(trained.curvature[free])
     shrinkage = np.linalg.slogdet(covariance[free] @ prior.precision[free])[1]
     return Laplace(prior, trained.theta, covariance, float(shrinkage / 2 - trained.loss))
@@ -44,7 +45,7 @@ def laplace(prior: Prior, trained: Trained) -> Laplace:
 
 def probabilities(members: Sequence[Laplace]) -> np.ndarray:
     """Each structure's posterior probability, or 0 where that is negligible."""
-    evidence = np.nan_to_num([member.evidence for member in members])
+    evidence = np.maximum([member.evidence for member in members], np.finfo(float).min)
     odds = np.exp(evidence - evidence.max())
     odds[odds < _LEAST_WEIGHT * odds.sum()] = 0
     return odds / odds.sum()
@@ -76,8 +77,8 @@ def averaged(members: Sequence[Laplace]) -> Prior:
 
 def _expected_noise(member: Laplace) -> float:
     """The mean of the setting's noise variance, which is log-normal."""
-    both = [SIGNAL, NOISE]
-    skew = member.covariance[np.ix_(both, both)].sum() / 2 if member.covariance[NOISE, NOISE] else 0
+    both = slice(SIGNAL, CONSTANT)
+    skew = member.covariance[both, both].sum() / 2 if member.covariance[NOISE, NOISE] else 0
     return np.exp(member.mode[both].sum() + min(skew, _MOST_SKEW))
 
 

@@ -1,16 +1,13 @@
-"""One column on its way to a model: its readings, a fit of them, and the job that makes one."""
+"""One column on its way to a model: its readings, a fit of them, and its residuals."""
 
 from typing import NamedTuple
 
-import jax
 import numpy as np
 
 from jaxfront.core.likelihood import HeldOut, Hyper, Readings, Rows, noise_variance, shared_noise
 from jaxfront.core.link import Link, link_slope, to_latent
 from jaxfront.core.posterior import Posterior
-from jaxfront.core.training import Prior, Trained, Training, train_exact, unpack
-from jaxfront.execution.batching import Job
-from jaxfront.execution.padding import bucket, pad
+from jaxfront.core.training import Prior, Trained, unpack
 
 # Up to this many settings, structures are averaged and validation refits. Above, a subset chooses.
 SMALL_TABLE = 320
@@ -114,20 +111,6 @@ class Fit(NamedTuple):
     def hyper(self) -> Hyper:
         """The fitted hyperparameters."""
         return unpack(self.trained.theta, self.prior)
-
-
-def exact_job(
-    rows: Rows, prior: Prior, kernel: int, start: np.ndarray, evaluations: int | None = None, keep: int | None = None
-) -> Job:
-    """The job that fits an exact process. Its result is (Trained, HeldOut, Posterior), or the first `keep`."""
-    size = bucket(len(rows.y))
-    training = Training(kernel=kernel, prior=prior, start=start.clip(prior.lower, prior.upper))
-    if evaluations is not None:
-        training = training._replace(evaluations=evaluations)
-    if size > SMALL_TABLE:
-        # A tenth of a nat decides nothing, and here each step costs much more.
-        training = training._replace(tolerance=0.2)
-    return Job(train_exact, (training, jax.tree.map(lambda a: pad(a, size), rows)), size**2, keep)
 
 
 class Residuals(NamedTuple):

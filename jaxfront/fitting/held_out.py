@@ -8,7 +8,8 @@ from jaxfront.core.likelihood import Hyper
 from jaxfront.core.training import unpack
 from jaxfront.execution.batching import Steps
 from jaxfront.fitting.averaging import averaged, laplace
-from jaxfront.fitting.column import SMALL_TABLE, Column, Fit, exact_job
+from jaxfront.fitting.column import SMALL_TABLE, Column, Fit
+from jaxfront.fitting.exact import exact_job
 from jaxfront.fitting.selection import Process
 
 _FOLDS = 5

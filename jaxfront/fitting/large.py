@@ -8,7 +8,8 @@ from jaxfront.core.sparse import Inducing, sparse_posterior
 from jaxfront.core.training import Training, train_sparse
 from jaxfront.execution.batching import Job, Steps
 from jaxfront.execution.tiling import in_blocks
-from jaxfront.fitting.column import LARGEST_EXACT, Column, Fit, exact_job
+from jaxfront.fitting.column import LARGEST_EXACT, Column, Fit
+from jaxfront.fitting.exact import exact_job
 from jaxfront.fitting.inducing import pick_inducing
 
 _FEW = 256  # inducing points with which gradients over all rows are cheap

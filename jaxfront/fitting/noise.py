@@ -8,14 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxfront.core.covariance import MATERN52
-from jaxfront.core.likelihood import Readings, Rows
-from jaxfront.core.posterior import Posterior, posterior_mean
+from jaxfront.core.likelihood import Readings, Rows, noise_variance
+from jaxfront.core.posterior import Posterior
 from jaxfront.core.priors import ABSENT, CONSTANT, NOISE, READING, SIGNAL, pinned
-from jaxfront.core.training import Prior
+from jaxfront.core.training import Prior, unpack
 from jaxfront.execution.batching import Steps
-from jaxfront.execution.tiling import map_rows
 from jaxfront.fitting.averaging import laplace
-from jaxfront.fitting.column import SMALL_TABLE, SUBSET, Column, Fit, exact_job, residuals
+from jaxfront.fitting.column import SMALL_TABLE, SUBSET, Column, Fit, residuals
+from jaxfront.fitting.exact import exact_job
+from jaxfront.model.predict import latent_mean
 
 _EVIDENCE = 3.0  # nats by which varying noise must beat constant noise
 _SMOOTHER = 0.7
@@ -72,12 +73,17 @@ def fit_level(column: Column, fit: Fit, plain: Prior, *, insist: bool) -> Steps[
         return None
 
     log_level = posterior._replace(trend=None)
-    fitted = map_rows(posterior_mean, log_level, column.x, precision="float64", entries=count, tile=256)
+    # At its own rows, a process's mean is the held-out one, drawn toward the row.
+    expected = held_out.mean[:count]
+    doubt = held_out.variance[:count]
+    own_noise = noise_variance(unpack(trained.theta, varying), rows)
+    fitted = expected + (rows.y - expected) * doubt / (doubt + own_noise)
+    others = latent_mean(log_level, column.x[count:], "float64") if count < n else []
     return Level(
-        log_level,
-        np.exp(fitted),
-        np.exp(np.r_[held_out.mean[:count], fitted[count:]]),
-        float(held_out.variance[:count].mean()),
+        log_level=log_level,
+        fitted=np.exp(np.r_[fitted, others]),
+        held_out=np.exp(np.r_[expected, others]),
+        doubt=float(doubt.mean()),
     )
 
 

@@ -127,7 +127,7 @@ def learn(encoding: Encoding, column: Column, recipe: Recipe) -> Steps[Learned]:
 def _with_varying_noise(constant: Learned, *, insist: bool) -> Steps[Learned]:
     """The fit under a noise that varies, if the data favour that or we `insist`; else `constant`."""
     learned = constant
-    plain = constant.structures.plain()
+    plain = constant.structures.plain
     for _ in range(_NOISE_ROUNDS):
         level = yield from fit_level(
             learned.column, learned.process.fit, plain, insist=insist or learned is not constant

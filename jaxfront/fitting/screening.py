@@ -10,7 +10,8 @@ from scipy.special import betaln, chdtrc
 from jaxfront.core.priors import READING, active_parameters, only_active
 from jaxfront.execution.batching import Steps
 from jaxfront.fitting.averaging import laplace
-from jaxfront.fitting.column import Column, Fit, exact_job
+from jaxfront.fitting.column import Column, Fit
+from jaxfront.fitting.exact import exact_job
 
 _ROUNDS = 5
 _FALSE_ALARMS = 0.2  # idle parameters that are let in, for each round

@@ -1,5 +1,6 @@
 """Choose a column's link and kernel by their evidence, average its structures, and keep out of bad optima."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,7 +12,8 @@ from jaxfront.core.priors import NOISE, READING, SIGNAL, has_other_optima, other
 from jaxfront.core.training import Prior
 from jaxfront.execution.batching import Steps
 from jaxfront.fitting.averaging import Laplace, averaged, laplace, probabilities
-from jaxfront.fitting.column import SMALL_TABLE, SUBSET, Column, Fit, exact_job
+from jaxfront.fitting.column import SMALL_TABLE, SUBSET, Column, Fit
+from jaxfront.fitting.exact import exact_job
 from jaxfront.fitting.large import extend, with_few_points
 from jaxfront.fitting.screening import screened
 from jaxfront.fitting.structures import Structures
@@ -65,23 +67,23 @@ def refit_process(column: Column, process: Process) -> Steps[Process]:
     if len(column.x) > SMALL_TABLE:
         return _alone((yield from _from_trials(column, [Trial(fit.link, fit.kernel, fit.prior, fit.trained.theta)])))
     trials = [Trial(fit.link, fit.kernel, member.prior, member.mode) for member in process.members]
-    return (yield from _average(column, (yield from _run(column, trials, len(column.x)))))
+    fits = yield from _run(column, trials, len(column.x))
+    return (yield from _average(column, fits, [laplace(fit.prior, fit.trained) for fit in fits]))
 
 
 def _fit_small(column: Column, choices: Choices) -> Steps[Process]:
     fits = yield from _search(column, choices, len(column.x))
-    # The best optimum of each kernel and structure. Structures can be averaged only under one kernel.
-    fits = list({(fit.kernel, id(fit.prior)): fit for fit in reversed(fits)}.values())
-    totals = {fit.kernel: -np.inf for fit in fits}
-    for fit in fits:
-        totals[fit.kernel] = np.logaddexp(totals[fit.kernel], laplace(fit.prior, fit.trained).evidence)
-    kernel = max(totals, key=lambda k: totals[k])
-    return (yield from _average(column, [fit for fit in fits if fit.kernel == kernel]))
-
-
-def _average(column: Column, fits: list[Fit]) -> Steps[Process]:
-    """One process from `fits` of several structures, under one link and kernel."""
     members = [laplace(fit.prior, fit.trained) for fit in fits]
+    # Structures can be averaged only under one kernel.
+    by_kernel = defaultdict(list)
+    for i, fit in enumerate(fits):
+        by_kernel[fit.kernel].append(i)
+    chosen = max(by_kernel.values(), key=lambda group: np.logaddexp.reduce([members[i].evidence for i in group]))
+    return (yield from _average(column, [fits[i] for i in chosen], [members[i] for i in chosen]))
+
+
+def _average(column: Column, fits: list[Fit], members: list[Laplace]) -> Steps[Process]:
+    """One process from `fits` of several structures, under one link and kernel, and their posteriors on θ."""
     weights = probabilities(members)
     best = fits[weights.argmax()]
     prior = averaged(members)
@@ -94,14 +96,14 @@ def _average(column: Column, fits: list[Fit]) -> Steps[Process]:
 
 
 def _fit_large(column: Column, choices: Choices) -> Steps[Fit]:
-    prior = choices.structures.plain()
+    prior = choices.structures.plain
     if choices.earlier is not None:
         trials = [Trial(choices.links[0], choices.kernels[0], prior, choices.earlier)]
     else:
         fits = yield from _search(column, choices, SUBSET)
         best = fits[0]
-        rivals = {fit.kernel: fit for fit in reversed(fits) if fit.trained.loss < best.trained.loss + _CLOSE}
-        trials = [Trial(fit.link, fit.kernel, prior, fit.trained.theta) for fit in rivals.values()]
+        rivals = [fit for fit in fits if fit.trained.loss < best.trained.loss + _CLOSE]
+        trials = [Trial(fit.link, fit.kernel, prior, fit.trained.theta) for fit in rivals]
         if has_other_optima(SUBSET, _unexplained(column, best, SUBSET)):
             # What looks like noise in a few rows may be detail that more rows resolve.
             trials.append(Trial(best.link, best.kernel, prior, other_starts(prior)[0]))
@@ -122,8 +124,8 @@ def _from_trials(column: Column, trials: Sequence[Trial], screen_from: int | Non
 
 
 def _search(column: Column, choices: Choices, count: int) -> Steps[list[Fit]]:
-    """Fits of the first `count` settings under the best link, best first."""
-    plain = choices.structures.plain()
+    """The best fit of each kernel and structure to the first `count` settings, under the best link. Best first."""
+    plain = choices.structures.plain
     start = plain.mean if choices.earlier is None else choices.earlier
     fits = yield from _run(column, [Trial(link, choices.kernels[0], plain, start) for link in choices.links], count)
     best = _ranked(column, fits, count)[0]
@@ -139,10 +141,13 @@ def _search(column: Column, choices: Choices, count: int) -> Steps[list[Fit]]:
         starts.append(plain.mean)
     trials = [Trial(best.link, kernel, plain, best.trained.theta) for kernel in choices.kernels[1:]]
     trials += [Trial(best.link, max(choices.kernels), plain, theta) for theta in starts]
-    trials += [
+    trends = [
         Trial(best.link, MATERN52, prior, _with_noise_of(best, prior)) for prior in choices.structures.trends(plain)
     ]
-    return _ranked(column, [best, *(yield from _run(column, trials, count))], count)
+    fits = yield from _run(column, trials + trends, count)
+    stationary = _ranked(column, [best, *fits[: len(trials)]], count)
+    best_of_kernel = {fit.kernel: fit for fit in reversed(stationary)}
+    return _ranked(column, [*best_of_kernel.values(), *fits[len(trials) :]], count)
 
 
 def _with_noise_of(fit: Fit, prior: Prior) -> np.ndarray:

@@ -52,35 +52,28 @@ class Terms(NamedTuple):
 class Structures(NamedTuple):
     """What makes the priors of one column. They have one shape, so that they share a compiled program."""
 
-    stationary: Prior
+    plain: Prior  # with no term but the intercept
     terms: Terms | None  # None for a stationary process alone
     encoding: Encoding
     varies: np.ndarray  # (d,) whether the rows differ in each parameter
-
-    def plain(self) -> Prior:
-        """The prior with no term but the intercept."""
-        if self.terms is None:
-            return self.stationary
-        return self._with_terms(self.stationary, self.terms, 0 * self.terms.lines, 0)
 
     def trends(self, plain: Prior) -> list[Prior]:
         """The priors with main effects and with a quadratic, in the parameters that are active in `plain`."""
         if self.terms is None:
             return []
-        main_effects = self._with_terms(plain, self.terms, self.terms.main_effects, _MAIN_EFFECTS)
-        quadratic = self._with_terms(plain, self.terms, self.terms.quadratic, _QUADRATIC)
+        main_effects = self.with_terms(plain, self.terms, self.terms.main_effects, _MAIN_EFFECTS)
+        quadratic = self.with_terms(plain, self.terms, self.terms.quadratic, _QUADRATIC)
         return [main_effects, with_signal(quadratic, _BESIDE_QUADRATIC)]
 
     def lines(self, flat: Prior) -> list[Prior]:
         """The `flat` prior with a slope for each parameter, if there are terms."""
         if self.terms is None:
             return []
-        return [self._with_terms(flat, self.terms, self.terms.lines, _LINES)]
+        return [self.with_terms(flat, self.terms, self.terms.lines, _LINES)]
 
     def flats(self) -> list[Prior]:
         """The priors of an output that no parameter moves: its variance is the settings' noise, or the readings'."""
-        plain = self.plain()
-        flat = pinned(with_signal(plain, _FLAT_SIGNAL), SIGNAL, _FLAT_SIGNAL)
+        flat = pinned(with_signal(self.plain, _FLAT_SIGNAL), SIGNAL, _FLAT_SIGNAL)
         priors = []
         for entry, mean in ((NOISE, _FLAT_NOISE - _FLAT_SIGNAL), (READING, _FLAT_NOISE)):
             if flat.lower[entry] < flat.upper[entry]:
@@ -90,7 +83,7 @@ class Structures(NamedTuple):
                 priors.append(prior)
         return priors or [flat]
 
-    def _with_terms(self, prior: Prior, terms: Terms, shares: np.ndarray, expected: float) -> Prior:
+    def with_terms(self, prior: Prior, terms: Terms, shares: np.ndarray, expected: float) -> Prior:
         """`prior` with `shares` (P,) of a variance whose logarithm is about `expected`."""
         active = self.varies & active_parameters(prior)
         count = max(active.sum(), 1)
@@ -116,7 +109,11 @@ class Structures(NamedTuple):
 def make_structures(stationary: Prior, encoding: Encoding, x: np.ndarray, *, trends: bool) -> Structures:
     """The structures over features `x` (n, D) that extend the `stationary` prior, with or without `trends`."""
     varies = np.maximum.reduceat(np.ptp(x[:4096], axis=0), encoding.first) > 0
-    return Structures(stationary, _terms(encoding, x) if trends else None, encoding, varies)
+    structures = Structures(plain=stationary, terms=None, encoding=encoding, varies=varies)
+    if not trends:
+        return structures
+    terms = _terms(encoding, x)
+    return structures._replace(plain=structures.with_terms(stationary, terms, 0 * terms.lines, 0), terms=terms)
 
 
 def _terms(encoding: Encoding, x: np.ndarray) -> Terms:

@@ -10,7 +10,8 @@ from jaxfront.core.link import Link, to_latent, to_user
 from jaxfront.core.support import Support
 from jaxfront.execution.batching import Steps
 from jaxfront.fitting.averaging import Laplace, estimation_gain, laplace
-from jaxfront.fitting.column import SMALL_TABLE, Column, Fit, exact_job
+from jaxfront.fitting.column import SMALL_TABLE, Column, Fit
+from jaxfront.fitting.exact import exact_job
 from jaxfront.fitting.selection import Process
 from jaxfront.fitting.structures import Structures
 from jaxfront.model.tolerance import TOLERANCE_SHARE

@@ -9,7 +9,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern
 
 from jaxfront import core
-from jaxfront.core.likelihood import information
+from jaxfront.core.score import Slopes, score
 
 pytestmark = pytest.mark.usefixtures("x64")
 ROWS, PADDED = 24, 30
@@ -91,7 +91,7 @@ def test_the_bound_is_the_collapsed_one_and_is_tight_with_every_row(case):
     assert bound(*case.sparse(8)) == pytest.approx(density - np.sum((prior - explained).diagonal() / peer.alpha) / 2)
 
 
-def test_information_is_its_definition():
+def test_the_score_is_its_definition():
     case = Case(2, core.MATERN52)
     rows, (flat, rebuilt) = jax.tree.map(lambda a: a[:ROWS], case.rows), ravel_pytree(case.hyper)
 
@@ -105,11 +105,13 @@ def test_information_is_its_definition():
     moved = np.einsum("ijp,j->ip", jax.jit(jax.jacfwd(covariance))(flat), inverse @ (rows.y - 0.3))
     expected = moved.T @ inverse @ moved / 2
     expected[-1, -1] = inverse.sum()
-    slopes = jax.jacfwd(rebuilt)(flat)
-    found = jax.jit(lambda h, r: information(h, r, case.kernel, core.solve(h, r, case.kernel)[1], slopes))(
+    slopes = Slopes(*jax.jacfwd(rebuilt)(flat))
+    found = jax.jit(lambda h, r: score(h, r, case.kernel, core.solve(h, r, case.kernel)[1], slopes))(
         case.hyper, case.rows
     )
-    np.testing.assert_allclose(found, expected, atol=1e-8)
+    np.testing.assert_allclose(found.information, expected, atol=1e-8)
+    _, automatic = likelihood(case.hyper, case.rows, case.kernel)
+    np.testing.assert_allclose(found.gradient, ravel_pytree(automatic)[0], atol=1e-9)
 
 
 def test_variance_of_a_large_model_skips_only_zeros():

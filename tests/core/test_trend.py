@@ -7,8 +7,9 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from jaxfront import core
-from jaxfront.core.likelihood import Readings, information
-from jaxfront.core.training import TrendPrior, unpack
+from jaxfront.core.likelihood import Readings
+from jaxfront.core.score import score
+from jaxfront.core.training import TrendPrior, slopes_of, unpack
 from jaxfront.core.trend import Trend
 
 pytestmark = pytest.mark.usefixtures("x64")
@@ -23,7 +24,7 @@ READINGS = Readings(count=1.0 * COUNT, scatter=np.bincount(SETTING, (Y - MEAN[SE
 ROWS = core.Rows(X, MEAN, 0.01 / COUNT, np.ones(8, bool), READINGS)
 TERMS = Trend(*rng.standard_normal((3, 3, 2)), amplitudes=np.ones(4))
 TREND = TrendPrior(TERMS, offset=rng.standard_normal(4), loading=0.3 * rng.standard_normal((4, 6)))
-PRIOR = core.Prior(None, None, None, None, tie=np.arange(5), reading=5, trend=TREND)
+PRIOR = core.Prior(np.zeros(6), None, None, None, tie=np.arange(5), reading=5, trend=TREND)
 THETA = np.array([-1.0, -0.5, 0.3, -2.0, 0.2, -1.5])
 
 
@@ -80,13 +81,16 @@ def test_both_neighbourhood_sums_hold_the_trend(posterior):
         np.testing.assert_allclose(found, expected, atol=1e-8)
 
 
-def test_information_is_its_definition():
+def test_the_score_is_its_definition():
     inverse = np.linalg.inv(jax.jit(covariance_of_means)(THETA))
     moved = np.einsum("ijp,j->ip", jax.jit(jax.jacfwd(covariance_of_means))(THETA), inverse @ (MEAN - THETA[4]))
     expected = moved.T @ inverse @ moved / 2 + np.diag([0, 0, 0, 0, inverse.sum(), (len(Y) - 8) / 2])
 
     def found(theta):
         hyper = unpack(theta, PRIOR)
-        return information(hyper, ROWS, core.SE, core.solve(hyper, ROWS, core.SE)[1], jax.jacfwd(unpack)(theta, PRIOR))
+        return score(hyper, ROWS, core.SE, core.solve(hyper, ROWS, core.SE)[1], slopes_of(PRIOR))
 
-    np.testing.assert_allclose(jax.jit(found)(THETA), expected, atol=1e-7)
+    gradient, information = jax.jit(found)(THETA)
+    np.testing.assert_allclose(information, expected, atol=1e-7)
+    automatic = jax.grad(lambda theta: core.log_marginal_likelihood(unpack(theta, PRIOR), ROWS, core.SE))
+    np.testing.assert_allclose(gradient, jax.jit(automatic)(THETA), atol=1e-9)
