@@ -7,6 +7,7 @@ import os
 import pkgutil
 import platform
 import sys
+import tempfile
 import traceback
 from collections.abc import Iterator
 from fnmatch import fnmatch
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.harness import Row, compare, measure, summarise
+from bench.speed.common import MODELS, device_name
 
 PACKAGES = (
     "jax",
@@ -43,8 +45,6 @@ def all_rows(tables: Path | None) -> list[Row]:
 
 
 def machine() -> dict[str, Any]:
-    from bench.speed.common import device_name
-
     installed = {package.name.lower(): package.version for package in metadata.distributions()}
     return {
         "cpu": _processor(),
@@ -172,4 +172,6 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    with tempfile.TemporaryDirectory() as models:
+        os.environ.setdefault(MODELS, models)
+        raise SystemExit(main())

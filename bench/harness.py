@@ -46,6 +46,7 @@ class Row(NamedTuple):
     gpu: bool = False  # run only with --gpu, where nothing else is
     allowance: float = 0.0  # seconds on top of the peer's time over `target`; with no `target`, all that we may take
     group: Group | None = None
+    own_peers: bool = False  # whether the peers are jaxfront too, and so run as it does
 
 
 class Timing(NamedTuple):
@@ -98,9 +99,12 @@ def _peer_timing(contender: bytes) -> Timing:
 
 def compare(row: Row, *, peers: bool = True) -> dict[str, Any]:
     """The row's result as plain data."""
+    chosen = row.peers if peers else {}
     with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, XDG_CACHE_HOME=empty):
         ours = measure(row.ours)
-    theirs = {name: _peer_timing(pickle.dumps(contender)) for name, contender in row.peers.items() if peers}
+        theirs = {name: measure(contender) for name, contender in chosen.items() if row.own_peers}
+    if not row.own_peers:
+        theirs = {name: _peer_timing(pickle.dumps(contender)) for name, contender in chosen.items()}
     fastest = min(theirs, key=lambda name: theirs[name].seconds, default=None)
     ratio = theirs[fastest].seconds / ours.seconds if fastest else None
     agree = all(bool(row.agree(ours.answer, timing.answer)) for timing in theirs.values())

@@ -1,5 +1,7 @@
 """The data and the peers' models that several rows share. Peers and jaxfront are imported only where used."""
 
+import hashlib
+import os
 import timeit
 import warnings
 from collections.abc import Callable, Sequence
@@ -9,6 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bench.harness import Work
+
+MODELS = "BENCH_MODELS"  # the environment variable that names a folder for fitted models
 
 
 class Case(NamedTuple):
@@ -55,7 +59,19 @@ class Case(NamedTuple):
     def model(self, **options: Any) -> Any:
         import jaxfront as jf
 
-        return jf.fit(*self.data(), bounds=self.bounds, **options)
+        return fitted_once((self, options), lambda: jf.fit(*self.data(), bounds=self.bounds, **options))
+
+
+def fitted_once(description: object, fit: Callable[[], Any]) -> Any:
+    """The model that `fit` gives. The processes of one run of the benchmarks share it."""
+    import jaxfront as jf
+
+    if MODELS not in os.environ:
+        return fit()
+    path = Path(os.environ[MODELS], hashlib.sha256(repr(description).encode()).hexdigest())
+    if not path.exists():
+        jf.save(fit(), path)
+    return jf.load(path)
 
 
 # For the jobs that have no peer.
@@ -81,24 +97,52 @@ def device_name() -> Work:
     return Work(lambda: jax.devices()[0].device_kind, once=True)
 
 
-def noise_ratio(output: Any) -> float:
-    """A modelled column's noise variance over its signal's."""
-    return float(output.noise.variance / output.posterior.variance)
+class Exact(NamedTuple):
+    """One objective of our model as an exact process on all its rows, for a peer to predict with."""
+
+    output: Any
+    x: np.ndarray  # (n, d) in the unit box
+    y: np.ndarray  # (n,) latent, less the constant
+    noise: np.ndarray  # (n,) variances, as shares of the signal's
+
+    def gpytorch(self, device: str) -> tuple[Any, Any, Any]:
+        """GPyTorch's kernel, the rows and the weights."""
+        import torch
+
+        kernel = gpytorch_kernel(self.output.posterior, device)
+        rows, y, noise = (torch.tensor(part, device=device) for part in (self.x, self.y, self.noise))
+        return kernel, rows, torch.linalg.solve(kernel(rows).to_dense() + noise.diag(), y)
 
 
-def gpytorch_process(case: Case, model: Any, j: int, device: str) -> tuple[Any, Any, Any]:
-    """GPyTorch's kernel, the rows and the weights of an exact process with the hyperparameters of objective `j`."""
+def exact_processes(model: Any) -> list[Exact]:
+    """Each objective's. The model must have no trend."""
+    from jaxfront.core.link import to_latent
+    from jaxfront.model.predict import noise_variance_at
+
+    def exact(output: Any) -> Exact:
+        used = np.isfinite(output.used)
+        x = model.space.encode(model.settings[used])
+        return Exact(
+            output=output,
+            x=x,
+            y=to_latent(output.link, output.used[used]) - output.posterior.constant,
+            noise=noise_variance_at(output.noise, x, "float64") / output.posterior.variance,
+        )
+
+    return [exact(output) for output in model.objective_outputs]
+
+
+def gpytorch_kernel(posterior: Any, device: str) -> Any:
+    """The correlation of `posterior`, without its trend."""
     import gpytorch
     import torch
 
-    output, (x, y) = model.outputs[j], case.data()
-    make = gpytorch.kernels.MaternKernel if output.posterior.kernel else gpytorch.kernels.RBFKernel
-    kernel = make(ard_num_dims=case.d).to(device, torch.float64).requires_grad_(False)
-    kernel.lengthscale = torch.tensor(output.posterior.lengthscale, device=device)
-    rows = torch.tensor(case.unit(x), device=device)
-    covariance = kernel(rows).to_dense() + noise_ratio(output) * torch.eye(len(x), device=device, dtype=torch.float64)
-    centred = y[:, j] - output.link.shift - output.link.scale * output.posterior.constant
-    return kernel, rows, torch.linalg.solve(covariance, torch.tensor(centred, device=device))
+    from jaxfront.core import MATERN52
+
+    make = gpytorch.kernels.MaternKernel if posterior.kernel == MATERN52 else gpytorch.kernels.RBFKernel
+    kernel = make(ard_num_dims=len(posterior.lengthscale)).to(device, torch.float64).requires_grad_(False)
+    kernel.lengthscale = torch.tensor(posterior.lengthscale, device=device)
+    return kernel
 
 
 def best_chunk(work: Callable[[int], Any], sizes: Sequence[int]) -> int:

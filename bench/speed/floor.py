@@ -8,7 +8,10 @@ from bench.harness import Row, Work
 from bench.speed.common import Case
 from bench.speed.robustness import POINTS, ours
 
-OBJECTIVES, SAMPLES, CENTRES, NODES = 2, 2000, 128, 32
+OBJECTIVES = 2
+SAMPLES = 2000
+CENTRES = 128
+NODES = 64
 # For each point and objective: the mean at the nodes, its interpolation to every offset, and the variance.
 MULTIPLICATIONS = POINTS * OBJECTIVES * (CENTRES * NODES + NODES * SAMPLES + CENTRES**2)
 EXPONENTIALS = POINTS * OBJECTIVES * (SAMPLES + 2 * CENTRES + NODES)
@@ -21,8 +24,10 @@ def floor() -> Work:
     from jaxfront.core.exponential import decay
 
     jax.config.update("jax_enable_x64", True)
-    side, block = 1000, jnp.asarray(np.random.default_rng(0).random((256, 1000)))
-    square, exponentials = jnp.ones((side, side)), round(EXPONENTIALS / block.size)
+    side = 1000
+    square = jnp.ones((side, side))
+    block = jnp.asarray(np.random.default_rng(0).random((256, 1000)))
+    exponentials = round(EXPONENTIALS / block.size)
 
     @jax.jit
     def both(square: jax.Array, block: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -33,5 +38,12 @@ def floor() -> Work:
 
 
 ROWS = [
-    Row("Robustness map against the floor", None, partial(ours, Case(750), "se"), {"floor": floor}, lambda *_: True)
+    Row(
+        name="Robustness map against the floor",
+        target=None,
+        ours=partial(ours, Case(750), "se"),
+        peers={"floor": floor},
+        # The floor computes no map. The map's own row checks ours.
+        agree=lambda *_: True,
+    )
 ]

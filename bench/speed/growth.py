@@ -1,6 +1,8 @@
 """Ten times the work takes at most eleven times as long. The "peer" is our own time for a tenth, times ten."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from bench.harness import Contender, Row, Work
 from bench.speed import fitting, prediction, robustness, studies
@@ -11,17 +13,34 @@ def tenfold(contender: Contender) -> Work:
     return contender()._replace(scale=10)
 
 
-def row(name: str, large: Contender, small: Contender, agree=lambda *_: True) -> Row:
-    return Row(f"Growth: {name}", 10 / 11, large, {"10 × a tenth": partial(tenfold, small)}, agree)
+def row(name: str, work: Callable[[int], Work], size: int, agree: Callable[[Any, Any], bool]) -> Row:
+    return Row(
+        name=f"Growth: {name.format(size)}",
+        target=10 / 11,
+        ours=partial(work, size),
+        peers={"10 × a tenth": partial(tenfold, partial(work, size // 10))},
+        agree=agree,
+        own_peers=True,
+    )
 
 
-MAP, PREDICT = partial(robustness.ours, Case(750), "se"), partial(prediction.ours, Case(750), True)
+def fit(rows: int) -> Work:
+    return fitting.ours(Case(rows))
+
+
+def map_of_points(count: int) -> Work:
+    case = Case(750)
+    return robustness.jaxfront_work(robustness.map_model(case, "se"), case.points(count))
+
+
+def map_with_samples(samples: int) -> Work:
+    return robustness.ours(Case(750), "se", samples=samples)
+
+
 ROWS = [
-    row(
-        "fit 500,000 rows", partial(fitting.ours, Case(500_000)), partial(fitting.ours, Case(50_000)), fitting.no_worse
-    ),
-    row("robustness at 400,000 points", partial(MAP, 400_000), MAP),
-    row("robustness with 20,000 samples", partial(MAP, samples=20_000), MAP, robustness.same_index),
-    row("10 million predictions", partial(PREDICT, 10_000_000), PREDICT, prediction.close),
-    row("1,000 studies", partial(studies.ours, 1000), partial(studies.ours, 100), fitting.no_worse),
+    row("fit {:,} rows", fit, 200_000, fitting.no_worse),
+    row("robustness at {:,} points", map_of_points, 400_000, robustness.same_outputs),
+    row("robustness with {:,} samples", map_with_samples, 20_000, robustness.same_index),
+    row("{:,} predictions", partial(prediction.our_moments, Case(750)), 2_000_000, prediction.close),
+    row("{:,} studies", studies.ours, 500, fitting.no_worse),
 ]

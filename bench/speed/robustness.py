@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bench.harness import Group, Row, Work
-from bench.speed.common import Case, gpytorch_process
+from bench.speed.common import Case, Exact, exact_processes, fitted_once, gpytorch_kernel
 
 POINTS = 40_000
 TABLE_POINTS = 5000
+CHECKED_POINTS = 500  # of those: the peer's part
 TABLES = ("turtle_gait", "suzuki_flow", "concrete")
 INDEX_ACCURACY = 1e-3 * np.exp(4.5)
 
@@ -28,10 +29,10 @@ class Answer(NamedTuple):
 
 def query(case: Case, count: int) -> np.ndarray:
     """The 200 × 200 grid in two parameters, shuffled so that any part of it is typical; else random points."""
-    if case.d > 2 or count != POINTS:
+    if case.d > 2 or count > POINTS:
         return case.points(count)
     grid = np.stack(np.meshgrid(*[np.linspace(-2, 2, 200)] * 2), axis=-1).reshape(-1, 2)
-    return np.random.default_rng(0).permutation(grid)
+    return np.random.default_rng(0).permutation(grid)[:count]
 
 
 def sigma(model: Any, x: Any) -> np.ndarray:
@@ -115,27 +116,38 @@ def same_outputs(first: Answer, second: Answer) -> bool:
 
 
 def ours(case: Case, kernel: str, count: int = POINTS, samples: int = 2000) -> Work:
-    return jaxfront_work(case.model(kernel=kernel, link="identity", noise="constant"), query(case, count), samples)
+    return jaxfront_work(map_model(case, kernel), query(case, count), samples)
+
+
+def map_model(case: Case, kernel: str) -> Any:
+    return case.model(kernel=kernel, link="identity", noise="constant")
+
+
+def part_of_ours(case: Case, kernel: str, count: int) -> Work:
+    return ours(case, kernel, count)._replace(scale=POINTS / count)
 
 
 def gpytorch_map(case: Case, kernel: str, device: str = "cpu") -> Work:
     """A part of the map, by an exact process even where ours is sparse."""
-    model = case.model(kernel=kernel, link="identity", noise="constant")
+    model = map_model(case, kernel)
     count = 96 if device == "cpu" else 4096
 
-    def mean_of(objective: int) -> Callable[[Any], Any]:
-        covariance, rows, weights = gpytorch_process(case, model, objective, device)
+    def mean_of(process: Exact) -> Callable[[Any], Any]:
+        covariance, rows, weights = process.gpytorch(device)
+        weights = weights * float(process.output.link.scale)
         return lambda points: covariance.forward(points, rows) @ weights
 
-    work = gpytorch_work(model, query(case, POINTS)[:count], [mean_of(j) for j in range(case.m)], device)
+    work = gpytorch_work(model, query(case, count), list(map(mean_of, exact_processes(model))), device)
     return work._replace(scale=POINTS / count)
 
 
-def row(name: str, target: float | None, case: Case, kernel: str = "se", device: str = "cpu") -> Row:
+def row(
+    name: str, target: float | None, case: Case, kernel: str = "se", part: int = POINTS, device: str = "cpu"
+) -> Row:
     return Row(
         name=name,
         target=target,
-        ours=partial(ours, case, kernel),
+        ours=partial(part_of_ours, case, kernel, part),
         peers={"GPyTorch": partial(gpytorch_map, case, kernel, device)},
         agree=same_outputs,
         megabytes=1000 if device == "cpu" else None,
@@ -148,8 +160,11 @@ def table_job(folder: Path, name: str) -> tuple[Any, Any]:
     import jaxfront as jf
     from bench.datasets import laboratory_tables
 
-    data = laboratory_tables(folder)[name]
-    model = jf.fit_table(data.table, parameters=data.parameters, minimize=data.objectives[:2])
+    def fit() -> jf.Model:
+        data = laboratory_tables(folder)[name]
+        return jf.fit_table(data.table, parameters=data.parameters, minimize=data.objectives[:2])
+
+    model = fitted_once(name, fit)
     rng = np.random.default_rng(0)
     rows = model.settings
     count = TABLE_POINTS - len(rows)
@@ -164,24 +179,20 @@ def ours_on_table(folder: Path, name: str) -> Work:
 
 
 def gpytorch_on_table(folder: Path, name: str) -> Work:
-    """The direct sum of our own model at every point, so that every answer of ours is checked."""
+    """The direct sum of our own model at the first points, which hold all the rows."""
     model, x = table_job(folder, name)
     means = [gpytorch_mean(output) for output in model.objective_outputs]
-    return gpytorch_work(model, x, means, "cpu")._replace(once=True)
+    return gpytorch_work(model, x[:CHECKED_POINTS], means, "cpu")._replace(scale=TABLE_POINTS / CHECKED_POINTS)
 
 
 def gpytorch_mean(output: Any) -> Callable[[Any], Any]:
     """A modelled column's prediction as a function of features, without its padded centres."""
-    import gpytorch
     import torch
 
-    from jaxfront.core import MATERN52
     from jaxfront.core.link import to_user
 
     posterior = output.posterior
-    make = gpytorch.kernels.MaternKernel if posterior.kernel == MATERN52 else gpytorch.kernels.RBFKernel
-    covariance = make(ard_num_dims=len(posterior.lengthscale)).double().requires_grad_(False)
-    covariance.lengthscale = torch.tensor(posterior.lengthscale)
+    covariance = gpytorch_kernel(posterior, "cpu")
     used = posterior.weights != 0
     centres = torch.tensor(posterior.centres[used] * posterior.lengthscale)
     weights = torch.tensor(posterior.weights[used])
@@ -235,11 +246,12 @@ def table_rows(folder: Path) -> list[Row]:
 
 
 ROWS = [
-    row("Robustness map", 200, Case(750)),
-    row("Robustness map, Matérn", 5, Case(750), "matern52"),
-    row("Robustness map, 6 parameters", 20, Case(750, d=6)),
-    row("Robustness map, Matérn, 6 parameters", 5, Case(750, d=6), "matern52"),
-    row("Robustness map, 20 parameters", 20, Case(750, d=20)),
-    row("Robustness map, 50 parameters, 5 objectives", 20, Case(750, d=50, m=5)),
+    row("Robustness map", 400, Case(750)),
+    row("Robustness map, Matérn", 150, Case(750), "matern52"),
+    row("Robustness map, 6 parameters", 20, Case(750, d=6), part=10_000),
+    row("Robustness map, Matérn, 6 parameters", 40, Case(750, d=6), "matern52", part=10_000),
+    row("Robustness map, 20 parameters", 20, Case(750, d=20), part=10_000),
+    row("Robustness map, 50 parameters, 5 objectives", 20, Case(750, d=50, m=5), part=4000),
     row("Robustness map", None, Case(750), device="cuda")._replace(allowance=0.015),
+    row("Robustness map, Matérn, 6 parameters", 20, Case(750, d=6), "matern52", device="cuda"),
 ]

@@ -14,7 +14,7 @@ from jaxfront.execution.padding import widened_features
 from jaxfront.execution.tiling import run
 from jaxfront.model.model import Model, Output
 
-_PRODUCT_SPEEDUP = 20
+_PRODUCT_SPEEDUP = 8  # over the direct sum, at the least
 _ACCELERATOR_SPEEDUP = 1000
 # The product form is so cheap that a skeleton helps only if nearly every point will pass, which takes a gap this small.
 _PRODUCT_GAP = 1e-4
