@@ -17,6 +17,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.spatial import KDTree
 
 from jaxfront.fitting.synthetic import synthetic_model
+from jaxfront.front.dense import Front
 from jaxfront.front.hypervolume import is_nondominated
 from jaxfront.front.point_sets import Points
 from jaxfront.front.point_sets import point_sets as checked_sets
@@ -175,7 +176,7 @@ def assert_front_of(kept: Points, y: Points, *, maximize: Directions = False) ->
     """
     values, aim, _ = checked_sets(y, maximize)
     given = aim.value(values)
-    mask = np.asarray(kept)
+    mask = np.asarray(kept.y if isinstance(kept, Front) else kept)
     if mask.dtype == bool:
         if mask.shape != (len(given),):
             raise AssertionError(f"The mask has shape {mask.shape}, but there are {len(given)} rows.")

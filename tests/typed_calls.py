@@ -14,6 +14,8 @@ def one_study(x: np.ndarray, y: np.ndarray) -> None:
     assert_type(jf.predict(model, [[0.5]]).mean, np.ndarray)
     front = jf.dense_front(model, size=100)
     assert_type(front, jf.Front)
+    assert_type(jf.robust_front(model)[:10], jf.RobustFront)
+    assert_type(front[front.y[:, 0] < 1], jf.Front)
     assert_type(jf.choose(front=front, weights={"y1": 1}), jf.Choice)
     assert_type(jf.robustness(model, front.x, perturbation=0.1), jf.Robustness)
 

@@ -17,21 +17,28 @@ from jax import Array
 from jax.scipy.special import erfc, logsumexp
 
 from jaxfront.core.linalg import Field
+from jaxfront.core.record import short_repr
 
 _TAIL = 5.0  # standard deviations
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(12)
 
 
+@short_repr
 class Boxes(NamedTuple):
     """Disjoint boxes that cover the undominated region below the reference point.
 
     Corners are indices into `levels`, so that work on a level is shared by all boxes that touch it. A padded
     box has `lower` equal to `upper`.
+
+    Attributes:
+        levels: (l, m) each objective's values on the front, and its reference.
+        lower: (b, m) each box's lower corner, with −1 for −∞.
+        upper: (b, m) its upper corner.
     """
 
-    levels: Field  # (l, m) each objective's values on the front, and its reference
-    lower: Field  # (b, m) with −1 for −∞
-    upper: Field  # (b, m)
+    levels: Field
+    lower: Field
+    upper: Field
 
 
 def _log_h_and_slope(a: Array) -> tuple[Array, Array]:

@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 from jaxfront.core.encoding import encode
 from jaxfront.core.linalg import Field
 from jaxfront.core.promotion import usual_promotion
+from jaxfront.core.record import short_repr
 from jaxfront.core.surrogate import Surrogate, latent_means, objective_stds, objective_values
 
 
+@short_repr
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class ModelFunction:

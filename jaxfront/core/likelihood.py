@@ -11,50 +11,89 @@ from jax.typing import ArrayLike
 from jaxfront.core.covariance import correlation
 from jaxfront.core.linalg import Field, dot, inverse_cholesky, namespace
 from jaxfront.core.posterior import Posterior
+from jaxfront.core.record import short_repr
 from jaxfront.core.trend import Trend, trend_terms
 
 
+@short_repr
 class Hyper(NamedTuple):
-    """The hyperparameters of one output."""
+    """The hyperparameters of one output.
 
-    log_lengthscale: Field  # (d,)
-    log_variance: Field  # () of the signal
-    log_noise: Field  # () the learned noise variance, as a share of the signal's
-    constant: Field  # () the prior mean
-    log_reading: Field = None  # () the learned noise variance of one reading, for rows with `Readings`
-    trend: Trend | None = None  # its amplitudes are standard deviations
+    Attributes:
+        log_lengthscale: (d,) the logarithm of each feature's length scale.
+        log_variance: () the logarithm of the signal's variance.
+        log_noise: () the logarithm of the learned noise variance, as a share of the signal's.
+        constant: () the prior mean.
+        log_reading: () the logarithm of the learned noise variance of one reading, for rows with `Readings`.
+        trend: further terms of the prior, whose amplitudes are standard deviations; or None.
+    """
+
+    log_lengthscale: Field
+    log_variance: Field
+    log_noise: Field
+    constant: Field
+    log_reading: Field = None
+    trend: Trend | None = None
 
 
+@short_repr
 class Readings(NamedTuple):
-    """How each row's value came about: as the mean of several readings, with an error that they share."""
+    """How each row's value came about: as the mean of several readings, with an error that they share.
 
-    count: Field  # (n,)
-    scatter: Field  # (n,) the readings' sum of squares about their mean
-    level: Field  # (n,) the factor on both learned noise variances
+    Attributes:
+        count: (n,) how many readings there were.
+        scatter: (n,) the readings' sum of squares about their mean.
+        level: (n,) the factor on both learned noise variances.
+    """
+
+    count: Field
+    scatter: Field
+    level: Field
 
 
+@short_repr
 class Rows(NamedTuple):
-    """One output's measurements, padded to a fixed length. Padding must be finite."""
+    """One output's measurements, padded to a fixed length. Padding must be finite.
 
-    x: Field  # (n, d)
-    y: Field  # (n,)
-    noise: Field  # (n,) the known noise variance, added to the learned one
-    mask: Field  # (n,) false for padding
+    Attributes:
+        x: (n, d) the settings, best scaled to about the unit box.
+        y: (n,) the measured values, best standardised.
+        noise: (n,) the known noise variance, added to the learned one.
+        mask: (n,) false for padding.
+        readings: the replicates behind each row; None if each row is one measurement.
+    """
+
+    x: Field
+    y: Field
+    noise: Field
+    mask: Field
     readings: Readings | None = None
 
 
+@short_repr
 class HeldOut(NamedTuple):
-    """Each row's prediction from all the other rows."""
+    """Each row's prediction from all the other rows.
 
-    mean: Field  # (n,)
-    variance: Field  # (n,) without measurement noise
+    Attributes:
+        mean: (n,) the predicted value.
+        variance: (n,) its variance, without measurement noise.
+    """
+
+    mean: Field
+    variance: Field
 
 
+@short_repr
 class Solved(NamedTuple):
-    """The factorisation of the covariance K of the measurements."""
+    """The factorisation of the covariance K of the measurements.
 
-    root: Field  # (n, n) W, lower triangular, with WᵀW = K⁻¹
-    alpha: Field  # (n,) K⁻¹(y − constant)
+    Attributes:
+        root: (n, n) W, lower triangular, with WᵀW = K⁻¹.
+        alpha: (n,) K⁻¹(y − constant).
+    """
+
+    root: Field
+    alpha: Field
 
 
 def shared_noise(hyper: Hyper, rows: Rows) -> Field:

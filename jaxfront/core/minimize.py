@@ -10,6 +10,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxfront.core.linalg import dot, inverse_cholesky
+from jaxfront.core.record import short_repr
 
 CONVERGED = 0
 OUT_OF_STEPS = 1
@@ -19,22 +20,38 @@ _LONGEST_STEP = 2.0
 _SHORTEST_STEP = 1e-3
 
 
+@short_repr
 class Evaluation(NamedTuple):
-    """What the function to minimise returns."""
+    """What the function to minimise returns.
 
-    value: Array  # ()
-    gradient: Array  # (p,)
-    curvature: Array  # (p, p) a positive definite stand-in for the Hessian
-    extra: Any  # a pytree, kept for the best point
+    Attributes:
+        value: () what is to be minimised.
+        gradient: (p,) its derivative in the parameters.
+        curvature: (p, p) a positive definite stand-in for the Hessian.
+        extra: a pytree, kept for the best point.
+    """
+
+    value: Array
+    gradient: Array
+    curvature: Array
+    extra: Any
 
 
+@short_repr
 class Minimum(NamedTuple):
-    """The best point seen."""
+    """The best point seen.
 
-    theta: Array  # (p,)
+    Attributes:
+        theta: (p,) its parameters.
+        best: what the function returned there.
+        evaluations: () how often the function was called.
+        status: () CONVERGED, OUT_OF_STEPS, or FAILED when the start or every step downhill is not finite.
+    """
+
+    theta: Array
     best: Evaluation
-    evaluations: Array  # ()
-    status: Array  # () CONVERGED, OUT_OF_STEPS, or FAILED when the start or every step downhill is not finite
+    evaluations: Array
+    status: Array
 
 
 class _State(NamedTuple):

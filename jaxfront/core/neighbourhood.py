@@ -15,11 +15,13 @@ from jaxfront.core.covariance import SE, correlation, profile, squared_distances
 from jaxfront.core.linalg import Field, dot, namespace, row_sums
 from jaxfront.core.offsets import Offsets
 from jaxfront.core.posterior import Posterior, posterior_mean, split_trend
+from jaxfront.core.record import short_repr
 from jaxfront.core.trend import trend_around, trend_sum
 
 _FEWEST_POINTS = 32  # in a block, however many centres there are
 
 
+@short_repr
 class Neighbourhood(NamedTuple):
     """How to get one process's mean at S offsets from any point.
 

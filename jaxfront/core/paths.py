@@ -20,30 +20,51 @@ from jaxfront.core.circle import cos_and_sin
 from jaxfront.core.covariance import SE
 from jaxfront.core.linalg import Field, dot, namespace, symmetric_root
 from jaxfront.core.posterior import Posterior, Query, centre_correlation, prior_diagonal, query
+from jaxfront.core.record import short_repr
 from jaxfront.core.trend import trend_terms
 
 
+@short_repr
 class Spectrum(NamedTuple):
-    """F waves whose weighted cosines sum to about the correlation."""
+    """F waves whose weighted cosines sum to about the correlation.
 
-    frequencies: Array  # (F, d) in turns for each length scale
-    shares: Array  # (F,) of the prior variance; they sum to 1
+    Attributes:
+        frequencies: (F, d) of each wave, in turns for each length scale.
+        shares: (F,) each wave's share of the prior variance; they sum to 1.
+    """
+
+    frequencies: Array
+    shares: Array
 
 
+@short_repr
 class Conditioning(NamedTuple):
-    """What all draws of one posterior have in common."""
+    """What all draws of one posterior have in common.
 
-    slack: Array  # (r, r) Wᵀ (I − W C Wᵀ)^½
-    residue: Array  # () the share of the prior variance that is left at a typical centre
+    Attributes:
+        slack: (r, r) Wᵀ (I − W C Wᵀ)^½, which turns standard normal numbers into a draw's weights.
+        residue: () the share of the prior variance that is left at a typical centre.
+    """
+
+    slack: Array
+    residue: Array
 
 
+@short_repr
 class Paths(NamedTuple):
-    """Draws of one process. The leading axes, if any, run over the draws."""
+    """Draws of one process. The leading axes, if any, run over the draws.
 
-    frequencies: Array  # (F, d)
-    amplitudes: Array  # (..., 2, F) of each wave's cosine and sine
-    weights: Array  # (..., r) the posterior's own included
-    coefficients: Array | None = None  # (..., P) of the trend's terms
+    Attributes:
+        frequencies: (F, d) of the waves that the draws share, as in `Spectrum`.
+        amplitudes: (..., 2, F) of each wave's cosine and sine.
+        weights: (..., r) of the centres, the posterior's own included.
+        coefficients: (..., P) of the trend's terms; None without a trend.
+    """
+
+    frequencies: Array
+    amplitudes: Array
+    weights: Array
+    coefficients: Array | None = None
 
 
 def conditioning(posterior: Posterior) -> Conditioning:

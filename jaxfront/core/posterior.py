@@ -7,9 +7,11 @@ from jax import Array
 
 from jaxfront.core.covariance import correlation
 from jaxfront.core.linalg import Field, dot, triangular_norms
+from jaxfront.core.record import short_repr
 from jaxfront.core.trend import Trend, trend_sum, trend_terms
 
 
+@short_repr
 class Posterior(NamedTuple):
     """One output's process. Exact and sparse fits give the same record.
 
@@ -20,15 +22,25 @@ class Posterior(NamedTuple):
         v(x) = variance · (k(x, x) − |root c(x)|²)
 
     A padded centre has zero weight and a zero row and column in `root`.
+
+    Attributes:
+        kernel: () `SE` or `MATERN52`.
+        lengthscale: (d,) the distance in each feature over which the process changes.
+        variance: () the prior variance, without the trend's.
+        constant: () the prior mean.
+        centres: (r, d) the rows, or the inducing points, in length-scale units.
+        weights: (r,) what each centre adds to the mean.
+        root: (r, r) lower triangular: what the rows take from the variance.
+        trend: the further terms φ; or None.
     """
 
-    kernel: Field  # () SE or MATERN52
-    lengthscale: Field  # (d,)
-    variance: Field  # () the prior variance, without the trend's
-    constant: Field  # () the prior mean
-    centres: Field  # (r, d) the rows, or the inducing points, in length-scale units
-    weights: Field  # (r,)
-    root: Field  # (r, r) lower triangular
+    kernel: Field
+    lengthscale: Field
+    variance: Field
+    constant: Field
+    centres: Field
+    weights: Field
+    root: Field
     trend: Trend | None = None
 
 

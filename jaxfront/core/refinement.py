@@ -9,6 +9,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxfront.core.linalg import Field, dot
+from jaxfront.core.record import short_repr
 
 # Weight of the sum of the objectives beside their maximum. It keeps a point from resting where one objective
 # could still improve for nothing.
@@ -20,31 +21,55 @@ _SQUARE_DECAY = 0.9
 _MOMENTUM = 0.85  # of the multipliers in a projection
 
 
+@short_repr
 class Walls(NamedTuple):
-    """Linear constraints on features, beside the box: matrix·x ≤ bound, with equality where `equal`."""
+    """Linear constraints on features, beside the box: matrix·x ≤ bound, with equality where `equal`.
 
-    matrix: Field  # (k, D) with rows of about unit length; k may be 0
-    bound: Field  # (k,)
-    equal: Field  # (k,)
-    vertices: Field = None  # (n, D) stay inside their convex hull
+    Attributes:
+        matrix: (k, D) the coefficients, in rows of about unit length; k may be 0.
+        bound: (k,) the right-hand sides.
+        equal: (k,) true for an equality.
+        vertices: (n, D) points whose convex hull to stay inside; or None.
+    """
+
+    matrix: Field
+    bound: Field
+    equal: Field
+    vertices: Field = None
 
 
+@short_repr
 class Starts(NamedTuple):
-    """P points to refine, each with its own aim and its own box."""
+    """P points to refine, each with its own aim and its own box.
 
-    x: Field  # (P, D)
-    anchor: Field  # (P, m) the point minimises maxⱼ (yⱼ − anchorⱼ) / scaleⱼ
-    lower: Field  # (P, D) equal to `upper` where a feature is held
-    upper: Field  # (P, D)
-    rate: Field  # (P,) the length of the first step
+    Attributes:
+        x: (P, D) where each point starts.
+        anchor: (P, m) the point minimises maxⱼ (yⱼ − anchorⱼ) / scaleⱼ.
+        lower: (P, D) its box's lower corner, equal to `upper` where a feature is held.
+        upper: (P, D) the upper corner.
+        rate: (P,) the length of the first step.
+    """
+
+    x: Field
+    anchor: Field
+    lower: Field
+    upper: Field
+    rate: Field
 
 
+@short_repr
 class Refined(NamedTuple):
-    """The best that each point saw."""
+    """The best that each point saw.
 
-    x: Field  # (P, D)
-    y: Field  # (P, m)
-    violation: Field  # (P,) the sum of its positive margins
+    Attributes:
+        x: (P, D) the best features.
+        y: (P, m) the objectives there.
+        violation: (P,) the sum of its positive margins.
+    """
+
+    x: Field
+    y: Field
+    violation: Field
 
 
 class _Moments(NamedTuple):

@@ -18,13 +18,20 @@ from jaxfront.core.covariance import correlation
 from jaxfront.core.likelihood import HeldOut, Hyper, Rows, make_posterior, noise_variance, scatter_likelihood
 from jaxfront.core.linalg import Field, dot, inverse_cholesky
 from jaxfront.core.posterior import Posterior
+from jaxfront.core.record import short_repr
 
 
+@short_repr
 class Inducing(NamedTuple):
-    """The points that stand in for the rows."""
+    """The points that stand in for the rows.
 
-    x: Field  # (r, d)
-    mask: Field  # (r,) false for padding
+    Attributes:
+        x: (r, d) their settings, in the units of `Rows.x`.
+        mask: (r,) false for padding.
+    """
+
+    x: Field
+    mask: Field
 
 
 class _Summary(NamedTuple):

@@ -10,10 +10,12 @@ from jax import Array, lax
 
 from jaxfront.core.exponential import decay
 from jaxfront.core.linalg import Field, row_means
+from jaxfront.core.record import short_repr
 
 TOP_INDEX = math.exp(4.5)
 
 
+@short_repr
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Steadiness:

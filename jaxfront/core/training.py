@@ -15,49 +15,86 @@ from jaxfront.core.likelihood import HeldOut, Hyper, Rows, exact_posterior, log_
 from jaxfront.core.linalg import Field, dot, namespace
 from jaxfront.core.minimize import Evaluation, minimize
 from jaxfront.core.posterior import Posterior
+from jaxfront.core.record import short_repr
 from jaxfront.core.score import Slopes, score
 from jaxfront.core.sparse import Inducing, collapsed_bound
 from jaxfront.core.trend import Trend
 
 
+@short_repr
 class TrendPrior(NamedTuple):
-    """A trend of P terms whose log variances are `offset` + `loading` · θ."""
+    """A trend of P terms whose log variances are `offset` + `loading` · θ.
 
-    terms: Trend  # with amplitudes of 1
-    offset: Field  # (P,)
-    loading: Field  # (P, p)
+    Attributes:
+        terms: the terms, with amplitudes of 1.
+        offset: (P,) the log variances at θ = 0.
+        loading: (P, p) their slopes in θ.
+    """
+
+    terms: Trend
+    offset: Field
+    loading: Field
 
 
+@short_repr
 class Prior(NamedTuple):
-    """A Gaussian prior on θ, with bounds."""
+    """A Gaussian prior on θ, with bounds.
 
-    mean: Field  # (p,)
-    precision: Field  # (p, p)
-    lower: Field  # (p,)
-    upper: Field  # (p,)
-    tie: Field  # (d + 3,) the entries of θ behind the length scales, the variance, the noise and the constant
-    reading: Field = None  # () the entry behind `Hyper.log_reading`
+    Attributes:
+        mean: (p,) the likeliest θ.
+        precision: (p, p) the inverse of its covariance; zeros give maximum likelihood.
+        lower: (p,) the least that each entry may be.
+        upper: (p,) the most.
+        tie: (d + 3,) the entries of θ behind the length scales, the variance, the noise and the constant.
+        reading: () the entry behind `Hyper.log_reading`; None for rows without `Readings`.
+        trend: how θ sets `Hyper.trend`; None without a trend.
+    """
+
+    mean: Field
+    precision: Field
+    lower: Field
+    upper: Field
+    tie: Field
+    reading: Field = None
     trend: TrendPrior | None = None
 
 
+@short_repr
 class Training(NamedTuple):
-    """One run of the optimiser."""
+    """One run of the optimiser.
 
-    kernel: Field  # ()
+    Attributes:
+        kernel: () `SE` or `MATERN52`.
+        prior: the prior and the bounds on θ.
+        start: (p,) the first θ.
+        evaluations: () of the likelihood, at most; 1 only evaluates the start.
+        tolerance: () stop when a step promises less log likelihood than this.
+    """
+
+    kernel: Field
     prior: Prior
-    start: Field  # (p,)
-    evaluations: Field = 100  # () at most; 1 only evaluates the start
-    tolerance: Field = 0.02  # () stop when a step promises less log likelihood than this
+    start: Field
+    evaluations: Field = 100
+    tolerance: Field = 0.02
 
 
+@short_repr
 class Trained(NamedTuple):
-    """Where a run ended."""
+    """Where a run ended.
 
-    theta: Field  # (p,)
-    loss: Field  # () minus the log of likelihood times prior
-    curvature: Field  # (p, p) of the loss
-    evaluations: Field  # ()
-    status: Field  # () see `minimize`
+    Attributes:
+        theta: (p,) the best θ.
+        loss: () minus the log of likelihood times prior.
+        curvature: (p, p) an approximate Hessian of the loss.
+        evaluations: () how often the likelihood was computed.
+        status: () `CONVERGED`, `OUT_OF_STEPS` or `FAILED`, as for `minimize`.
+    """
+
+    theta: Field
+    loss: Field
+    curvature: Field
+    evaluations: Field
+    status: Field
 
 
 def unpack(theta: Field, prior: Prior) -> Hyper:

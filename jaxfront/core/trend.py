@@ -11,15 +11,24 @@ from jax import Array
 
 from jaxfront.core.circle import cos_and_sin
 from jaxfront.core.linalg import Field, dot
+from jaxfront.core.record import short_repr
 
 
+@short_repr
 class Trend(NamedTuple):
-    """F cosines and Q products, each of affine functions of D features. A matrix's last row is the intercept."""
+    """F cosines and Q products, each of affine functions of D features. A matrix's last row is the intercept.
 
-    waves: Field  # (D + 1, F) each cosine's angle, in turns
-    left: Field  # (D + 1, Q) each product's first factor
-    right: Field  # (D + 1, Q) its second, which is 1 for a linear term
-    amplitudes: Field  # (F + Q,)
+    Attributes:
+        waves: (D + 1, F) each cosine's angle, in turns.
+        left: (D + 1, Q) each product's first factor.
+        right: (D + 1, Q) its second, which is 1 for a linear term.
+        amplitudes: (F + Q,) the factor on each term.
+    """
+
+    waves: Field
+    left: Field
+    right: Field
+    amplitudes: Field
 
 
 def trend_terms(trend: Trend, x: Array) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -99,10 +99,14 @@ class RobustFront(Front):
             return repeatability(self.noise_std, self.robustness.tolerance)
         return self.robustness.score
 
+    def take(self, rows: np.ndarray) -> Self:
+        """The front of the points at the positions `rows`, with their scores."""
+        return replace(super().take(rows), robustness=self.robustness.take(rows), noise_std=self.noise_std[rows])
+
     def summary(self) -> str:
         """How many points there are, and the range of their scores."""
         heading = f"Robust front of {len(self):,} points, {self.supported.sum():,} supported"
-        if self.against == "noise":
+        if self.against == "noise" and len(self):
             scores = f"Repeatability runs from {self.score.min():.2f} to {self.score.max():.2f}"
             return "\n".join([heading, scores, *self.chance_notes, *self.notes])
         return "\n".join([heading, *self.robustness.summary().splitlines()[1:], *self.chance_notes, *self.notes])
@@ -234,7 +238,6 @@ def robust_front_in(
         notes = ["No setting is supported, so these scores say nothing about robustness.", *notes]
     if against == "noise" and not np.ptp(noise_std, axis=0).any():
         notes.append("The model's noise is the same at every setting, so this is the plain front.")
-    per_point = "index", "confidence", "score", "supported", "by_objective", "spread"
     return RobustFront(
         space=model.space,
         objectives=model.objectives,
@@ -249,7 +252,7 @@ def robust_front_in(
         probability=None if probability is None else probability[rows],
         targets=model.targets,
         perturbation=options.perturbation,
-        robustness=replace(steady, **{name: getattr(steady, name)[rows] for name in per_point}),
+        robustness=steady.take(rows),
         options=options,
         against=against,
         noise_std=noise_std[rows],

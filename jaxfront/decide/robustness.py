@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import jax
@@ -46,6 +46,18 @@ class Robustness(Displayed):
     spread: np.ndarray  # (q, m) the root-mean-square change, uncontrolled factors included, in the objective's units
     tolerance: np.ndarray  # (m,) τ, in the objective's units
     paths: tuple[str, ...]  # (m,) how each sum was computed
+
+    def take(self, rows: np.ndarray) -> "Robustness":
+        """That of the settings at the positions `rows`."""
+        return replace(
+            self,
+            index=self.index[rows],
+            confidence=self.confidence[rows],
+            score=self.score[rows],
+            supported=self.supported[rows],
+            by_objective=self.by_objective[rows],
+            spread=self.spread[rows],
+        )
 
     def summary(self) -> str:
         """The range of the scores, and whether it tells the points apart."""

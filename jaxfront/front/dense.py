@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxfront.core.aim import Aim
 from jaxfront.core.chance import shortfalls, unlikeliness
@@ -13,7 +14,7 @@ from jaxfront.core.offsets import Offsets
 from jaxfront.front.goal import make_goal
 from jaxfront.front.search import search_front
 from jaxfront.front.spacing import front_rows
-from jaxfront.interface.arguments import Amounts, TableLike, checked_level, count, one_of
+from jaxfront.interface.arguments import Amounts, TableLike, checked_level, count, one_of, positions
 from jaxfront.interface.display import Displayed, frame, named, percent
 from jaxfront.interface.sizes import MAX_FRONT
 from jaxfront.model.batch import over_studies
@@ -41,11 +42,15 @@ if TYPE_CHECKING:
 _STARTING_ROWS = 1024
 _NEARLY = 0.95  # of the highest chance: the settings that count as the likeliest
 _FEW = 0.05  # of a front's points
+_NO_LIST = "A front is not a list of points. Use its .x, .y or .to_frame()."
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Front(Displayed):
-    """q non-dominated points, from best to worst in the first objective, in the user's units and signs."""
+    """q non-dominated points, from best to worst in the first objective, in the user's units and signs.
+
+    A slice, a mask or positions give a front of those points: `front[:10]`, `front[front.y[:, 0] < 1]`.
+    """
 
     space: Space
     objectives: tuple[str, ...]  # (m,)
@@ -124,12 +129,34 @@ class Front(Displayed):
     def __len__(self) -> int:
         return len(self.y)
 
+    def __getitem__(self, index: slice | ArrayLike) -> Self:
+        return self.take(positions(index, len(self)))
+
+    # With `__getitem__` alone, Python and NumPy would take a front for endlessly nested lists.
+    def __iter__(self) -> NoReturn:
+        raise TypeError(_NO_LIST)
+
+    def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
+        raise TypeError(_NO_LIST)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The front of the points at the positions `rows`. Its notes are still those of the whole search."""
+        return replace(
+            self,
+            settings=self.settings[rows],
+            y=self.y[rows],
+            std=self.std[rows],
+            supported=self.supported[rows],
+            probability=None if self.probability is None else self.probability[rows],
+        )
+
     def summary(self) -> str:
         """How many points there are, how many are supported and why not all, and their chance."""
         heading = f"Front of {len(self):,} points, {self.supported.sum():,} supported"
         if len(self) == 1:
             best = "likeliest" if self.model is not None and self.model.seeks_chance else "best"
-            heading = f"The {best} setting, which is {'supported' if self.supported[0] else 'not supported'}"
+            subject = f"The {best} setting" if best == "likeliest" or len(self.objectives) == 1 else "One setting"
+            heading = f"{subject}, which is {'supported' if self.supported[0] else 'not supported'}"
         return "\n".join([heading, *self.chance_notes, *self.notes, *self.warnings])
 
     @property

@@ -103,6 +103,21 @@ def count(given: object, what: str, most: int, least: int = 1) -> int:
     return int(given)
 
 
+def positions(index: slice | ArrayLike, size: int) -> np.ndarray:
+    """The positions among `size` points that a slice, a mask, one position or several select."""
+    if isinstance(index, slice):
+        return np.arange(size)[index]
+    chosen = np.atleast_1d(np.asarray(index))
+    if not chosen.size and chosen.dtype != bool:
+        return np.arange(0)
+    if isinstance(index, tuple) or chosen.ndim > 1 or chosen.dtype.kind not in "biu":
+        raise TypeError(
+            f"Expected a slice, positions or a mask of shape ({size},), but got {index!r:.80}. "
+            "For a column, use .x, .y or .to_frame()."
+        )
+    return np.arange(size)[chosen]
+
+
 def one_of(given: object, choices: Sequence[str], what: str) -> str:
     """`given`, if it is among `choices`."""
     if not isinstance(given, str) or given not in choices:
@@ -130,5 +145,5 @@ def has_settings(given: object) -> bool:
 def is_table(given: object) -> bool:
     """Whether `given` has rows and columns."""
     if isinstance(given, list | tuple):
-        return np.ndim(given[:1]) == 2
+        return not any(map(has_settings, given[:1])) and np.ndim(given[:1]) == 2
     return getattr(as_pandas(given), "ndim", 0) == 2
