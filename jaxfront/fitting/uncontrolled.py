@@ -81,7 +81,7 @@ def conditions_of(features: np.ndarray) -> Conditions:
     if len(values) > _MOST_CONDITIONS:
         ranks = (np.arange(_MOST_CONDITIONS) + 0.5) * len(features) / _MOST_CONDITIONS
         values = values[np.searchsorted(np.cumsum(counts), ranks)]
-        counts = np.ones(_MOST_CONDITIONS)
+        counts = np.ones(_MOST_CONDITIONS, int)
     size = bucket(len(values))
     return Conditions(features=pad(values, size), shares=pad(counts / counts.sum(), size))
 
