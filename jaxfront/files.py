@@ -159,4 +159,6 @@ def check_folder(folder: Path, names: Sequence[str], *, keep: Path | None = None
         if path.is_dir():
             raise ValueError(f"{path} is a folder, where a result should go. Name another place with -o.")
         if keep and path.exists() and path.samefile(keep):
-            raise ValueError(f"The result {path} would overwrite the table. Name another folder with -o.")
+            raise ValueError(
+                f"The result {path} would overwrite the table or model that is read. Name another folder with -o."
+            )

@@ -1,17 +1,26 @@
 """The commands and their flags. Nothing here imports JAX."""
 
 import argparse
+import re
 from importlib.metadata import distributions
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
-_EXAMPLE = """example:
-  jaxfront {} runs.csv --parameters temp dose catalyst --maximize yield --minimize cost
+_USAGE = """%(prog)s TABLE --parameters NAME... [--minimize NAME...] [--maximize NAME...] [options]
+       %(prog)s MODEL [options]"""
+_EXAMPLE = """examples:
+  jaxfront {0} runs.csv --parameters temp dose catalyst --maximize yield --minimize cost
+  jaxfront {0} runs.csv --parameters temp dose --target viscosity=65 --at-least yield=80
 
 Columns are named in any letter case. A quoted pattern such as "x*" stands for several."""
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        # Before Python 3.14, argparse takes -1e30 and "-2*a+b<=1" for flags.
+        self._negative_number_matcher = re.compile(r"-(\.?\d|inf$)")
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"jaxfront: error: {message}. See '{self.prog} --help'.\n")
 
@@ -29,7 +38,7 @@ class _Version(argparse.Action):
 
 
 def make_parser() -> argparse.ArgumentParser:
-    """The parser of `jaxfront analyze`, `suggest` and `demo`."""
+    """The parser of `jaxfront analyze`, `suggest`, `predict` and `demo`."""
     parser = _Parser(
         prog="jaxfront", description="From a table of evaluations to a dense, denoised Pareto front and a decision."
     )
@@ -41,20 +50,42 @@ def make_parser() -> argparse.ArgumentParser:
             name,
             help=purpose,
             description=f"{purpose[0].upper()}{purpose[1:]}.",
-            usage="%(prog)s TABLE --parameters NAME... [--minimize NAME...] [--maximize NAME...] [options]",
+            usage=_USAGE,
             epilog=_EXAMPLE.format(name),
             formatter_class=_Help,
         )
+        command.add_argument(
+            "table",
+            type=Path,
+            metavar="TABLE",
+            help="a CSV, TSV or xlsx file with a row for each evaluation, or the model.npz that analyze wrote",
+        )
         _add_table(command)
+        _add_limits(command)
         _add_model(command)
+        group = command.add_argument_group("the search")
+        _many(group, "--fixed", metavar="NAME=VALUE", help="hold a parameter in the result; all rows are still fitted")
+        group.add_argument("--seed", type=int, default=0, help="the same seed gives the same result (default: 0)")
         return command
 
     _add_analyze(table_command("analyze", "find the front, recommend a setting and write a report"))
     _add_suggest(table_command("suggest", "print the settings to measure next, as CSV"))
+    purpose = "print a saved model's predictions at some settings, as CSV"
+    _add_predict(commands.add_parser("predict", help=purpose, description=f"P{purpose[1:]}.", formatter_class=_Help))
     purpose = "reproduce the paper's tables and figures"
     demo = commands.add_parser("demo", help=purpose, description=f"{purpose.capitalize()}.")
     _add_output(demo, "jaxfront-demo")
     return parser
+
+
+def table_flags_given(arguments: argparse.Namespace) -> list[str]:
+    """Those of the flags in `arguments` that say how to read and fit a table, and so mean nothing to a model."""
+    flags = argparse.ArgumentParser(add_help=False)
+    _add_table(flags)
+    _add_model(flags)
+    given = [action for action in flags._actions if getattr(arguments, action.dest) != action.default]
+    # These two may be meant for the candidates.
+    return [action.option_strings[0] for action in given if action.dest not in ("encoding", "decimal")]
 
 
 def _many(group: argparse._ActionsContainer, *flags: str, metavar: str, help: str) -> None:
@@ -70,14 +101,31 @@ def _add_output(group: argparse._ActionsContainer, default: str) -> None:
 
 def _add_table(command: argparse.ArgumentParser) -> None:
     group = command.add_argument_group("the table")
-    group.add_argument("table", type=Path, metavar="TABLE", help="a CSV, TSV or xlsx file, a row for each evaluation")
     _many(group, "--parameters", metavar="NAME", help="the columns that were set")
     _many(group, "--minimize", "--minimise", metavar="NAME", help="objectives where less is better")
     _many(group, "--maximize", "--maximise", metavar="NAME", help="objectives where more is better")
+    _many(group, "--target", metavar="NAME=VALUE", help="objectives that should be near a value")
+    _many(group, "--uncontrolled", metavar="NAME", help="columns that matter but cannot be set, such as the day or lot")
     _many(group, "--where", metavar="CONDITION", help='use only the rows that meet it: "Time=28", "pressure<80"')
+    _add_file(group)
+
+
+def _add_file(group: argparse._ActionsContainer) -> None:
     group.add_argument("--sheet", help="the sheet of a workbook, where several could hold the table")
     group.add_argument("--encoding", help="of a text file that is not UTF-8: cp1252, utf-16")
     group.add_argument("--decimal", choices=[".", ","], metavar="MARK", help=". or , where 1,250 leaves it open")
+
+
+def _add_limits(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("the constraints (on any column; with no objective, meeting them is the goal)")
+    _many(group, "--at-least", metavar="NAME=VALUE", help="the least that is acceptable")
+    _many(group, "--at-most", metavar="NAME=VALUE", help="the most that is acceptable")
+    _many(
+        group,
+        "--constraint",
+        metavar="CONDITION",
+        help='the same written out, "62<=viscosity<=68", or between parameters: "a+2*b=1", "b<=c"',
+    )
 
 
 def _add_model(command: argparse.ArgumentParser) -> None:
@@ -87,13 +135,6 @@ def _add_model(command: argparse.ArgumentParser) -> None:
     _many(group, "--levels", metavar="NAME[=1,2,5]", help="one of a few numbers")
     _many(group, "--categorical", metavar="NAME[=A,B]", help="one of some labels, even if written as numbers")
     _many(group, "--log", metavar="NAME", help="on a log scale")
-    _many(group, "--fixed", metavar="NAME=VALUE", help="hold a parameter in the result; all rows are still fitted")
-    _many(
-        group,
-        "--constraint",
-        metavar="CONDITION",
-        help='on any column, "pressure<=80", or on a sum of parameters, "a+2*b=1"',
-    )
     group.add_argument(
         "--no-mixtures",
         dest="mixtures",
@@ -122,7 +163,6 @@ def _add_model(command: argparse.ArgumentParser) -> None:
         default="drop",
         help="what to do with a measurement that the other rows contradict; it is named either way (default: drop)",
     )
-    group.add_argument("--seed", type=int, default=0, help="the same seed gives the same result (default: 0)")
 
 
 def _add_analyze(command: argparse.ArgumentParser) -> None:
@@ -139,9 +179,9 @@ def _add_analyze(command: argparse.ArgumentParser) -> None:
     _many(group, "--tolerance", metavar="NAME=CHANGE", help="the change in an objective that starts to matter")
     group = command.add_argument_group("the recommendation (default: the knee)")
     _many(group, "--weights", metavar="NAME=WEIGHT", help="how much each objective matters")
-    _many(group, "--at-least", metavar="NAME=VALUE", help="the least that is acceptable")
-    _many(group, "--at-most", metavar="NAME=VALUE", help="the most that is acceptable")
-    group.add_argument("--level", type=float, metavar="P", help="the probability with which those must hold: 0.95")
+    group.add_argument(
+        "--level", type=float, metavar="P", help="the probability with which the constraints must hold (default: 0.9)"
+    )
     group.add_argument("--min-robustness", type=float, metavar="SCORE", help="the least score allowed, from 0 to 1")
 
 
@@ -151,3 +191,10 @@ def _add_suggest(command: argparse.ArgumentParser) -> None:
     group.add_argument("--method", choices=["ehvi", "parego", "sms-ego"], default="ehvi", help="default: ehvi")
     _many(group, "--ref", metavar="NAME=VALUE", help="the worst value of interest, for each objective")
     group.add_argument("--candidates", type=Path, metavar="TABLE", help="the only settings to choose from")
+
+
+def _add_predict(command: argparse.ArgumentParser) -> None:
+    command.add_argument("model", type=Path, metavar="MODEL", help="the model.npz that analyze wrote")
+    command.add_argument("settings", type=Path, metavar="SETTINGS", help="a table with a column for each parameter")
+    _add_file(command)
+    _add_limits(command)

@@ -1,37 +1,55 @@
-"""`jaxfront suggest`: from a table to its next rows."""
+"""`jaxfront suggest`: from a table or a saved model to the next rows."""
 
 import sys
 from argparse import Namespace
-from itertools import product
 from textwrap import indent
 
 import numpy as np
 
-from jaxfront.cli.values import dataset_of, fixed_values, numbers_by_name
+from jaxfront.cli.settings import dialled, read_settings, tell
+from jaxfront.cli.study import study_of
+from jaxfront.cli.values import fixed_values, numbers_by_name
+from jaxfront.decide.outlook import outlook, shown_columns
 from jaxfront.experiments.design import space_filling, starting_rows
 from jaxfront.experiments.suggest import suggest
-from jaxfront.interface.display import frame
-from jaxfront.space.constraints import is_on_column
-from jaxfront.space.names import resolve
-from jaxfront.space.space import Space
-from jaxfront.tables.kinds import declared_labels
-from jaxfront.tables.read import read_table
-from jaxfront.tables.select import select
+from jaxfront.interface.display import frame, percent
+from jaxfront.model.model import Model
+from jaxfront.plot.text import digits_for, number
+from jaxfront.space.region import make_region
+from jaxfront.tables.dataset import Dataset
 from jaxfront.tables.write import csv_text
 
 
 def run(arguments: Namespace) -> None:
     """Print the settings to measure next as CSV. All else goes to standard error."""
-    dataset = dataset_of(arguments)
-    space = dataset.space
-    ref = numbers_by_name(arguments.ref, dataset.objectives, "objectives")
+    study = study_of(arguments)
+    source = study.source
+    space = source.space
+    ref = numbers_by_name(arguments.ref, source.objectives, "objectives")
     fixed = fixed_values(arguments.fixed, space)
-    candidates = None if arguments.candidates is None else _candidates(arguments, space)
-    measured = dataset.measured.min()
-    needed = starting_rows(space)
-    if measured >= needed:
-        model = dataset.fit()
-        _tell(model.summary())
+    candidates = arguments.candidates and read_settings(arguments.candidates, space, arguments, "candidates")
+    model = None
+    if isinstance(source, Dataset) and source.measured.min() < starting_rows(space):
+        source.require_ranges()
+        counts = f"A model needs {starting_rows(space)} measured rows and has {source.measured.min()}"
+        tell(f"{counts}, so these settings spread over the space:", indent(str(space), "  "), *source.table.notes)
+        region = make_region(space, source.constraints, fixed=fixed, candidates=candidates)
+        rows = {name: source.table[name] for name in space.names}
+        taken = space.settings(rows)
+        points = space_filling(
+            space,
+            arguments.count,
+            pending=rows,
+            constraints=region.constraints,
+            fixed=fixed,
+            candidates=candidates,
+            seed=arguments.seed,
+        )
+    else:
+        model = study.model()
+        tell(model.summary())
+        region = make_region(space, model.constraints, fixed=fixed, candidates=candidates)
+        taken = model.settings
         points = suggest(
             model,
             arguments.count,
@@ -41,39 +59,26 @@ def run(arguments: Namespace) -> None:
             candidates=candidates,
             seed=arguments.seed,
         )
-    else:
-        dataset.require_ranges()
-        _tell(f"A model needs {needed} measured rows and has {measured}, so these settings spread over the space:")
-        _tell(indent(str(space), "  "), *dataset.table.notes)
-        points = space_filling(
-            space,
-            arguments.count,
-            pending={name: dataset.table[name] for name in space.names},
-            constraints=[constraint for constraint in dataset.constraints if not is_on_column(constraint, space)],
-            fixed=fixed,
-            candidates=candidates,
-            seed=arguments.seed,
-        )
-    sys.stdout.write(csv_text(frame(space.columns(space.settings(points)))))
+    settings = dialled(region, space.settings(points), taken)
+    sys.stdout.write(csv_text(frame(space.columns(settings))))
+    sys.stdout.flush()
+    if model is not None and len(settings):
+        tell(*_expectations(model, settings))
 
 
-def _tell(*lines: str) -> None:
-    print(*lines, sep="\n", file=sys.stderr)
-
-
-def _candidates(arguments: Namespace, space: Space) -> dict[str, np.ndarray]:
-    """The table's `--encoding` and `--decimal` apply only where needed, since this file may come from elsewhere."""
-    for encoding, decimal in product((None, arguments.encoding), (None, arguments.decimal)):
-        try:
-            table = read_table(arguments.candidates, space.names, encoding=encoding, decimal=decimal)
-            names = [resolve(name, table.names) for name in space.names]
-            declared = declared_labels(dict(zip(names, space.kinds, strict=True)))
-            table = select(table, parameters=names, outputs=(), declared=declared)
-            break
-        except ValueError as error:
-            problem = error
-    else:
-        raise ValueError(f"In the candidates: {problem}")
-    for note in table.notes:
-        _tell(f"In the candidates: {note}")
-    return dict(zip(space.names, table.columns, strict=True))
+def _expectations(model: Model, settings: np.ndarray) -> list[str]:
+    """A line on each of `settings` (q, d): its predictions, the range of its run, and its chance."""
+    names = shown_columns(model)
+    seen = outlook(model, settings, names)
+    low, high = seen.prediction.interval(noise=True)
+    lines = ["", "What to expect of each setting, with the range that holds 95% of runs:"]
+    for i in range(len(settings)):
+        parts = []
+        for k, name in enumerate(names):
+            values = np.array([seen.prediction.mean[i, k], low[i, k], high[i, k]])
+            mean, least, most = (number(value, digits_for(values) - 1) for value in values.tolist())
+            parts.append(f"{name} = {mean}" if least == most else f"{name} = {mean} ({least} to {most})")
+        if seen.probability is not None:
+            parts.append(f"chance of meeting the constraints {percent(seen.probability[i])}")
+        lines.append(f"  {i + 1}: {'; '.join(parts)}")
+    return lines

@@ -263,6 +263,10 @@ class Model(Displayed):
 
     def summary(self) -> str:
         """The space, the objectives, and anything that limits trust in the model."""
+        return "\n".join([self.description(), *self.outlier_notes, *self.warnings])
+
+    def description(self) -> str:
+        """The space, the objectives, and how the table was read."""
         goals = [
             f"keep {name} at {self.targets[name]:g}" if name in self.targets else f"{goal} {name}"
             for name, goal in zip(self.objectives, self.goals, strict=True)
@@ -274,7 +278,7 @@ class Model(Displayed):
         lines += [f"  {line}" for line in str(self.space).splitlines()]
         lines += [f"  {name}: uncontrolled, and averaged over" for name in self.uncontrolled]
         lines += [f"  subject to {constraint}" for constraint in self.constraints]
-        return "\n".join([*lines, *self.notes, *self.outlier_notes, *self.warnings])
+        return "\n".join([*lines, *self.notes])
 
     @property
     def outlier_notes(self) -> list[str]:

@@ -39,7 +39,7 @@ def split_condition(condition: str, names: Sequence[str] = ()) -> tuple[str, str
     ('size<5um', '>=', '3')
     """
     splits = [
-        (_unquoted(condition[: sign.start()]), sign[0], _unquoted(condition[sign.end() :]))
+        (unquoted(condition[: sign.start()]), sign[0], unquoted(condition[sign.end() :]))
         for sign in re.finditer("|".join(_COMPARISONS), condition)
     ]
     if not splits:
@@ -101,5 +101,6 @@ def typed_number(text: str, context: str) -> float:
     return next(iter(values.values()))
 
 
-def _unquoted(text: str) -> str:
+def unquoted(text: str) -> str:
+    """`text` without the spaces and the quotes around it."""
     return re.sub(r"""^(["'`])(.*)\1$""", r"\2", text.strip())

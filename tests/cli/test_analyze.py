@@ -1,3 +1,4 @@
+import io
 from pathlib import Path
 
 import numpy as np
@@ -81,3 +82,38 @@ def test_a_mistake_is_one_line_and_writes_nothing(run, table, extra, message):
     assert err.count("\n") == 1
     assert message in err
     assert [path.name for path in Path().iterdir()] == ["runs.csv"]
+
+
+def test_the_recommendation_comes_before_the_slow_steps_and_each_note_once(run, table, monkeypatch):
+    def stop(*_, **__):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(results, "page_text", stop)
+    pd.read_csv("runs.csv").replace({"=Cost": {4.0: 400}}).to_csv("runs.csv", index=False)
+    out = run("analyze", *table, "--at-most", "dose=0.3")[1]
+    assert out.count("The other rows contradict") == 1
+    assert out.index("Dose = 0.") < out.index("Writing the report...")
+    assert "subject to Dose <= 0.3" in out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("goal", "least", "most"),
+    [
+        (["--target", "viscosity=65"], 0.47, 0.53),
+        (["--constraint", "62<=viscosity<=68"], 0.4, 0.6),
+        (["--maximize", "yield", "--at-most", "viscosity=65", "--level", "0.99"], 0.4, 0.49),
+    ],
+)
+def test_specifications_with_a_day_that_cannot_be_set(run, goal, least, most):
+    rng = np.random.default_rng(0)
+    runs = pd.DataFrame({"dose": np.linspace(0, 1, 24), "day": ["Mon", "Tue"] * 12})
+    runs["viscosity"] = 55 + 20 * runs.dose + np.resize([-0.2, 0.2], 24) + rng.normal(0, 0.2, 24)
+    runs["yield"] = 50 + 30 * runs.dose + rng.normal(0, 0.2, 24)
+    runs.to_csv("runs.csv", index=False)
+    status, out, err = run("analyze", "runs.csv", "--parameters", "dose", "--uncontrolled", "day", *goal)
+    assert (status, err, "day = " in out) == (0, "", False)
+    assert pd.read_csv("jaxfront-results/front.csv")["dose"].between(least, most).all()
+    Path("try.csv").write_text("dose\n0.5\n")
+    predicted = run("predict", "jaxfront-results/model.npz", "try.csv")[1]
+    assert pd.read_csv(io.StringIO(predicted))["viscosity"][0] == pytest.approx(65, abs=0.2)

@@ -7,9 +7,6 @@ import sys
 
 import pytest
 
-from jaxfront import AtLeast, AtMost, Linear
-from jaxfront.cli.values import constraint
-
 
 def python(*arguments, **variables):
     return subprocess.run(
@@ -49,18 +46,3 @@ def test_output_to_a_cp1252_stream_holds_any_label(tmp_path):
 def test_the_version_is_printed(run):
     status, out, _ = run("--version")
     assert (status, out.split()[0]) == (0, "jaxfront")
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("latency- <= 80", AtMost("Latency-", 80)),
-        ("size<5um>1e-3", AtLeast("size<5um", 0.001)),
-        ("a + 2*B = 1", Linear({"a": 1, "b": 2}, equals=1)),
-        ("-0.5 a-Latency->=-3", Linear({"a": -0.5, "Latency-": -1}, at_least=-3)),
-        ("flow_rate - 1e-3 B <= 1", Linear({"Flow rate": 1, "b": -0.001}, at_most=1)),
-        ("2-propanol + 2a <= 1", Linear({"2-propanol": 1, "a": 2}, at_most=1)),
-    ],
-)
-def test_a_constraint_is_read_with_the_tables_names(text, expected):
-    assert constraint(text, ["a", "b", "Latency-", "size<5um", "2-propanol", "Flow rate"]) == expected

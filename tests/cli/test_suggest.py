@@ -1,8 +1,13 @@
 import io
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+
+from jaxfront.cli.settings import dialled
+from jaxfront.space.region import make_region
+from jaxfront.space.space import space_of
 
 ROLES = "runs.csv", "--parameters", "passes", "base", "--maximize", "yield"
 
@@ -78,3 +83,46 @@ def test_a_percentage_with_two_readings_is_refused(run, flags):
     Path("shares.csv").write_text("a,b,y\n0.1,0.2,30\n0.4,0.3,50\n")
     status, _, error = run("suggest", "shares.csv", "--parameters", "a", "b", "--minimize", "y", *flags)
     assert (status, "not written in percent" in error) == (1, True)
+
+
+def test_a_run_sheet_has_few_digits_and_keeps_sums_limits_and_steps(run):
+    Path("runs.csv").write_text("a,b,c,temp,dose,time,yield\n")
+    space = "--real", "?=0:1", "temp=30.123456:110", "dose=1e-5:1", "time=1:9:0.25", "--log", "dose"
+    limits = "--constraint", "a+b+c=1", "b<=c", "--at-most", "temp=50.55"
+    out = run(
+        "suggest",
+        "runs.csv",
+        "--parameters",
+        "?",
+        "temp",
+        "dose",
+        "time",
+        "--maximize",
+        "yield",
+        *space,
+        *limits,
+        "--count",
+        "12",
+    )[1]
+    rows = pd.read_csv(io.StringIO(out))
+    assert len(rows.drop_duplicates()) == 12
+    assert rows[["a", "b", "c"]].sum(axis=1).tolist() == pytest.approx([1] * 12, abs=1e-12)
+    assert (rows.b <= rows.c).all()
+    assert rows.temp.between(30.123456, 50.55).all()
+    assert (rows.round({"a": 3, "b": 3, "c": 3, "temp": 1}) == rows).all(axis=None)
+    assert rows.dose.tolist() == [float(f"{dose:.3g}") for dose in rows.dose]
+    assert not (rows.time % 0.25).any()
+
+
+def test_rounding_takes_more_digits_rather_than_repeat_a_row():
+    region = make_region(space_of({"x": (0, 1)}))
+    settings = np.array([[0.50012], [0.70004], [0.69981]])
+    assert dialled(region, settings, taken=np.array([[0.5]])).ravel().tolist() == [0.5001, 0.7, 0.6998]
+
+
+def test_a_negative_number_with_an_exponent_is_a_value(run):
+    Path("runs.csv").write_text("dose,y\n0,-1e30\n1,5\n")
+    flags = "--parameters", "dose", "--minimize", "y", "--failed", "-1e30", "--constraint", "-2*dose<=-1.8"
+    status, out, err = run("suggest", "runs.csv", *flags)
+    assert (status, "measured rows and has 1" in err) == (0, True)
+    assert float(out.split()[1]) >= 0.9
