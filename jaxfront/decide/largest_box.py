@@ -7,6 +7,8 @@ That gives the shape. Only a thorough search for a failing point then decides wh
 A box is (2, n), its lower and upper corner. A place is a point of a box in shares of its sides.
 """
 
+from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -16,7 +18,10 @@ from jaxfront.space.sobol import latin_hypercube
 _SHAPING_ROUNDS = 12
 _PROBES = 128  # places that each round looks at; a thorough search takes eight times as many
 _WITNESSES = 32  # the most places at which the margins are linearised
-_CLIMBERS = 6  # places from which a search climbs, besides the worst for each margin
+_CLIMBERS = 4  # places from which a search climbs, besides the worst for each margin
+_THOROUGH = ((1, 0.25), (1, 0.1), (0.04, 0.01))
+_PROBES_ON_A_FACE = 12
+_PUSHES = (0.04, 0.1, 0.2, 0.35, 0.5, 0.75, 1)  # shares of the way to a bound
 _RETREATS = 8
 _DIFFERENCE = 1e-3  # of a side's trust region: the step of a finite difference
 _OUTWARD = np.array([[-1.0], [1.0]])
@@ -68,13 +73,13 @@ def _shaped(problem: Problem, start: np.ndarray, pinned: bool, seed: int) -> tup
     last_step = np.zeros((2, n))
     for turn in range(_SHAPING_ROUNDS):
         probes = np.vstack([places, _probes(_PROBES, n, seed + turn)])
-        found, _ = _climbed(problem, box, probes, radii=(1, 0.2 / (1 + turn % 3) ** 2), relaxed=True)
+        found, _ = _climbed(problem, box, probes, rounds=[(1, 0.2 / (1 + turn % 3) ** 2)], relaxed=True)
         places = np.unique(np.vstack([found, places]), axis=0)
         values, slopes = _linearised(problem, _points(box, places), _DIFFERENCE * trust.mean(axis=0))
         step, clearance = _best_step(box, places, values, slopes, trust, inner)
         places = places[np.argsort(clearance)[:_WITNESSES]]
         box = box + step
-        if (np.abs(step) <= 2e-3 * (box[1] - box[0])).all():
+        if (np.abs(step) <= 1e-2 * (box[1] - box[0])).all():
             break
         # As in Rprop, a side that turns back halves its trust region. The last rounds only settle.
         trust *= np.where((step * last_step < 0) | (turn >= _SHAPING_ROUNDS - 4), 0.5, 1.1)
@@ -105,14 +110,17 @@ def _points(box: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 
 def _climbed(
-    problem: Problem, box: np.ndarray, probes: np.ndarray, *, radii: tuple[float, ...], relaxed: bool
+    problem: Problem, box: np.ndarray, probes: np.ndarray, *, rounds: Sequence[Sequence[float]], relaxed: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The places (k, n) with the highest margins (k, c) that a compass search finds from the worst of `probes`."""
+    """The places (k, n) with the highest margins (k, c) that a compass search finds from the worst of `probes`.
+
+    Each of the `rounds` holds the lengths of the moves that it tries along each axis.
+    """
     n = box.shape[1]
 
     def margins_at(places: np.ndarray) -> np.ndarray:
-        flat = problem.margins(_points(box, places.reshape(-1, n)), relaxed=relaxed)
-        return flat.reshape(*places.shape[:-1], -1)
+        points, copies = np.unique(_points(box, places.reshape(-1, n)), axis=0, return_inverse=True)
+        return problem.margins(points, relaxed=relaxed)[copies].reshape(*places.shape[:-1], -1)
 
     probes = np.unique(probes, axis=0)
     margins = margins_at(probes)
@@ -122,16 +130,16 @@ def _climbed(
     places = probes[starts]
     margins = margins[starts]
     rows = np.arange(len(starts))
-    for radius in radii:
-        moves = radius * np.stack([-np.eye(n), np.eye(n)])
-        singles = np.clip(places[:, None, None] + moves, 0, 1)  # (k, 2, n, n)
+    for lengths in rounds:
+        moves = np.concatenate([lengths, np.negative(lengths)])
+        singles = np.clip(places[:, None, None] + moves[:, None, None] * np.eye(n), 0, 1)  # (k, moves, n, n)
         at_singles = margins_at(singles)
         gains = at_singles[rows, :, :, climbs] - margins[rows, climbs][:, None, None]
-        # Every move that gains alone is also tried with the others, which reaches a corner in one round.
-        together = radius * np.where(gains.max(axis=1) > 0, 2 * gains.argmax(axis=1) - 1, 0)
+        # The moves that gain alone are also tried together, which reaches a corner in one round.
+        together = np.where(gains.max(axis=1) > 0, moves[gains.argmax(axis=1)], 0)
         joint = np.clip(places[:, None] + together[:, None] * np.array([[1], [0.5]]), 0, 1)
-        tried = np.concatenate([places[:, None], singles.reshape(len(rows), -1, n), joint], axis=1)
-        at_tried = np.concatenate([margins[:, None], at_singles.reshape(len(rows), 2 * n, -1), margins_at(joint)], 1)
+        tried = np.hstack([places[:, None], singles.reshape(len(rows), -1, n), joint])
+        at_tried = np.hstack([margins[:, None], at_singles.reshape(len(rows), len(moves) * n, -1), margins_at(joint)])
         best = at_tried[rows, :, climbs].argmax(axis=1)
         places = tried[rows, best]
         margins = at_tried[rows, best]
@@ -203,7 +211,7 @@ def _furthest(problem: Problem, safe: Verified, wanted: np.ndarray, seed: int) -
         if np.array_equal(box, safe.box):
             break
         probes = np.vstack([places, _probes(8 * _PROBES, n, seed)])
-        found, margins = _climbed(problem, box, probes, radii=(1, 1, 0.25, 0.1, 0.04, 0.01), relaxed=False)
+        found, margins = _climbed(problem, box, probes, rounds=_THOROUGH, relaxed=False)
         places = np.unique(np.vstack([found, places]), axis=0)
         failing = _points(box, found[margins.max(axis=1) > 0])
         if not len(failing):
@@ -227,18 +235,27 @@ def _pushed(problem: Problem, safe: Verified, seed: int) -> np.ndarray:
     """
     box = safe.box.copy()
     n = box.shape[1]
-    places = np.vstack([safe.places[: _WITNESSES + _CLIMBERS], _probes(18, n, seed)])
-    shares = np.array([0.02, 0.06, 0.15, 0.3, 0.5, 0.75, 1])
-    for j in np.argsort(box[1] - box[0]).tolist():
-        for end in (0, 1):
-            tried = np.tile(box, (len(shares), 1, 1))
-            tried[:, end, j] += shares * (end - box[end, j])
-            values = np.array([problem.inward(each, box)[end, j] for each in tried])
-            values = values[np.diff(values, prepend=box[end, j]) != 0]
-            if not len(values):
-                continue
-            points = np.tile(_points(box, places), (len(values), 1, 1))
-            points[:, :, j] = values[:, None]
-            passes = problem.margins(points.reshape(-1, n)).reshape(len(values), -1).max(axis=1) <= 0
-            box[end, j] = np.append(box[end, j], values)[np.logical_and.accumulate(passes).sum()]
+    places = np.vstack([safe.places, _probes(_PROBES_ON_A_FACE, n, seed)])
+
+    def further(j: int, end: int) -> np.ndarray:
+        """The distinct values to which a face could move, nearest first."""
+        values = moved[:, end, j]
+        return values[np.diff(values, prepend=safe.box[end, j]) != 0]
+
+    def passes(faces: list[tuple[int, float]]) -> np.ndarray:
+        points = np.tile(_points(box, places), (len(faces), 1, 1))
+        for own, (j, value) in zip(points, faces, strict=True):
+            own[:, j] = value
+        return problem.margins(points.reshape(-1, n)).reshape(len(faces), -1).max(axis=1) <= 0
+
+    bounds = np.array([np.zeros(n), np.ones(n)])
+    moved = np.array([problem.inward(box + share * (bounds - box), box) for share in _PUSHES])
+    faces = [(j, end) for j in np.argsort(box[1] - box[0]).tolist() for end in (0, 1) if len(further(j, end))]
+    if not faces:
+        return box
+    # Most faces are held fast, which one look at all of them tells.
+    for j, end in compress(faces, passes([(j, further(j, end)[0]) for j, end in faces])):
+        values = further(j, end)
+        reached = np.logical_and.accumulate(passes([(j, value) for value in values])).sum()
+        box[end, j] = np.append(box[end, j], values)[reached]
     return box
