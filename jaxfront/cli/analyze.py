@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> None:
         region=arguments.region,
         size=arguments.size,
         seed=arguments.seed,
-        perturbation=numbers_by_name(arguments.perturbation, source.parameters, "parameters"),
+        perturbation=numbers_by_name(arguments.perturbation, study.parameters, "parameters"),
         tolerance=numbers_by_name(arguments.tolerance, source.objectives, "objectives"),
         weights=numbers_by_name(arguments.weights, source.objectives, "objectives"),
         at_least=study.at_least or None,

@@ -11,9 +11,10 @@ import numpy as np
 from jaxfront.cli.conditions import typed_constraints
 from jaxfront.cli.parser import table_flags_given
 from jaxfront.cli.values import assignments, number_or_column, open_range, stated_space
+from jaxfront.fitting.goals import goals_for
 from jaxfront.model.model import FAILURE_RISK, Model
-from jaxfront.model.specification import columns_of
-from jaxfront.space.constraints import AtLeast, AtMost, Between, Constraint, Linear, checked_constraints, ends
+from jaxfront.model.specification import columns_of, range_constraint, stated_specification, view_of
+from jaxfront.space.constraints import Constraint, Linear, checked_constraints, ends
 from jaxfront.space.names import by_name, expand, matches
 from jaxfront.storage import load
 from jaxfront.tables.dataset import Dataset, make_dataset
@@ -26,11 +27,16 @@ _AMOUNT_FLAGS = ("perturbation", "tolerance", "noise")
 
 
 class Study(NamedTuple):
-    """A table that is still to be fitted, or a model. Both have `space`, `parameters` and `objectives`."""
+    """A table that is still to be fitted, or a model. Both have `space` and `objectives`."""
 
     source: Dataset | Model
     at_least: dict[str, float]  # the limits on objectives that are kept out of the constraints
     at_most: dict[str, float]
+
+    @property
+    def parameters(self) -> Sequence[str]:
+        """The names of those that can be set."""
+        return self.source.parameters if isinstance(self.source, Model) else self.source.controlled
 
     def model(self) -> Model:
         """The model, which for a table takes a fit."""
@@ -106,10 +112,11 @@ def saved_study(path: Path, arguments: Namespace, *, whole_front: bool = False) 
     kept = [rest for own in model.constraints for rest in _not_restated(own, restated)]
     apart = model.objectives if whole_front and not model.seeks_chance else ()
     constraints = [*kept, *typed, *_as_constraints(at_least, at_most, apart)]
-    checked = checked_constraints(constraints, model.space, table.names)
-    return Study(
-        source=replace(model, constraints=checked), at_least=_among(at_least, apart), at_most=_among(at_most, apart)
-    )
+    model = replace(model, constraints=checked_constraints(constraints, model.space, table.names))
+    if model.seeks_chance and restated:
+        goals = goals_for((), (), None, stated_specification(model))
+        model = replace(view_of(model, goals.objectives), **goals._asdict())
+    return Study(source=model, at_least=_among(at_least, apart), at_most=_among(at_most, apart))
 
 
 def _check_percents(table: Table, arguments: Namespace) -> None:
@@ -136,13 +143,7 @@ def _as_constraints(at_least: dict[str, float], at_most: dict[str, float], apart
                 f"{name!r} cannot be at least {at_least[name]:g} and at most {at_most[name]:g}. Are they swapped?"
             )
     names = [name for name in at_least | at_most if name not in apart]
-    return [_limit(name, at_least.get(name, -np.inf), at_most.get(name, np.inf)) for name in names]
-
-
-def _limit(name: str, low: float, high: float) -> Constraint:
-    if np.isinf(low):
-        return AtMost(name, high)
-    return AtLeast(name, low) if np.isinf(high) else Between(name, low, high)
+    return [range_constraint(name, at_least.get(name, -np.inf), at_most.get(name, np.inf)) for name in names]
 
 
 def _among(limits: dict[str, float], names: Sequence[str]) -> dict[str, float]:
@@ -157,4 +158,4 @@ def _not_restated(own: Constraint, restated: Sequence[Constraint]) -> list[Const
     for other in restated:
         if not isinstance(other, Linear) and other.column == own.column:
             low, high = np.where(np.isfinite(ends(other)), [-np.inf, np.inf], [low, high])
-    return [_limit(own.column, low, high)] if np.isfinite([low, high]).any() else []
+    return [range_constraint(own.column, low, high)] if np.isfinite([low, high]).any() else []

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxfront.decide.choice import Choice
 from jaxfront.decide.largest_box import largest_box
-from jaxfront.decide.setting import one_setting, setting_text, under_limits_of, value_text
+from jaxfront.decide.setting import one_setting, setting_text, under_limits_of, value_texts
 from jaxfront.decide.window_problem import WindowProblem, column_margins, probability_of
 from jaxfront.interface.arguments import TableLike, checked_level
 from jaxfront.interface.display import Displayed, frame, percent
@@ -63,11 +63,14 @@ class Window(Displayed):
         """The ranges and their probability, or why there are none."""
         if not self.found:
             return "\n".join(["No window.", *self.notes])
-        wanted = specification_of(self.model)
-        lines = [f"Window in which {wanted}, with a chance of {percent(self.probability)} or more at every setting:"]
-        for name, (low, high) in self.ranges.items():
-            extent = value_text(low) if low == high else f"{value_text(low)} to {value_text(high)}"
-            lines.append(f"  {name}: {extent}")
+        chance = percent(self.probability)
+        if not chance.startswith("over"):
+            chance = f"at least {chance}"
+        lines = [f"Window in which every setting has {specification_of(self.model)}, with a chance of {chance}:"]
+        lows = value_texts(self.model.space, self.low)
+        highs = value_texts(self.model.space, self.high)
+        for name, low, high in zip(self.parameters, lows, highs, strict=True):
+            lines.append(f"  {name}: {low}" if low == high else f"  {name}: {low} to {high}")
         return "\n".join([*lines, *self.notes])
 
     def to_frame(self) -> "DataFrame":

@@ -66,12 +66,16 @@ class WindowProblem:
 
     @cached_property
     def fillers(self) -> np.ndarray:
-        """(e,) their positions. Those are taken that have the most room, and no steps."""
+        """(e,) their positions. Those are taken that have the most room, and no steps or the finest."""
         from scipy.linalg import qr
 
         low, high = self.region.ranges
         room = np.minimum(self.setting - low, high - self.setting) + 1e-3 * (high - low)
-        weighted = self._equalities * room * np.where(self.region.space.continuous, 1, 1e-3)
+        space = self.region.space
+        gaps = np.ptp(space.ranges, axis=0) / np.maximum([choices(kind) - 1 for kind in space.kinds], 1)
+        jumps = np.abs(self._equalities).max(axis=0, initial=0) * gaps
+        finest = jumps[jumps > 0].min(initial=1)
+        weighted = self._equalities * room / (1 + 10 * jumps / finest) ** 3
         if not weighted.any():
             return np.zeros(0, int)
         rank = np.linalg.matrix_rank(self._equalities * (high - low))

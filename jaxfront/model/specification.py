@@ -56,7 +56,7 @@ class Specification(NamedTuple):
     def constraints(self) -> tuple[Constraint, ...]:
         """One constraint for each column with a stated end."""
         ranges = zip(self.names, self.low, self.high, strict=True)
-        return tuple(_constraint(name, low, high) for name, low, high in ranges if min(-low, high) < np.inf)
+        return tuple(range_constraint(name, low, high) for name, low, high in ranges if min(-low, high) < np.inf)
 
     def sides(self) -> list[Side]:
         """Each end that is stated."""
@@ -100,7 +100,8 @@ class Specification(NamedTuple):
         return chances.prod(axis=1)
 
 
-def _constraint(name: str, low: float, high: float) -> Constraint:
+def range_constraint(name: str, low: float, high: float) -> Constraint:
+    """The constraint that a column lies from `low` to `high`, one of which may be infinite."""
     if np.isinf(low):
         return AtMost(name, high)
     return AtLeast(name, low) if np.isinf(high) else Between(name, low, high)
