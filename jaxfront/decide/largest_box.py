@@ -7,7 +7,6 @@ That gives the shape. Only a thorough search for a failing point then decides wh
 A box is (2, n), its lower and upper corner. A place is a point of a box in shares of its sides.
 """
 
-from collections.abc import Sequence
 from itertools import compress
 from typing import NamedTuple, Protocol
 
@@ -15,11 +14,10 @@ import numpy as np
 
 from jaxfront.space.sobol import latin_hypercube
 
+_ATTEMPTS = 3
+_KEPT = 0.95  # of each side: a shape that keeps this much when it is verified is not tried again
 _SHAPING_ROUNDS = 12
-_PROBES = 128  # places that each round looks at; a thorough search takes eight times as many
 _WITNESSES = 32  # the most places at which the margins are linearised
-_CLIMBERS = 4  # places from which a search climbs, besides the worst for each margin
-_THOROUGH = ((1, 0.25), (1, 0.1), (0.04, 0.01))
 _PROBES_ON_A_FACE = 12
 _PUSHES = (0.04, 0.1, 0.2, 0.35, 0.5, 0.75, 1)  # shares of the way to a bound
 _RETREATS = 8
@@ -46,34 +44,74 @@ class Verified(NamedTuple):
     places: np.ndarray  # (k, n) where the margins come nearest to zero
 
 
+class _Search(NamedTuple):
+    """How hard to look for the worst places of a box."""
+
+    probes: int
+    known: int  # how many places that were bad before are climbed from
+    new: int  # how many probes are
+    rounds: tuple[tuple[float, ...], ...]  # for each, the lengths of the moves that it tries along each axis
+    relaxed: bool
+
+
+_QUICK = [_Search(probes=128, known=2, new=2, rounds=((1, short),), relaxed=True) for short in (0.2, 0.05, 0.02)]
+_THOROUGH = _Search(
+    probes=1024, known=4, new=12, rounds=((1, 0.3), (0.6, 0.15), (0.25, 0.08), (0.04, 0.01)), relaxed=False
+)
+
+
 def largest_box(problem: Problem, start: np.ndarray, *, pinned: bool, seed: int) -> Verified:
     """A box of locally largest volume, grown from a point `start` (n,) that passes. If `pinned`, it holds `start`."""
-    point = np.array([start, start])
-    safe = Verified(box=point, worst=problem.margins(start[None])[0], places=np.full((1, len(start)), 0.5))
-    if not len(start):
-        return safe
-    box, places = _shaped(problem, start, pinned, seed)
-    if not pinned:
-        middle = np.array([box.mean(axis=0)] * 2)
-        middle = problem.inward(middle, middle)
-        if (margins := problem.margins(middle[:1])[0]).max() <= 0:
-            safe = safe._replace(box=middle, worst=margins)
-    safe = _furthest(problem, safe._replace(places=places), box, seed)
-    return _furthest(problem, safe, _pushed(problem, safe, seed), seed)
-
-
-def _shaped(problem: Problem, start: np.ndarray, pinned: bool, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """A box that is nearly the largest and nearly passes, and the places (k, n) that hold it back."""
     n = len(start)
+    point = np.array([start, start])
+    smallest = Verified(box=point, worst=problem.margins(start[None])[0], places=np.full((1, n), 0.5))
+    if not n:
+        return smallest
+    inner = point if pinned else np.array([np.ones(n), np.zeros(n)])
     reach = _reach(problem, start)
+    best = smallest
     box = start + _OUTWARD * reach / n
-    trust = np.tile(np.maximum(reach.sum(axis=0) / 4, 1e-4), (2, 1))
-    inner = np.array([start, start]) if pinned else np.array([np.ones(n), np.zeros(n)])
-    places = np.empty((0, n))
+    stride = reach.sum(axis=0) / 4
+    for _ in range(_ATTEMPTS):
+        box, places = _shaped(problem, box, best.places, stride, inner, seed)
+        safe = smallest if pinned else _middle(problem, box) or smallest
+        wanted = problem.inward(box, safe.box)
+        safe = _furthest(problem, safe._replace(places=places), box, seed)
+        safe = _furthest(problem, safe, _pushed(problem, safe, seed), seed)
+        best = max(best, safe, key=lambda verified: _log_volume(verified.box))
+        if _log_volume(safe.box) > _log_volume(wanted) + n * np.log(_KEPT):
+            break
+        # Long steps have swallowed a failing island, which short ones from outside it will feel.
+        box = best.box
+        stride = (box[1] - box[0]) / 10
+    return best
+
+
+def _log_volume(box: np.ndarray) -> float:
+    """A side of no length counts a little, so that the others still do."""
+    return float(np.log(box[1] - box[0] + 1e-6).sum())
+
+
+def _middle(problem: Problem, box: np.ndarray) -> Verified | None:
+    """The middle of `box` as a box of its own, if it passes."""
+    middle = np.array([box.mean(axis=0)] * 2)
+    middle = problem.inward(middle, middle)
+    margins = problem.margins(middle[:1])[0]
+    return Verified(box=middle, worst=margins, places=middle[:0]) if margins.max() <= 0 else None
+
+
+def _shaped(
+    problem: Problem, box: np.ndarray, places: np.ndarray, stride: np.ndarray, inner: np.ndarray, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """From `box`, one that is nearly the largest and nearly passes, and the places (k, n) that hold it back.
+
+    `places` (·, n) are known to do so, `stride` (n,) is the longest first step, and `inner` is as for `_best_step`.
+    """
+    n = len(stride)
+    trust = np.tile(np.maximum(stride, 1e-4), (2, 1))
     last_step = np.zeros((2, n))
     for turn in range(_SHAPING_ROUNDS):
-        probes = np.vstack([places, _probes(_PROBES, n, seed + turn)])
-        found, _ = _climbed(problem, box, probes, rounds=[(1, 0.2 / (1 + turn % 3) ** 2)], relaxed=True)
+        found, _ = _climbed(problem, box, places, _QUICK[turn % len(_QUICK)], seed + turn)
         places = np.unique(np.vstack([found, places]), axis=0)
         values, slopes = _linearised(problem, _points(box, places), _DIFFERENCE * trust.mean(axis=0))
         step, clearance = _best_step(box, places, values, slopes, trust, inner)
@@ -110,27 +148,28 @@ def _points(box: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 
 def _climbed(
-    problem: Problem, box: np.ndarray, probes: np.ndarray, *, rounds: Sequence[Sequence[float]], relaxed: bool
+    problem: Problem, box: np.ndarray, known: np.ndarray, search: _Search, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The places (k, n) with the highest margins (k, c) that a compass search finds from the worst of `probes`.
+    """The places (k, n) with the highest margins (k, c) that a compass search finds in `box`.
 
-    Each of the `rounds` holds the lengths of the moves that it tries along each axis.
+    It starts from the worst `known` places (·, n), and from the worst of new probes, which may lie on other hills.
     """
     n = box.shape[1]
 
     def margins_at(places: np.ndarray) -> np.ndarray:
         points, copies = np.unique(_points(box, places.reshape(-1, n)), axis=0, return_inverse=True)
-        return problem.margins(points, relaxed=relaxed)[copies].reshape(*places.shape[:-1], -1)
+        return problem.margins(points, relaxed=search.relaxed)[copies].reshape(*places.shape[:-1], -1)
 
-    probes = np.unique(probes, axis=0)
+    probes = np.vstack([known, np.unique(_probes(search.probes, n, seed), axis=0)])
     margins = margins_at(probes)
-    worst = np.argsort(-margins.max(axis=1))[:_CLIMBERS]
+    order = np.argsort(-margins.max(axis=1))
+    worst = np.concatenate([order[order < len(known)][: search.known], order[order >= len(known)][: search.new]])
     starts = np.concatenate([margins.argmax(axis=0), worst])
     climbs = np.concatenate([np.arange(margins.shape[1]), margins[worst].argmax(axis=1)])  # the margin of each
     places = probes[starts]
     margins = margins[starts]
     rows = np.arange(len(starts))
-    for lengths in rounds:
+    for lengths in search.rounds:
         moves = np.concatenate([lengths, np.negative(lengths)])
         singles = np.clip(places[:, None, None] + moves[:, None, None] * np.eye(n), 0, 1)  # (k, moves, n, n)
         at_singles = margins_at(singles)
@@ -210,8 +249,7 @@ def _furthest(problem: Problem, safe: Verified, wanted: np.ndarray, seed: int) -
         box = problem.inward(wanted, safe.box)
         if np.array_equal(box, safe.box):
             break
-        probes = np.vstack([places, _probes(8 * _PROBES, n, seed)])
-        found, margins = _climbed(problem, box, probes, rounds=_THOROUGH, relaxed=False)
+        found, margins = _climbed(problem, box, places, _THOROUGH, seed + attempt)
         places = np.unique(np.vstack([found, places]), axis=0)
         failing = _points(box, found[margins.max(axis=1) > 0])
         if not len(failing):

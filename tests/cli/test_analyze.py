@@ -102,7 +102,7 @@ def test_the_recommendation_comes_before_the_slow_steps_and_each_note_once(run, 
     [
         (["--target", "viscosity=65"], 0.47, 0.53),
         (["--constraint", "62<=viscosity<=68"], 0.4, 0.6),
-        (["--maximize", "yield", "--at-most", "viscosity=65", "--level", "0.99"], 0.4, 0.49),
+        (["--maximize", "yield", "--at-most", "viscosity=65", "--level", "0.99"], 0.4, 0.495),
     ],
 )
 def test_specifications_with_a_day_that_cannot_be_set(run, goal, least, most):
