@@ -46,10 +46,9 @@ class Case(NamedTuple):
         return (x - self.bounds[:, 0]) / np.ptp(self.bounds, axis=1)
 
     def error(self, predict: Any) -> float:
-        """The root-mean-square error of `predict` on 2,000 new measurements."""
+        """The root-mean-square error of `predict` against the true function, at 2,000 new points."""
         x = self.points(2000)
-        y = self.truth(x) + self.noise * np.random.default_rng(2).standard_normal((2000, self.m))
-        return float(np.sqrt(np.mean((predict(x) - y) ** 2)))
+        return float(np.sqrt(np.mean((predict(x) - self.truth(x)) ** 2)))
 
     def write(self, path: Path) -> None:
         """The rows as CSV, with columns x1, x2, … and y1, y2, …"""

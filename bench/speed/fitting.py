@@ -1,7 +1,9 @@
-"""Fitting. Answers agree when our held-out error is no more than 5% above the peer's."""
+"""Fitting. Answers agree when our error against the true function is no more than 5% above the peer's."""
 
 import warnings
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -9,47 +11,61 @@ from bench.harness import Row, Work
 from bench.speed.common import Case, botorch_model
 
 PLAIN = {"kernel": "se", "link": "identity", "calibrate": False}
+SMALL_TABLES = 10
+
+
+def judged(case: Case, fit: Callable[..., Any], predict: Callable[[Any, np.ndarray], np.ndarray], once: bool) -> Work:
+    """Time `fit(x, y)` on one table. A small table's error is much a matter of luck, so several are averaged."""
+    seeds = range(1, SMALL_TABLES if case.rows <= 100 else 1)
+
+    def error(timed: Any) -> float:
+        models = [timed, *(fit(*case.data(seed)) for seed in seeds)]
+        return float(np.mean([case.error(partial(predict, model)) for model in models]))
+
+    return Work(partial(fit, *case.data()), error, once=once)
 
 
 def ours(case: Case, **options: object) -> Work:
     import jaxfront as jf
 
-    x, y = case.data()
-    return Work(
-        lambda: jf.fit(x, y, bounds=case.bounds, **options),
-        lambda model: case.error(partial(jf.predict_mean, model)),
-    )
+    return judged(case, partial(jf.fit, bounds=case.bounds, **options), jf.predict_mean, once=False)
 
 
-def sklearn_models(case: Case) -> list:
+def sklearn_models(case: Case, x: np.ndarray, y: np.ndarray) -> list:
     from sklearn.gaussian_process import GaussianProcessRegressor
     from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
     warnings.simplefilter("ignore")
-    x, y = case.data()
     kernel = ConstantKernel() * RBF(np.full(case.d, 0.2 * case.d**0.5)) + WhiteKernel(1e-2, (1e-8, 10))
     return [GaussianProcessRegressor(kernel, normalize_y=True).fit(case.unit(x), column) for column in y.T]
+
+
+def sklearn_mean(case: Case, models: list, x: np.ndarray) -> np.ndarray:
+    return np.column_stack([model.predict(case.unit(x)) for model in models])
 
 
 def sklearn(case: Case) -> Work:
     import sklearn.gaussian_process  # noqa: F401  The import is not part of the time.
 
-    def error(models: list) -> float:
-        return case.error(lambda x: np.column_stack([model.predict(case.unit(x)) for model in models]))
+    return judged(case, partial(sklearn_models, case), partial(sklearn_mean, case), once=case.rows > 100)
 
-    return Work(partial(sklearn_models, case), error, once=case.rows > 100)
+
+def botorch_mean(case: Case, device: str, model: Any, x: np.ndarray) -> np.ndarray:
+    """(..., q, m), with the model's own batch axes first."""
+    import torch
+
+    with torch.no_grad():
+        means = [model.posterior(points).mean for points in torch.tensor(case.unit(x), device=device).split(100)]
+    return torch.cat(means, dim=-2).cpu().numpy()
 
 
 def botorch(case: Case, device: str = "cpu") -> Work:
-    import torch
+    def fit(x: np.ndarray, y: np.ndarray) -> Any:
+        return botorch_model(case.unit(x), y, device)
 
     x, y = case.data()
-    botorch_model(case.unit(x[:10]), y[:10], device)
-
-    def error(model: object) -> float:
-        return case.error(lambda x: model.posterior(torch.tensor(case.unit(x), device=device)).mean.numpy(force=True))
-
-    return Work(lambda: botorch_model(case.unit(x), y, device), error, once=case.rows > 100 and device == "cpu")
+    fit(x[:10], y[:10])
+    return judged(case, fit, partial(botorch_mean, case, device), once=case.rows > 100 and device == "cpu")
 
 
 def sgpr(case: Case, device: str = "cpu") -> Work:
@@ -118,6 +134,7 @@ ROWS = [
     row("Fit, 750 rows, plain", 4, Case(750), BOTH, **PLAIN),
     row("Fit, 2,000 rows, plain", 5, Case(2000), FASTER, **PLAIN),
     row("Fit, 100 rows, defaults", 5, Case(100), {"BoTorch": botorch}),
+    row("Fit, 100 rows, defaults, beside a plain fit", None, Case(100), FASTER),
     row("Fit, 750 rows, defaults", 2, Case(750), BOTH),
     row("Fit, 2,000 rows, defaults", 2, Case(2000), FASTER),
     row("Fit, 750 rows, 6 parameters, 3 objectives, defaults", 2, Case(750, d=6, m=3), BOTH),
