@@ -14,8 +14,7 @@ REF = np.ones(2)
 OFFSETS = 0.1 * np.random.default_rng(0).standard_normal((2000, 2))
 TOLERANCE = 0.05
 FRONT_SIZE = 200
-# Two sound fits of one study differ by up to a fifth in their error. A failed one is off by several times.
-_WORST_STUDY = 1.5
+_WORST_STUDY = 1.15  # times the peer's error; two sound fits of one study differ by a few per cent
 
 
 def data(count: int) -> tuple[np.ndarray, np.ndarray]:

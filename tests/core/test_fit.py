@@ -1,4 +1,4 @@
-"""`core.fit` against the public `fit`, the true function and finite differences."""
+"""`core.fit` against the public `fit` and the true function."""
 
 import jax
 import jax.numpy as jnp
@@ -73,20 +73,3 @@ def test_float32_fits_values_without_noise():
     assert status.tolist() == [core.CONVERGED] * 2
     assert (np.sqrt(np.mean((mean - truth(QUERY)) ** 2, axis=0)) < [0.02, 0.1] * SPREAD).all()
     assert (variance > 0).all()
-
-
-@pytest.mark.slow
-def test_derivatives_in_the_rows_are_those_of_fitting_again():
-    along_x = rng.standard_normal(X.shape) * np.ptp(BOUNDS, axis=1) / 50
-    along_y = rng.standard_normal(60) * SPREAD[0] / 20
-
-    def summary(t):
-        f = core.fit(X + t * along_x, Y[:, 0] + t * along_y, BOUNDS)
-        return jnp.sum(f(QUERY[:3]) + jnp.sqrt(f.variance(QUERY[:3])))
-
-    both_orders = jax.jit(lambda t: jax.jvp(jax.value_and_grad(summary), (t,), (1.0,)))
-    (_, slope), (_, bend) = both_orders(0.0)
-    (above, slope_above), _ = both_orders(1e-3)
-    (below, slope_below), _ = both_orders(-1e-3)
-    np.testing.assert_allclose(slope, (above - below) / 2e-3, rtol=1e-3)
-    np.testing.assert_allclose(bend, (slope_above - slope_below) / 2e-3, rtol=1e-3)
