@@ -155,6 +155,11 @@ def each(work: Callable[[Item], Result], items: Iterable[Item], *, together: boo
     return map(scoped, items)
 
 
+def in_background(work: Callable[[], object]) -> None:
+    """Start `work` on another thread, on this process's first device, and drop its result."""
+    _threads(os.getpid()).submit(jax.default_device(own_device())(work))
+
+
 def each_on_one_device(calls: Sequence[Callable[[], Result]]) -> Iterator[Result]:
     """What `calls` return, in order. They run side by side, and this process's devices take them in turn.
 

@@ -51,26 +51,28 @@ def compiled(
     Work on small arrays is compiled cheaply, unless it is `heavy`. That choice depends on the call alone, never on
     earlier ones, because it moves the last digits of the results.
     """
+    return lambda *arguments: slot_for(kernel, arguments, spread, heavy=heavy).program(arguments)(*arguments)
+
+
+def slot_for(
+    kernel: Callable[..., Any], arguments: tuple[Any, ...], spread: tuple[jax.Device, ...] = (), *, heavy: bool = False
+) -> "_Slot":
+    """The place of the program that `compiled` takes for these `arguments`."""
     bound: _Bound = ((), ())
     if type(kernel) is partial:
         bound = kernel.args, tuple(kernel.keywords.items())
         kernel = kernel.func
-
-    def call(*arguments: Any) -> Any:
-        leaves, structure = jax.tree.flatten(arguments)
-        signature = _Signature(
-            kernel=kernel,
-            bound=bound,
-            structure=structure,
-            arrays=tuple((leaf.shape, leaf.dtype) for leaf in leaves),
-            settings=tuple(getattr(jax.config, name) for name in _SETTINGS),
-            heavy=heavy or any(leaf.size > SMALL for leaf in leaves),
-        )
-        with _SLOTS_LOCK:
-            slot = _slot(signature, devices.default_device(), spread, _shardings(leaves))
-        return slot.program(arguments)(*arguments)
-
-    return call
+    leaves, structure = jax.tree.flatten(arguments)
+    signature = _Signature(
+        kernel=kernel,
+        bound=bound,
+        structure=structure,
+        arrays=tuple((leaf.shape, leaf.dtype) for leaf in leaves),
+        settings=tuple(getattr(jax.config, name) for name in _SETTINGS),
+        heavy=heavy or any(leaf.size > SMALL for leaf in leaves),
+    )
+    with _SLOTS_LOCK:
+        return _slot(signature, devices.default_device(), spread, _shardings(leaves))
 
 
 def _shardings(leaves: list[Any]) -> tuple[jax.sharding.Sharding, ...]:
@@ -94,6 +96,10 @@ class _Slot:
         self._on_one_device = not shardings
         self._lock = threading.Lock()
         self._program: Compiled | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return self._program is None
 
     def program(self, arguments: tuple[Any, ...]) -> Compiled:
         with self._lock:

@@ -10,7 +10,7 @@ import numpy as np
 from jaxfront.execution import devices
 from jaxfront.execution.padding import bucket, pad, power_of_two_below
 from jaxfront.execution.precision import Tree, cast, computing
-from jaxfront.execution.programs import compiled
+from jaxfront.execution.programs import compiled, slot_for
 from jaxfront.execution.progress import progress
 
 _TILES = (16, 256, 2048, 16384, 131072)
@@ -21,6 +21,19 @@ def run(kernel: Callable[..., Any], *arguments: Any, precision: str) -> Any:
     """`kernel(*arguments)` compiled, on one device, as NumPy."""
     with computing(precision), jax.default_device(devices.own_device()):
         return devices.fetch(compiled(kernel)(*cast(arguments, precision)))
+
+
+def compile_ahead(kernel: Callable[..., Any], *arguments: Any, precision: str) -> None:
+    """Start compiling on another thread what `run` will need for such `arguments`. Errors are left to `run`."""
+    arguments = cast(arguments, precision)
+
+    def build() -> None:
+        with computing(precision):
+            slot_for(kernel, arguments).program(arguments)
+
+    with computing(precision), jax.default_device(devices.own_device()):
+        if slot_for(kernel, arguments).is_empty:
+            devices.in_background(build)
 
 
 def resident(tree: Tree, precision: str) -> Tree:

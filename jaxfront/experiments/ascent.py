@@ -7,10 +7,11 @@ import numpy as np
 from jaxfront.core.infill import Acquisition, Criterion, TrustRegion, climb, exact_log_value, guiding_log_value
 from jaxfront.core.linalg import nearest
 from jaxfront.core.refinement import Starts
-from jaxfront.execution.tiling import map_rows, run
+from jaxfront.execution.tiling import compile_ahead, map_rows, run
 from jaxfront.experiments.believer import KrigingBeliever
 from jaxfront.experiments.untried import Untried
 from jaxfront.space.region import Region
+from jaxfront.space.sobol import latin_hypercube
 
 _SWEEP = 256
 _STARTS = 8
@@ -27,12 +28,18 @@ def best_setting(
     precision = believer.model.precision
     searched = untried.listed is None
     centres = region.space.encode(believer.centres[:: len(believer.centres) // _CENTRES + 1])
+    trust_region = _trust_region(region, wanted=searched and len(centres) > 0)
+    acquisition = Acquisition(predictor=believer.predictor, criterion=criterion, trust_region=trust_region)
+    if searched:
+        blank = np.zeros((_STARTS, centres.shape[1]))
+        compile_ahead(
+            climb, acquisition, _starts(blank, blank, blank), blank, region.walls, _STEPS, precision=precision
+        )
+    compile_ahead(exact_log_value, acquisition, np.zeros((2 * _STARTS, centres.shape[1])), precision=precision)
 
     pool = believer.possible(untried.among(_sweep(region, centres, rng)) if untried.listed is None else untried.listed)
     if not len(pool):
         return None
-    trust_region = _trust_region(region, wanted=searched and len(centres) > 0)
-    acquisition = Acquisition(predictor=believer.predictor, criterion=criterion, trust_region=trust_region)
     x = region.space.encode(pool)
     rows = x, _nearest_centres(x, centres, trust_region)
     rough = map_rows(guiding_log_value, acquisition, rows, precision=precision, tile=2 * _SWEEP)
@@ -68,7 +75,7 @@ def _nearest_centres(x: np.ndarray, centres: np.ndarray, trust_region: TrustRegi
 
 def _sweep(region: Region, centres: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Settings all over the region, and around and between the `centres` (n, D), where peaks are narrow."""
-    everywhere = region.sample(_SWEEP, int(rng.integers(2**31)))
+    everywhere = region.sample(_SWEEP, int(rng.integers(2**31)), design=latin_hypercube)
     if not len(centres):
         return everywhere
     space = region.space
@@ -93,9 +100,11 @@ def _climbed(
         if not len(x):
             break
         x = np.resize(x, (_STARTS, x.shape[1]))
-        lower, upper = region.box(x, relaxed=relaxed)
-        rate = np.resize([0.1, 0.03], _STARTS)
-        starts = Starts(x=x, anchor=np.zeros((_STARTS, 1)), lower=lower, upper=upper, rate=rate)
+        starts = _starts(x, *region.box(x, relaxed=relaxed))
         own_centres = _nearest_centres(x, centres, acquisition.trust_region)
         x = region.project(run(climb, acquisition, starts, own_centres, region.walls, _STEPS, precision=precision))
     return region.decode(x)
+
+
+def _starts(x: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> Starts:
+    return Starts(x=x, anchor=np.zeros((_STARTS, 1)), lower=lower, upper=upper, rate=np.resize([0.1, 0.03], _STARTS))

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from jaxfront.core import linalg
-from jaxfront.execution import program_cache, programs
-from jaxfront.execution.tiling import run
+from jaxfront.execution import devices, program_cache, programs
+from jaxfront.execution.tiling import compile_ahead, run
 
 posix = pytest.mark.skipif(os.name != "posix", reason="reads file modes")
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads XDG folders or /proc")
@@ -42,6 +42,14 @@ def builds(monkeypatch):
 
 def square_norm(size):
     return run(linalg.dot, np.ones(size), np.ones(size), precision="float64")
+
+
+def test_a_program_that_is_compiled_ahead_is_the_one_that_runs(folder, builds, monkeypatch):
+    with ThreadPoolExecutor(1) as pool:
+        monkeypatch.setattr(devices, "_threads", lambda _: pool)
+        compile_ahead(linalg.dot, np.zeros(3), np.zeros(3), precision="float64")
+    assert len(builds) == 1
+    assert (square_norm(3), len(builds)) == (3, 1)
 
 
 def test_a_stored_program_is_not_built_again(folder, builds, monkeypatch):
