@@ -1,11 +1,13 @@
 """A `Model` of a function: a simulator, a network, or another library's process."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
 from jaxfront.core.formula import Formula
 from jaxfront.core.traced import Traced
+from jaxfront.fitting.goals import checked_targets, refuse_two_goals
 from jaxfront.fitting.options import Kinds
 from jaxfront.fitting.tracing import Tracing, UserFunction, trace
 from jaxfront.interface.arguments import Directions
@@ -26,6 +28,7 @@ def from_function(
     *,
     variance: UserFunction | None = None,
     maximize: Directions = False,
+    target: Mapping[str, float] | None = None,
     objectives: str | Sequence[str] | None = None,
     constraints: Constraint | Iterable[Constraint] | None = None,
 ) -> Model:
@@ -40,8 +43,9 @@ def from_function(
         bounds: one (low, high), or one kind such as `Integer`, per parameter; or a dict of them by name.
         variance: from one point to the variance of each result, or of some by name. By default they are exact.
         maximize: a bool, one per objective, or the names of the maximised ones.
+        target: values by name. Each such objective is the distance from its value.
         objectives: names for the results. If they have names, those that are objectives; the rest can be constrained.
-        constraints: a list of `AtMost`, `AtLeast` and `Linear`, which fronts honour.
+        constraints: a list of `AtMost`, `AtLeast`, `Between` and `Linear`, which fronts honour.
 
     >>> from jaxfront import robustness
     >>> model = from_function(lambda x: {"area": x[0] * x[1]}, {"width": (1, 4), "height": (1, 3)})
@@ -54,6 +58,8 @@ def from_function(
     if shared := [name for name in names if name in space.names]:
         raise ValueError(f"{shared[0]!r} names both a parameter and a result of the function. Rename one.")
     maximized = maximize_flags(maximize, chosen)
+    targets = checked_targets(target, chosen)
+    refuse_two_goals(targets, list(compress(chosen, maximized)))
     constraints = checked_constraints(constraints, space, names)
     variances = {} if variance is None else _variances(trace(variance, len(space.names), "variance"), names)
     settings, y = _sample(means.function, make_region(space, constraints))
@@ -74,6 +80,7 @@ def from_function(
         precision=means.function.dtype,
         notes=(),
         results=results,
+        targets=targets,
     )
 
 
