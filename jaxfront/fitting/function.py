@@ -59,7 +59,8 @@ def from_function(
         raise ValueError(f"{shared[0]!r} names both a parameter and a result of the function. Rename one.")
     maximized = maximize_flags(maximize, chosen)
     targets = checked_targets(target, chosen)
-    refuse_two_goals(targets, list(compress(chosen, maximized)))
+    if maximize is not True:
+        refuse_two_goals(targets, list(compress(chosen, maximized)))
     constraints = checked_constraints(constraints, space, names)
     variances = {} if variance is None else _variances(trace(variance, len(space.names), "variance"), names)
     settings, y = _sample(means.function, make_region(space, constraints))
@@ -70,7 +71,7 @@ def from_function(
     return Model(
         space=space,
         objectives=chosen,
-        maximize=np.array(maximized),
+        maximize=np.array(maximized) & [name not in targets for name in chosen],
         row_labels=np.arange(len(settings)),
         settings=settings,
         y=np.column_stack([results[name].values for name in chosen]),

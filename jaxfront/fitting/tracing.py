@@ -1,7 +1,7 @@
 """Trace a user's JAX function of one setting, whatever it returns and whichever float it was written for."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from numbers import Number
 from typing import NamedTuple
 from weakref import WeakValueDictionary
@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.extend.core import ClosedJaxpr, Jaxpr, Literal
 
 from jaxfront.core.traced import Traced
 from jaxfront.execution.precision import choose_precision, computing
@@ -74,12 +75,34 @@ def _traced(function: UserFunction, parameters: int, dtype: str) -> Tracing:
         values = _frozen(results, point)
         (count,) = jax.eval_shape(values, point)[0].shape
         linearised = _linearised(values, point, count)
-        programs = "".join(jax.jit(program).lower(point).as_text() for program in (values, linearised))
+        fingerprint = _fingerprint(lambda x: (values(x), linearised(x)), point)
     traced = Traced(values, linearised, dtype)
-    # A program's text holds every constant, but does not say which Python function a callback calls.
-    if "callback" not in programs:
-        traced = _KNOWN.setdefault(hashlib.sha256(programs.encode()).digest(), traced)
+    if fingerprint is not None:
+        traced = _KNOWN.setdefault(fingerprint, traced)
     return Tracing(function=traced, size=count, names=names)
+
+
+def _fingerprint(function: Callable[[Array], object], point: jax.ShapeDtypeStruct) -> bytes | None:
+    """A digest of all that `function` computes; None if it calls back to Python, which no text can show."""
+    text = jax.jit(function).lower(point).as_text()
+    if "callback" in text:
+        return None
+    digest = hashlib.sha256(text.encode())
+    # JAX may pass a large constant as an argument, and then the text lacks its values.
+    for constant in _constants(jax.make_jaxpr(function)(point)):
+        is_key = jax.dtypes.issubdtype(jax.typeof(constant).dtype, jax.dtypes.prng_key)
+        digest.update(np.asarray(jax.random.key_data(constant) if is_key else constant).tobytes())
+    return digest.digest()
+
+
+def _constants(program: ClosedJaxpr | Jaxpr) -> Iterator[Array]:
+    """Every array that `program` holds, also in the programs that it calls."""
+    yield from getattr(program, "consts", ())
+    for equation in program.eqns:
+        yield from (operand.val for operand in equation.invars if isinstance(operand, Literal))
+        for option in jax.tree.leaves(equation.params):
+            if isinstance(option, ClosedJaxpr | Jaxpr):
+                yield from _constants(option)
 
 
 def _as_vector(returned: object) -> Array:

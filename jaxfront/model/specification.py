@@ -91,12 +91,14 @@ class Specification(NamedTuple):
         chances = ((self.excess(prediction.mean) == 0) | free).astype(float)
         stds, tails = prediction.latent_error(noise)
         for j, link in enumerate(prediction.links):
-            if free[j] or link.scale == 0 or not stds[:, j].any():
+            if free[j] or link.scale == 0:
                 continue
+            # A function's variance may vanish at some points, and its value be missing at others.
+            doubtful = stds[:, j] > 0
             latent = _latent_ends(link, self.low[j], self.high[j])
-            scores = (latent - prediction.latent_mean[:, j, None]) / stds[:, j, None]
+            scores = (latent - prediction.latent_mean[doubtful, j, None]) / stds[doubtful, j, None]
             below = stdtr(tails[j], scores)
-            chances[:, j] = below[:, 1] - below[:, 0]
+            chances[doubtful, j] = below[:, 1] - below[:, 0]
         return chances.prod(axis=1)
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from jax import lax
 from jax.experimental.ode import odeint
-from matplotlib.figure import Figure
 from scipy.stats import norm
 
 import jaxfront as jf
+from jaxfront.fitting.tracing import trace
 
 LINE = [(-1, 2)]
 
@@ -43,19 +43,21 @@ def test_predictions_are_the_functions_values(model):
     assert "Model of a function: minimise near, minimise far" in repr(model)
 
 
+@pytest.mark.slow
 def test_the_front_keeps_a_constraint_on_a_result_that_is_no_objective(front):
     np.testing.assert_allclose(front.x[[0, -1], 0], [0, 0.8], atol=0.005)
     assert front.x.max() <= 0.8
     assert front.supported.all()
 
 
+@pytest.mark.slow
 def test_a_choice_has_an_interval_and_no_rows(front):
     choice = jf.choose(front, at_most={"load": 1.5}, weights={"far": 1})
     np.testing.assert_allclose(choice.x, [0.5], atol=0.005)
     np.testing.assert_allclose(choice.high - choice.y, [0, 1.96 * 0.0125**0.5], atol=0.001)
     assert choice.nearest.empty
     assert "measured" not in repr(choice)
-    assert not len(jf.choose(front, at_least={"load": 100}).rows)
+    assert not len(jf.choose(front, at_most={"near": -1}).rows)
 
 
 def test_robustness_is_the_papers_formula(model):
@@ -70,6 +72,32 @@ def test_robustness_is_the_papers_formula(model):
 def test_the_variance_counts_in_the_chance_of_meeting_a_limit(model):
     outcome = jf.perturbed(model, [0.0], perturbation=1e-9, at_most={"far": 1.1})
     np.testing.assert_allclose(outcome.probability, norm.cdf(1), rtol=1e-6)
+
+
+def test_a_missing_value_fails_a_limit_and_one_without_variance_is_certain():
+    model = jf.from_function(jnp.sqrt, LINE, variance=lambda x: jnp.maximum(x - 1, 0))
+    outcome = jf.perturbed(model, [[0.0], [0.5], [2.0]], perturbation=1e-9, at_most={"y1": 2**0.5})
+    np.testing.assert_allclose(outcome.probability, [0.5, 1, 0.5], atol=0.001)
+
+
+def test_a_window_and_a_profile_follow_the_function(model):
+    window = jf.window(model)
+    np.testing.assert_allclose([window.low[0], window.high[0]], [-1, 0.8], atol=0.02)
+    assert "load = 1.5" in repr(jf.profile(model, [0.5]))
+
+
+@pytest.mark.slow
+def test_a_target_is_hit_and_a_doubtful_constraint_holds_at_its_level():
+    model = jf.from_function(
+        parabolas,
+        LINE,
+        variance=lambda x: {"load": 0.09},
+        maximize=True,
+        target={"far": 2.25},
+        objectives=["far", "load"],
+        constraints=jf.AtMost("load", 0),
+    )
+    np.testing.assert_allclose(jf.dense_front(model).x[[0, -1], 0], [-0.5, -0.1 * norm.ppf(0.9)], atol=0.005)
 
 
 def test_sobol_indices_of_a_weighted_sum():
@@ -150,6 +178,19 @@ def test_the_same_computation_shares_its_programs_and_a_changed_weight_counts():
     assert (jf.predict_mean(first, np.ones((5000, 1))) == 2000).all()
 
 
+def test_arrays_in_an_inner_program_and_random_keys_tell_functions_apart():
+    def make(weight, seed):
+        weights = np.full(2000, weight)
+        keys = jax.random.split(jax.random.key(seed), 100)
+        inner = jax.jit(lambda x: jnp.sum(weights * x) + jax.random.key_data(keys).sum())
+        return trace(inner, 1, "f").function
+
+    first = make(1.0, 0)
+    assert make(1.0, 0) is first
+    assert make(2.0, 0) is not first
+    assert make(1.0, 1) is not first
+
+
 def halved_until_small(x):
     return lax.while_loop(lambda value: value > 1, lambda value: value / 2, 3 * x[0] ** 2)
 
@@ -196,6 +237,8 @@ def test_where_the_function_has_no_value_it_is_neither_chosen_nor_robust():
 @pytest.mark.slow
 @pytest.mark.usefixtures("x64")
 def test_a_tinygp_process_goes_through_every_analysis_and_plot():
+    from matplotlib.figure import Figure
+
     tinygp = pytest.importorskip("tinygp")
     problem = jf.problems.mop2()
     x = jf.space_filling(problem.bounds, 64)
