@@ -31,6 +31,12 @@ class Column(NamedTuple):
         """The name, with the direction of an objective."""
         return f"{self.name} ({self.goal})" if self.goal else self.name
 
+    @property
+    def aims(self) -> list[tuple[str, float]]:
+        """Each "limit" and the "target", with its value."""
+        target = [] if self.target is None else [("target", self.target)]
+        return [*(("limit", limit) for limit in self.limits), *target]
+
     def stacked_title(self, width: int) -> list[str]:
         """The title in lines of about `width` characters."""
         lines = wrapped(self.name, width)

@@ -11,7 +11,7 @@ from jaxfront.decide.robustness import Robustness
 from jaxfront.front.dense import Front
 from jaxfront.plot import style
 from jaxfront.plot.columns import Column, every_column, objective_columns, parameter_columns, picked, table_of
-from jaxfront.plot.style import GREEN, GREY, PLAIN, VERMILION
+from jaxfront.plot.style import BLUE, GREEN, GREY, PLAIN, VERMILION
 from jaxfront.plot.text import digits_for, number
 
 if TYPE_CHECKING:
@@ -28,7 +28,8 @@ def parallel(
 ) -> "Axes":
     """One line for each point, with each objective's best value at the top. Unsupported points are grey.
 
-    An objective with a target rises upward, as a parameter does, and has its target marked.
+    An objective with a target rises upward, as a parameter does. Targets and limits are marked. The axes of a front of
+    one point span the measured rows.
 
     Args:
         columns: objectives and parameters, from left to right. By default the objectives, and below three of
@@ -46,25 +47,27 @@ def parallel(
     else:
         known = objectives + parameter_columns(front.space)
         shown = picked(columns, known, "columns", range(2, len(known) + 1))
+    extent = _extent(front)
     shades, scale, label = _colours(front, objectives, color)
 
     ax = style.axes_for(ax, (max(6.4, 1.5 * len(shown)), 4.8))
-    lines = np.stack(np.broadcast_arrays(np.arange(len(shown)), heights(table, table, shown)), axis=-1)
+    lines = np.stack(np.broadcast_arrays(np.arange(len(shown)), heights(table, extent, shown)), axis=-1)
     look: dict[str, Any] = {"linewidths": 1, "alpha": float(np.clip(10 / np.sqrt(len(front)), 0.25, 1))}
     if not front.supported.all():
         ax.add_collection(LineCollection([*lines[~front.supported]], colors=GREY, label="not supported", **look))
-    if front.supported.any():
+    if len(front) == 1 and color is None and front.supported[0]:
+        ax.plot(*lines[0].T, "-o", color=BLUE, label="setting")
+    elif front.supported.any():
         coloured = LineCollection([*lines[front.supported]], array=shades[front.supported], **look, **scale)
         ax.add_collection(coloured)
         bar = style.add_colorbar(ax, coloured, label)
         if bar.solids is not None:
             bar.solids.set_alpha(1)
     if (row := style.chosen_row(choice)) is not None:
-        ax.plot(heights(row, table, shown)[0], "-o", color=VERMILION, linewidth=2.5, label="choice")
+        ax.plot(heights(row, extent, shown)[0], "-o", color=VERMILION, linewidth=2.5, label="choice")
     for i, column in enumerate(shown):
-        _draw_axis(ax, i, marks(table, column))
-        if column.target is not None:
-            _mark_target(ax, i, table, column)
+        _draw_axis(ax, i, marks(extent, column))
+        _mark_aims(ax, i, extent, column)
     titles = ["\n".join(column.stacked_title(14)) for column in shown]
     ax.set_xticks(range(len(shown)), titles, fontsize="small", **PLAIN, **style.slant_for(ax, titles))
     ax.set(xlim=(-0.4, len(shown) - 0.6), ylim=(-0.07, 1.07), yticks=[], frame_on=False)
@@ -89,13 +92,23 @@ def _draw_axis(ax: "Axes", place: int, texts: list[tuple[float, str]]) -> None:
         )
 
 
-def _mark_target(ax: "Axes", place: int, table: np.ndarray, column: Column) -> None:
-    """A bar across the axis at its target, if that lies within it."""
-    values = table[:, column.place]
-    if column.target is not None and values.min() <= column.target <= values.max():
-        (height,) = heights(np.full((1, table.shape[1]), column.target), table, [column])[0]
-        label = None if "target" in ax.get_legend_handles_labels()[1] else "target"
-        ax.plot([place - 0.1, place + 0.1], [height, height], color=GREEN, linewidth=3, zorder=4, label=label)
+def _extent(front: Front) -> np.ndarray:
+    """(·, d + m) the rows that the axes span."""
+    table = table_of(front)
+    if len(front) > 1 or front.model is None:
+        return table
+    rows = table_of(front.model)
+    return np.vstack([table, np.where(np.isfinite(rows), rows, table)])
+
+
+def _mark_aims(ax: "Axes", place: int, extent: np.ndarray, column: Column) -> None:
+    """A bar across the axis at its target and at each limit, if that lies within it."""
+    values = extent[:, column.place]
+    for label, value in column.aims:
+        if values.min() <= value <= values.max():
+            (height,) = heights(np.full((1, extent.shape[1]), value), extent, [column])[0]
+            look = {"color": GREEN if label == "target" else "black", "linewidth": 2.5, "zorder": 4}
+            ax.plot([place - 0.1, place + 0.1], [height, height], label=style.once(ax, label), **look)
 
 
 def heights(rows: np.ndarray, table: np.ndarray, columns: Sequence[Column]) -> np.ndarray:

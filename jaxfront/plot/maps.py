@@ -139,7 +139,8 @@ def robustness_map(
     steady = options.at(model, space.points(grid.settings))
     score = grid.on_grid(steady.score)
     doubtful = grid.allowed & ~steady.supported.reshape(score.shape)
-    scale = style.score_scale(score[grid.allowed & ~doubtful])
+    believed = grid.allowed & ~doubtful
+    scale = style.score_scale(score[believed] if believed.any() else score)
 
     ax = style.axes_for(ax)
     edges = grid.edges

@@ -61,12 +61,14 @@ def mark_aims(ax: "Axes", columns: Sequence[Column]) -> None:
     view = {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}
     for draw, key, column in zip((ax.axvline, ax.axhline), view, columns, strict=False):
         low, high = column.scaled(view[key])
-        aims = [(limit, "limit", LIMIT) for limit in column.limits]
-        if column.target is not None:
-            aims.append((column.target, "target", TARGET))
-        for value, label, look in aims:
+        for label, value in column.aims:
             if 2 * low - high < column.scaled(value) < 2 * high - low:
-                draw(value, label=None if label in ax.get_legend_handles_labels()[1] else label, **look)
+                draw(value, label=once(ax, label), **(TARGET if label == "target" else LIMIT))
+
+
+def once(ax: "Axes", label: str) -> str | None:
+    """`label`, unless the legend of `ax` has it already."""
+    return None if label in ax.get_legend_handles_labels()[1] else label
 
 
 def slant_for(ax: "Axes", labels: Sequence[str]) -> dict[str, Any]:

@@ -96,6 +96,14 @@ def test_a_target_is_marked_and_its_band_is_error_bars(model):
     assert ax.containers[0].get_label() == "95% interval"
 
 
+def test_the_parallel_axes_of_one_point_span_the_rows(model):
+    front = jf.dense_front(model, size=1)
+    ax = jf.plot.parallel(front, ax=axes())
+    least, most = np.sort(model.y[:, 0])[[0, -1]]
+    assert drawn(ax, "setting").get_ydata()[0] == pytest.approx((most - front.y[0, 0]) / (most - least), abs=0.03)
+    assert drawn(ax, "limit").get_ydata()[0] == pytest.approx((most - 0.7) / (most - least), abs=0.03)
+
+
 def test_scores_that_are_all_low_still_fill_the_colour_scale(model):
     mesh = jf.plot.robustness_map(model, size=8, perturbation=1, tolerance=1e-3, ax=axes()).collections[0]
     assert 0 < mesh.get_clim()[1] <= mesh.get_array().max() < 0.3
