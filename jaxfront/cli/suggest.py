@@ -14,10 +14,13 @@ from jaxfront.experiments.design import space_filling, starting_rows
 from jaxfront.experiments.suggest import suggest
 from jaxfront.interface.display import frame, percent
 from jaxfront.model.model import Model
+from jaxfront.model.specification import chance
 from jaxfront.plot.text import digits_for, number
 from jaxfront.space.region import make_region
 from jaxfront.tables.dataset import Dataset
 from jaxfront.tables.write import csv_text
+
+_LOST_CHANCE = 0.1
 
 
 def run(arguments: Namespace) -> None:
@@ -59,7 +62,12 @@ def run(arguments: Namespace) -> None:
             candidates=candidates,
             seed=arguments.seed,
         )
-    settings = dialled(region, space.settings(points), taken)
+    exact = space.settings(points)
+    settings = dialled(region, exact, taken)
+    if model is not None:
+        # Rounding may cross a limit on a formula, or on a column of which the model is sure.
+        crossed = chance(model, settings) < chance(model, exact) - _LOST_CHANCE
+        settings[crossed] = exact[crossed]
     sys.stdout.write(csv_text(frame(space.columns(settings))))
     sys.stdout.flush()
     if model is not None and len(settings):

@@ -19,7 +19,8 @@ _KEPT = 0.95  # of each side: a shape that keeps this much when it is verified i
 _SHAPING_ROUNDS = 12
 _WITNESSES = 32  # the most places at which the margins are linearised
 _PROBES_ON_A_FACE = 12
-_PUSHES = (0.04, 0.1, 0.2, 0.35, 0.5, 0.75, 1)  # shares of the way to a bound
+_NUDGES = (0.02, 0.05, 0.12)  # shares of a side
+_PUSHES = (0.1, 0.25, 0.5, 0.75, 1)  # shares of the way to a bound
 _RETREATS = 8
 _DIFFERENCE = 1e-3  # of a side's trust region: the step of a finite difference
 _OUTWARD = np.array([[-1.0], [1.0]])
@@ -286,8 +287,10 @@ def _pushed(problem: Problem, safe: Verified, seed: int) -> np.ndarray:
             own[:, j] = value
         return problem.margins(points.reshape(-1, n)).reshape(len(faces), -1).max(axis=1) <= 0
 
-    bounds = np.array([np.zeros(n), np.ones(n)])
-    moved = np.array([problem.inward(box + share * (bounds - box), box) for share in _PUSHES])
+    room = np.array([box[0], 1 - box[1]])
+    pushes = [*(share * (box[1] - box[0]) for share in _NUDGES), *(share * room for share in _PUSHES)]
+    pushes = np.sort([np.minimum(push, room) for push in pushes], axis=0)
+    moved = np.array([problem.inward(box + _OUTWARD * push, box) for push in pushes])
     faces = [(j, end) for j in np.argsort(box[1] - box[0]).tolist() for end in (0, 1) if len(further(j, end))]
     if not faces:
         return box
