@@ -127,7 +127,7 @@ def _check_percents(table: Table, arguments: Namespace) -> None:
 
 def _limits(entries: Sequence[str], names: Sequence[str], used: Sequence[str]) -> dict[str, float]:
     """Entries `NAME=VALUE` under the `names` of the columns. A pattern stands for those `used`, if it fits any."""
-    limits = {}
+    limits: dict[str, float] = {}
     for name, value in assignments(entries, names, typed_number).items():
         is_pattern = not matches(name, names, patterns=False)
         among = used if is_pattern and matches(name, used) else names

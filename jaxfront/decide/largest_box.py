@@ -3,16 +3,14 @@
 This is design centring, a semi-infinite program, solved by an exchange method (Hettich and Kortanek, 1993). It takes
 turns at finding the worst points of a box, and at the largest box that the margins allow when linearised at those.
 That gives the shape. Only a thorough search for a failing point then decides what is returned.
-
-A box is (2, n), its lower and upper corner. A place is a point of a box in shares of its sides.
 """
 
 from itertools import compress
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
-from jaxfront.space.sobol import latin_hypercube
+from jaxfront.decide.worst_places import QUICK, THOROUGH, Problem, points_at, spread_places, worst_places
 
 _ATTEMPTS = 3
 _KEPT = 0.95  # of each side: a shape that keeps this much when it is verified is not tried again
@@ -27,38 +25,12 @@ _OUTWARD = np.array([[-1.0], [1.0]])
 _FRACTIONS = np.linspace(0, 1, 17)[1:]
 
 
-class Problem(Protocol):
-    """Margins over the unit cube in n dimensions, some of which may take only certain values."""
-
-    def margins(self, points: np.ndarray, *, relaxed: bool = False) -> np.ndarray:
-        """(q, c) at the values nearest to `points` (q, n), or if `relaxed` at the points themselves."""
-
-    def inward(self, box: np.ndarray, anchor: np.ndarray) -> np.ndarray:
-        """`box` with its ends moved inward to values that can be set, but not past those of the box `anchor`."""
-
-
 class Verified(NamedTuple):
     """A box in which a thorough search found no margin above zero."""
 
     box: np.ndarray  # (2, n)
     worst: np.ndarray  # (c,) each margin's highest value in it
     places: np.ndarray  # (k, n) where the margins come nearest to zero
-
-
-class _Search(NamedTuple):
-    """How hard to look for the worst places of a box."""
-
-    probes: int
-    known: int  # how many places that were bad before are climbed from
-    new: int  # how many probes are
-    rounds: tuple[tuple[float, ...], ...]  # for each, the lengths of the moves that it tries along each axis
-    relaxed: bool
-
-
-_QUICK = [_Search(probes=128, known=2, new=2, rounds=((1, short),), relaxed=True) for short in (0.2, 0.05, 0.02)]
-_THOROUGH = _Search(
-    probes=1024, known=4, new=12, rounds=((1, 0.3), (0.6, 0.15), (0.25, 0.08), (0.04, 0.01)), relaxed=False
-)
 
 
 def largest_box(problem: Problem, start: np.ndarray, *, pinned: bool, seed: int) -> Verified:
@@ -112,9 +84,9 @@ def _shaped(
     trust = np.tile(np.maximum(stride, 1e-4), (2, 1))
     last_step = np.zeros((2, n))
     for turn in range(_SHAPING_ROUNDS):
-        found, _ = _climbed(problem, box, places, _QUICK[turn % len(_QUICK)], seed + turn)
+        found, _ = worst_places(problem, box, places, QUICK[turn % len(QUICK)], seed + turn)
         places = np.unique(np.vstack([found, places]), axis=0)
-        values, slopes = _linearised(problem, _points(box, places), _DIFFERENCE * trust.mean(axis=0))
+        values, slopes = _linearised(problem, points_at(box, places), _DIFFERENCE * trust.mean(axis=0))
         step, clearance = _best_step(box, places, values, slopes, trust, inner)
         places = places[np.argsort(clearance)[:_WITNESSES]]
         box = box + step
@@ -135,55 +107,6 @@ def _reach(problem: Problem, start: np.ndarray) -> np.ndarray:
     passes = problem.margins((start + moves).reshape(-1, n), relaxed=True).max(axis=1) <= 0
     passed = np.logical_and.accumulate(passes.reshape(2, n, -1), axis=2)
     return room * (passed * shares).max(axis=2)
-
-
-def _probes(size: int, n: int, seed: int) -> np.ndarray:
-    """Places (size, n): a third each at corners, on faces and edges, and inside."""
-    inside = latin_hypercube(size, n, seed)
-    stretch = np.resize([1e9, 2, 1], size)[:, None]
-    return np.clip(0.5 + stretch * (inside - 0.5), 0, 1)
-
-
-def _points(box: np.ndarray, places: np.ndarray) -> np.ndarray:
-    return box[0] + places * (box[1] - box[0])
-
-
-def _climbed(
-    problem: Problem, box: np.ndarray, known: np.ndarray, search: _Search, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The places (k, n) with the highest margins (k, c) that a compass search finds in `box`.
-
-    It starts from the worst `known` places (·, n), and from the worst of new probes, which may lie on other hills.
-    """
-    n = box.shape[1]
-
-    def margins_at(places: np.ndarray) -> np.ndarray:
-        points, copies = np.unique(_points(box, places.reshape(-1, n)), axis=0, return_inverse=True)
-        return problem.margins(points, relaxed=search.relaxed)[copies].reshape(*places.shape[:-1], -1)
-
-    probes = np.vstack([known, np.unique(_probes(search.probes, n, seed), axis=0)])
-    margins = margins_at(probes)
-    order = np.argsort(-margins.max(axis=1))
-    worst = np.concatenate([order[order < len(known)][: search.known], order[order >= len(known)][: search.new]])
-    starts = np.concatenate([margins.argmax(axis=0), worst])
-    climbs = np.concatenate([np.arange(margins.shape[1]), margins[worst].argmax(axis=1)])  # the margin of each
-    places = probes[starts]
-    margins = margins[starts]
-    rows = np.arange(len(starts))
-    for lengths in search.rounds:
-        moves = np.concatenate([lengths, np.negative(lengths)])
-        singles = np.clip(places[:, None, None] + moves[:, None, None] * np.eye(n), 0, 1)  # (k, moves, n, n)
-        at_singles = margins_at(singles)
-        gains = at_singles[rows, :, :, climbs] - margins[rows, climbs][:, None, None]
-        # The moves that gain alone are also tried together, which reaches a corner in one round.
-        together = np.where(gains.max(axis=1) > 0, moves[gains.argmax(axis=1)], 0)
-        joint = np.clip(places[:, None] + together[:, None] * np.array([[1], [0.5]]), 0, 1)
-        tried = np.hstack([places[:, None], singles.reshape(len(rows), -1, n), joint])
-        at_tried = np.hstack([margins[:, None], at_singles.reshape(len(rows), len(moves) * n, -1), margins_at(joint)])
-        best = at_tried[rows, :, climbs].argmax(axis=1)
-        places = tried[rows, best]
-        margins = at_tried[rows, best]
-    return places, margins
 
 
 def _linearised(problem: Problem, points: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -250,9 +173,9 @@ def _furthest(problem: Problem, safe: Verified, wanted: np.ndarray, seed: int) -
         box = problem.inward(wanted, safe.box)
         if np.array_equal(box, safe.box):
             break
-        found, margins = _climbed(problem, box, places, _THOROUGH, seed + attempt)
+        found, margins = worst_places(problem, box, places, THOROUGH, seed + attempt)
         places = np.unique(np.vstack([found, places]), axis=0)
-        failing = _points(box, found[margins.max(axis=1) > 0])
+        failing = points_at(box, found[margins.max(axis=1) > 0])
         if not len(failing):
             return Verified(box=box, worst=margins.max(axis=0), places=places)
         # A failing point is dragged along as the box grows, and stops it a little before it first fails.
@@ -274,7 +197,7 @@ def _pushed(problem: Problem, safe: Verified, seed: int) -> np.ndarray:
     """
     box = safe.box.copy()
     n = box.shape[1]
-    places = np.vstack([safe.places, _probes(_PROBES_ON_A_FACE, n, seed)])
+    places = np.vstack([safe.places, spread_places(_PROBES_ON_A_FACE, n, seed)])
 
     def further(j: int, end: int) -> np.ndarray:
         """The distinct values to which a face could move, nearest first."""
@@ -282,15 +205,15 @@ def _pushed(problem: Problem, safe: Verified, seed: int) -> np.ndarray:
         return values[np.diff(values, prepend=safe.box[end, j]) != 0]
 
     def passes(faces: list[tuple[int, float]]) -> np.ndarray:
-        points = np.tile(_points(box, places), (len(faces), 1, 1))
+        points = np.tile(points_at(box, places), (len(faces), 1, 1))
         for own, (j, value) in zip(points, faces, strict=True):
             own[:, j] = value
         return problem.margins(points.reshape(-1, n)).reshape(len(faces), -1).max(axis=1) <= 0
 
     room = np.array([box[0], 1 - box[1]])
     pushes = [*(share * (box[1] - box[0]) for share in _NUDGES), *(share * room for share in _PUSHES)]
-    pushes = np.sort([np.minimum(push, room) for push in pushes], axis=0)
-    moved = np.array([problem.inward(box + _OUTWARD * push, box) for push in pushes])
+    ascending = np.sort(np.minimum(pushes, room), axis=0)
+    moved = np.array([problem.inward(box + _OUTWARD * push, box) for push in ascending])
     faces = [(j, end) for j in np.argsort(box[1] - box[0]).tolist() for end in (0, 1) if len(further(j, end))]
     if not faces:
         return box

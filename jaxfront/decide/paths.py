@@ -17,25 +17,25 @@ def path_along(region: Region, setting: np.ndarray, j: int, size: int) -> np.nda
     kind = region.space.kinds[j]
     ends = region.ranges[:, j]
     if region.ties is not None and j in region.ties.parameters:
-        scanned = even_values(kind, *ends, _SCANNED)
+        scanned = even_values(kind, ends, _SCANNED)
         _, possible = moved(region, setting, [j], scanned[:, None])
         reached = np.append(scanned[possible], nearest_value(kind, setting[j]))
-        ends = reached.min(), reached.max()
-    values = even_values(kind, *ends, size)
+        ends = np.array([reached.min(), reached.max()])
+    values = even_values(kind, ends, size)
     values = values[np.abs(values - setting[j]) > 1e-9 * np.ptp(ends)]
     others, possible = moved(region, setting, [j], values[:, None])
     path = np.vstack([others[possible], setting])
     return path[np.argsort(path[:, j])]
 
 
-def even_values(kind: Parameter, low: float, high: float, size: int) -> np.ndarray:
-    """At most `size` values that can be set, even on the parameter's own scale. A category gives all its labels."""
+def even_values(kind: Parameter, ends: np.ndarray, size: int) -> np.ndarray:
+    """At most `size` values between `ends` (2,) that can be set, even on their own scale. Of a category, all."""
     if choices(kind) < math.inf:
-        first, last = nearest_index(kind, np.array([low, high]))
+        first, last = nearest_index(kind, ends)
         if isinstance(kind, Categorical) or last - first < size:
             return value_at(kind, np.arange(first, last + 1))
     spaced = np.geomspace if not isinstance(kind, Categorical) and kind.log else np.linspace
-    return np.unique(nearest_value(kind, spaced(low, high, size)))
+    return np.unique(nearest_value(kind, spaced(ends[0], ends[1], size)))
 
 
 def moved(region: Region, setting: np.ndarray, varied: list[int], values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -62,7 +62,7 @@ def moved(region: Region, setting: np.ndarray, varied: list[int], values: np.nda
         x[:, tied] = region.ties.polytope.adjust(x[:, tied], movable[region.ties.parameters])
         settings = np.where(movable, decode(region.space.encoding, x), settings)
     # A recorded setting may miss a sum a little, and so then do those that leave that sum alone.
-    touched = sums.matrix[:, varied].any(axis=1)
+    touched = np.count_nonzero(sums.matrix[:, varied], axis=1) > 0
     possible = sums.take(touched).holds(settings, equality_slack=1e-9)
     possible &= sums.holds(settings, equality_slack=RECORDING_SLACK, inequality_slack=RECORDING_SLACK)
     return settings, possible

@@ -172,7 +172,7 @@ def _draw_rows(ax: "Axes", grid: Slice) -> None:
 def _draw_window(ax: "Axes", grid: Slice, window: Window) -> None:
     held = [column.place for column in grid.others if column not in grid.following]
     in_slice = (np.clip(grid.centre, window.low, window.high) == grid.centre)[held].all()
-    look = {"linewidth": 2, "linestyle": "-" if in_slice else "--", "zorder": 5}
+    dashes = "-" if in_slice else "--"
     label = "window" if in_slice else "window, projected"
     corners = []
     for column, ticks, edges in zip(grid.shown, grid.ticks, grid.edges, strict=True):
@@ -184,7 +184,7 @@ def _draw_window(ax: "Axes", grid: Slice, window: Window) -> None:
     outline = np.column_stack([corners[0][[0, 1, 1, 0]], corners[1][[0, 0, 1, 1]]])
     if len(grid.following) == 1 and _is_smooth(grid):
         outline = _within_follower(grid, window, outline)
-    ax.fill(*outline.T, facecolor="none", edgecolor=VERMILION, label=label, **look)
+    ax.fill(*outline.T, facecolor="none", edgecolor=VERMILION, linewidth=2, linestyle=dashes, zorder=5, label=label)
 
 
 def _within_follower(grid: Slice, window: Window, outline: np.ndarray) -> np.ndarray:

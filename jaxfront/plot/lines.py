@@ -107,7 +107,7 @@ def _mark_aims(ax: "Axes", place: int, extent: np.ndarray, column: Column) -> No
     for label, value in column.aims:
         if values.min() <= value <= values.max():
             (height,) = heights(np.full((1, extent.shape[1]), value), extent, [column])[0]
-            look = {"color": GREEN if label == "target" else "black", "linewidth": 2.5, "zorder": 4}
+            look: dict[str, Any] = {"color": GREEN if label == "target" else "black", "linewidth": 2.5, "zorder": 4}
             ax.plot([place - 0.1, place + 0.1], [height, height], label=style.once(ax, label), **look)
 
 

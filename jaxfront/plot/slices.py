@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _LARGEST = 1000
 
-At = Choice | Mapping[str, object] | TableLike | None
+At = Choice | TableLike | None
 
 
 class Slice(NamedTuple):
@@ -66,7 +66,7 @@ def make_slice(model: Model, shown: list[Column], at: At, size: int, default: Fr
     stated = by_name(at, space.names, "parameters", option="at") if isinstance(at, Mapping) else {}
     centre = _centre(model, at, stated, others, default)
 
-    ticks = [even_values(space.kinds[column.place], *space.ranges[:, column.place], size) for column in shown]
+    ticks = [even_values(space.kinds[column.place], space.ranges[:, column.place], size) for column in shown]
     mesh = np.meshgrid(*ticks)
     settings = np.tile(centre, (mesh[0].size, 1))
     settings[:, [column.place for column in shown]] = np.column_stack([values.ravel() for values in mesh])
