@@ -211,7 +211,8 @@ def _pushed(problem: Problem, safe: Verified, seed: int) -> np.ndarray:
         return problem.margins(points.reshape(-1, n)).reshape(len(faces), -1).max(axis=1) <= 0
 
     room = np.array([box[0], 1 - box[1]])
-    pushes = [*(share * (box[1] - box[0]) for share in _NUDGES), *(share * room for share in _PUSHES)]
+    sides = np.tile(box[1] - box[0], (2, 1))
+    pushes = [*(share * sides for share in _NUDGES), *(share * room for share in _PUSHES)]
     ascending = np.sort(np.minimum(pushes, room), axis=0)
     moved = np.array([problem.inward(box + _OUTWARD * push, box) for push in ascending])
     faces = [(j, end) for j in np.argsort(box[1] - box[0]).tolist() for end in (0, 1) if len(further(j, end))]
