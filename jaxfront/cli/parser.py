@@ -191,6 +191,12 @@ def _add_suggest(command: argparse.ArgumentParser) -> None:
     group.add_argument("--method", choices=["ehvi", "parego", "sms-ego"], default="ehvi", help="default: ehvi")
     _many(group, "--ref", metavar="NAME=VALUE", help="the worst value of interest, for each objective")
     group.add_argument("--candidates", type=Path, metavar="TABLE", help="the only settings to choose from")
+    group.add_argument(
+        "--level",
+        type=float,
+        metavar="P",
+        help="mark the settings that meet the constraints with a lower probability; a doubtful run may teach most",
+    )
 
 
 def _add_predict(command: argparse.ArgumentParser) -> None:

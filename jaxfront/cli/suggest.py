@@ -12,6 +12,7 @@ from jaxfront.cli.values import fixed_values, numbers_by_name
 from jaxfront.decide.outlook import outlook, shown_columns
 from jaxfront.experiments.design import space_filling, starting_rows
 from jaxfront.experiments.suggest import suggest
+from jaxfront.interface.arguments import checked_level
 from jaxfront.interface.display import frame, percent
 from jaxfront.model.model import Model
 from jaxfront.model.specification import chance
@@ -25,6 +26,7 @@ _LOST_CHANCE = 0.1
 
 def run(arguments: Namespace) -> None:
     """Print the settings to measure next as CSV. All else goes to standard error."""
+    level = 0 if arguments.level is None else checked_level(arguments.level)
     study = study_of(arguments)
     source = study.source
     space = source.space
@@ -71,11 +73,11 @@ def run(arguments: Namespace) -> None:
     sys.stdout.write(csv_text(frame(space.columns(settings))))
     sys.stdout.flush()
     if model is not None and len(settings):
-        tell(*_expectations(model, settings))
+        tell(*_expectations(model, settings, level))
 
 
-def _expectations(model: Model, settings: np.ndarray) -> list[str]:
-    """A line on each of `settings` (q, d): its predictions, the range of its run, and its chance."""
+def _expectations(model: Model, settings: np.ndarray, level: float) -> list[str]:
+    """A line on each of `settings` (q, d): its predictions, the range of its run, and its chance against `level`."""
     names = shown_columns(model)
     seen = outlook(model, settings, names)
     low, high = seen.prediction.interval(noise=True)
@@ -88,5 +90,7 @@ def _expectations(model: Model, settings: np.ndarray) -> list[str]:
             parts.append(f"{name} = {mean}" if least == most else f"{name} = {mean} ({least} to {most})")
         if seen.probability is not None:
             parts.append(f"chance of meeting the constraints {percent(seen.probability[i])}")
+            if seen.probability[i] < level:
+                parts[-1] += f", below the level of {percent(level)}"
         lines.append(f"  {i + 1}: {'; '.join(parts)}")
     return lines

@@ -35,7 +35,7 @@ def test_predictions_are_the_librarys_with_the_chance_of_any_limit(run, saved, q
 @pytest.mark.slow
 def test_suggest_takes_a_model_under_any_name_and_further_limits(run, saved):
     Path(saved).rename("fitted")
-    status, out, err = run("suggest", "fitted", "--at-least", "x1=0.7", "--count", "2")
+    status, out, err = run("suggest", "fitted", "--at-least", "x1=0.7", "--count", "2", "--level", "0.9")
     assert status == 0
     assert rows(out)["x1"].between(0.7, 1.01).all()
     assert "2: y1 = " in err
