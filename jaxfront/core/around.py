@@ -13,10 +13,17 @@ from jaxfront.core.formula import Formula
 from jaxfront.core.interpolation import STAGE_SIZE, Stages, interpolate
 from jaxfront.core.linalg import Field, namespace
 from jaxfront.core.link import Link, to_user
-from jaxfront.core.neighbourhood import direct_sums, product_factor, product_sums, proportional_means, with_trend
+from jaxfront.core.neighbourhood import (
+    direct_sums,
+    float32_rounding,
+    product_factor,
+    product_sums,
+    proportional_means,
+    with_trend,
+)
 from jaxfront.core.offsets import Offsets
 from jaxfront.core.posterior import Posterior
-from jaxfront.core.steadiness import Steadiness, steadiness
+from jaxfront.core.steadiness import Steadiness, of_scaled_changes, scale_of
 from jaxfront.core.surrogate import Surrogate, exact_value
 
 ACCURACY = 1e-3  # of the index's range, at every point
@@ -49,22 +56,46 @@ class Around:
 
     def steadiness(self, x: Array, std: Array, tolerance: Array) -> Steadiness:
         """The robustness at features `x` (q, D), where the objectives have `std` (q, m) and `tolerance` (m,)."""
-        sigma = jnp.hypot(tolerance, std)
-        changes = self._exact_changes(x)
+        sigma = scale_of(std, tolerance)
+        changes = {j: change / sigma[:, j, None] for j, change in self._exact_changes(x).items()}
         for stack, objectives in zip(self.stacks, self.members, strict=True):
             sigmas = jnp.stack([sigma[:, j] for j in objectives])
             found = lax.map(lambda each: self._changes(x, *each), (stack, sigmas))
             changes.update(zip(objectives, found, strict=True))
-        return steadiness([changes[j] for j in sorted(changes)], std, tolerance)
+        return of_scaled_changes([changes[j] for j in sorted(changes)], std, tolerance)
 
     def _changes(self, x: Array, path: Path, sigma: Array) -> Array:
-        """Δ (q, S) in the user's units, as accurate as an index with this `sigma` (q,) needs."""
-        exact = partial(_modelled_changes, path, x, self.offsets)
+        """Δ / σ (q, S), as accurate as an index with this `sigma` (q,) needs."""
         if path.stages is None:
-            return exact(None, None)
-        # Only a constant objective has σ = 0.
-        unit = jnp.where(sigma > 0, sigma, 1)
-        return interpolate(exact, path.stages, unit=unit, allowed=self._allowed_error)
+            return _modelled_changes(path, x, self.offsets) / sigma[:, None]
+        in_float32 = self._fits_float32(x, path, sigma)
+
+        def exact(nodes: Array | None, wanted: Array) -> Array:
+            if nodes is None:
+                return _modelled_changes(path, x, self.offsets, wanted)
+            return _modelled_changes(path, x, self.offsets.take(nodes), wanted, in_float32)
+
+        return interpolate(exact, path.stages, unit=sigma, allowed=self._allowed_error)
+
+    def _fits_float32(self, x: Array, path: Path, sigma: Array) -> Array:
+        """() whether the nodes can be summed in float32, with errors below what `interpolate` will allow.
+
+        Its check sees those errors too, and what fails it is summed in full precision.
+        """
+        posterior = path.posterior
+        link = path.link
+        rounding = float32_rounding(posterior, x, self.offsets.shift)
+        steepest = jnp.abs(link.scale * jnp.where(link.width == 0, 1, link.width))
+        for_index = rounding * steepest < self._accuracy * sigma
+        # A standardised output changes by about 1 over a length scale.
+        typical_change = jnp.linalg.norm(self.offsets.shift / posterior.lengthscale) / len(self.offsets.shift) ** 0.5
+        for_spread = rounding < _SPREAD_ACCURACY / 10 * typical_change
+        return jnp.all(for_index & for_spread)
+
+    @property
+    def _accuracy(self) -> float:
+        """Each interpolated objective's share of `ACCURACY`."""
+        return ACCURACY / sum(len(stack.product) for stack in self.stacks if stack.stages is not None)
 
     def _allowed_error(self, spread: Array) -> Array:
         """The root-mean-square error e (q,) that changes with this `spread` (q,) may have, both in units of σ.
@@ -73,9 +104,8 @@ class Around:
         e · min(spread, 0.61) of its range, and the objectives' parts add up. Since e is known only from a sample,
         this bound is held to 0.61 of `ACCURACY`.
         """
-        interpolated = sum(len(stack.product) for stack in self.stacks if stack.stages is not None)
         spread = jnp.maximum(spread, _NEGLIGIBLE_SPREAD)
-        for_index = ACCURACY / interpolated * jnp.maximum(0.61 / spread, 1)
+        for_index = self._accuracy * jnp.maximum(0.61 / spread, 1)
         return jnp.minimum(for_index, _SPREAD_ACCURACY * spread)
 
     def _exact_changes(self, x: Array) -> dict[int, Array]:
@@ -92,8 +122,13 @@ class Around:
     def entries(self) -> int:
         """Floats in the largest intermediate of one point, for sizing tiles."""
         samples, features = self.offsets.shift.shape
+        if self.exact is not None:
+            samples *= features
+        elif sum(map(len, self.members)) > 2:
+            # All objectives' changes are held at once.
+            samples *= 2
         centres = [stack.posterior.weights.shape[1] for stack in self.stacks]
-        return int(max([samples if self.exact is None else samples * features, *centres]))
+        return int(max([samples, *centres]))
 
 
 def around(surrogate: Surrogate, offsets: Offsets, paths: Mapping[int, Path]) -> Around:
@@ -138,26 +173,28 @@ def _formula_changes(surrogate: Surrogate, formula: Formula, x: Array, offsets: 
     return jnp.where(jnp.isnan(change), jnp.inf, change)
 
 
-def _modelled_changes(path: Path, x: Array, offsets: Offsets, nodes: Array | None, wanted: Array | None) -> Array:
-    """The exact Δ (q, ·) of the `wanted` points at the offsets in the positions `nodes`. None stands for all."""
-    if nodes is not None:
-        offsets = offsets.take(nodes)
+def _modelled_changes(
+    path: Path, x: Array, offsets: Offsets, wanted: Array | None = None, in_float32: Array | None = None
+) -> Array:
+    """Δ (q, R) under all these `offsets`, for the points that are `wanted` (q,) or for all."""
+    posterior = path.posterior
+    link = path.link
     # A last offset of zero gives the centre, which then needs no code of its own.
     offsets = jax.tree.map(lambda part: jnp.pad(part, ((0, 1), (0, 0))), offsets)
-    means = _means(path, x, offsets, wanted)
-    link = path.link
+    shifts = offsets.shift
+
+    def by_product() -> Array:
+        return product_sums(posterior, x, shifts, product_factor(posterior, shifts))
+
+    def directly() -> Array:
+        sums = partial(direct_sums, posterior, x, shifts, wanted)
+        if in_float32 is None or x.dtype == jnp.float32:
+            return sums()
+        return lax.cond(in_float32, partial(sums, dtype=jnp.float32), sums)
+
+    if offsets.gain is None:
+        means = posterior.constant + with_trend(posterior, x, shifts, lax.cond(path.product, by_product, directly))
+    else:
+        means = proportional_means(posterior, x, offsets, wanted)
     values = lax.cond(link.width == 0, lambda: link.scale * means, lambda: to_user(link, means))
     return values[:, :-1] - values[:, -1:]
-
-
-def _means(path: Path, x: Array, offsets: Offsets, wanted: Array | None) -> Array:
-    posterior = path.posterior
-    if offsets.gain is not None:
-        return proportional_means(posterior, x, offsets, wanted)
-    shifts = offsets.shift
-    sums = lax.cond(
-        path.product,
-        lambda: product_sums(posterior, x, shifts, product_factor(posterior, shifts)),
-        lambda: direct_sums(posterior, x, shifts, wanted),
-    )
-    return posterior.constant + with_trend(posterior, x, shifts, sums)

@@ -87,7 +87,7 @@ def interpolate(
     unit: Array,
     allowed: Callable[[Array], Array],
 ) -> Array:
-    """`function` (q, S) at all offsets, each row to an error that is checked.
+    """`function` / `unit` (q, S) at all offsets in float32, each row to an error that is checked.
 
     Each stage first tests the interpolant at its nodes, where the errors should be largest, and then corrects it.
     A row is finished once it passes. One that never does is computed exactly. There is no reverse derivative.
@@ -101,14 +101,14 @@ def interpolate(
     stages = jax.tree.map(jnp.asarray, stages)
 
     def size(values: Array) -> Array:
-        return jnp.sqrt(row_means((values / unit[:, None]) ** 2))
+        return jnp.sqrt(row_means(values**2))
 
     def unfinished(progress: _Progress) -> Array:
         return (progress.stage < len(stages.nodes)) & ~jnp.all(progress.accepted)
 
     def add_stage(progress: _Progress) -> _Progress:
         stage, residuals, accepted = progress
-        exact = function(stages.nodes[stage], ~accepted)
+        exact = function(stages.nodes[stage], ~accepted) / unit[:, None]
         residual = exact - dot(residuals.reshape(len(unit), -1), stages.forecast[stage])
         # A finished row stays as it is, so that its result does not depend on the other rows.
         residual = jnp.where(accepted[:, None], 0, residual)
@@ -124,7 +124,8 @@ def interpolate(
     end = lax.while_loop(unfinished, add_stage, start)
 
     def with_exact_rows(values: Array) -> Array:
-        return jnp.where(end.accepted[:, None], values, function(None, ~end.accepted))
+        exact = function(None, ~end.accepted) / unit[:, None]
+        return jnp.where(end.accepted[:, None], values, exact.astype(values.dtype))
 
     return lax.cond(jnp.all(end.accepted), lambda values: values, with_exact_rows, _interpolant(stages, end))
 
@@ -134,7 +135,9 @@ def _interpolant(stages: Stages, progress: _Progress) -> Array:
 
     def from_first(count: int) -> Array:
         residuals = progress.residuals[:, :count].reshape(len(progress.residuals), -1)
-        return dot(residuals, stages.mix[:count].reshape(count * STAGE_SIZE, -1))
+        mix = stages.mix[:count].reshape(count * STAGE_SIZE, -1)
+        # The weights are of order one, so this rounds the values by about a millionth of their size.
+        return dot(residuals.astype(jnp.float32), mix.astype(jnp.float32))
 
     # One product is several times faster than a sum of one for each stage, so there are a few of fixed sizes.
     counts = [*(count for count in (1, 2, 4) if count < len(stages.nodes)), len(stages.nodes)]

@@ -12,7 +12,7 @@ from jax.typing import DTypeLike
 
 from jaxfront.core.blocks import Rows, map_blocks, map_wanted, with_room
 from jaxfront.core.covariance import SE, correlation, profile, squared_distances
-from jaxfront.core.linalg import Field, dot, namespace, row_sums
+from jaxfront.core.linalg import Field, dot, namespace, row_means, row_sums
 from jaxfront.core.offsets import Offsets
 from jaxfront.core.posterior import Posterior, posterior_mean, split_trend
 from jaxfront.core.record import short_repr
@@ -70,30 +70,46 @@ def with_trend(posterior: Posterior, x: Array, shifts: Array, sums: Array) -> Ar
     return sums if trend is None else sums + trend_around(trend, x, shifts)
 
 
-def direct_sums(posterior: Posterior, x: Array, shifts: Array, wanted: Array | None = None) -> Array:
+def direct_sums(
+    posterior: Posterior, x: Array, shifts: Array, wanted: Array | None = None, *, dtype: DTypeLike | None = None
+) -> Array:
     """Σᵢ weights[i] · k(x + δ, xᵢ) (q, R) for each of `x` (q, d) that is `wanted`, and each δ in `shifts` (R, d).
 
     However many parameters there are, a squared distance costs two additions:
 
         |x + δ − xᵢ|² = |x − xᵢ|² + (|δ|² + 2δ·x) − 2δ·xᵢ
+
+    Those additions, the kernel and the sum are in `dtype`, if one is given. See `float32_rounding`.
     """
+    dtype = dtype or x.dtype
+    weights = jnp.asarray(posterior.weights, dtype)
     x = x / posterior.lengthscale
-    apart = squared_distances(x, posterior.centres)
+    apart = squared_distances(x, posterior.centres).astype(dtype)
 
     def at_shifts(deltas: Array, over_points: Callable[..., Array]) -> Array:
-        across = dot(2 * deltas, posterior.centres.T)
-        along = row_sums(deltas**2) + dot(x, 2 * deltas.T)
+        across = dot(2 * deltas, posterior.centres.T).astype(dtype)
+        along = (row_sums(deltas**2) + dot(x, 2 * deltas.T)).astype(dtype)
 
         def at_points(rows: tuple[Array, Array]) -> Array:
             distances = rows[0][:, None, :] + rows[1][:, :, None] - across
             # A maximum would halve the derivatives at a centre itself.
             distances = jnp.where(distances < 0, 0, distances)
-            correlations = profile(distances, posterior.kernel).reshape(-1, len(posterior.weights))
-            return dot(correlations, posterior.weights).reshape(-1, len(deltas))
+            correlations = profile(distances, posterior.kernel).reshape(-1, len(weights))
+            return dot(correlations, weights).reshape(-1, len(deltas))
 
         return over_points(at_points, (apart, along))
 
-    return _in_blocks(at_shifts, shifts / posterior.lengthscale, posterior, wanted)
+    return _in_blocks(at_shifts, shifts / posterior.lengthscale, posterior, wanted).astype(x.dtype)
+
+
+def float32_rounding(posterior: Posterior, x: Array, shifts: Array) -> Array:
+    """(q,) an estimate of the root-mean-square error of `direct_sums` in float32.
+
+    Each correlation is at most 1. It is rounded a few times, and so is its distance, whose largest part is 2δ·x. The
+    terms' errors are independent, so they add as squares.
+    """
+    reach = dot(jnp.abs(x), jnp.sqrt(row_means(shifts.T**2)) / posterior.lengthscale**2)
+    return jnp.finfo(jnp.float32).eps * (2 + reach) * jnp.linalg.norm(posterior.weights)
 
 
 def proportional_means(posterior: Posterior, x: Array, offsets: Offsets, wanted: Array | None = None) -> Array:

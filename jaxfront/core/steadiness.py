@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from jaxfront.core.exponential import decay
 from jaxfront.core.linalg import Field, row_means
@@ -54,22 +54,33 @@ def steadiness(changes: Sequence[Array], std: Array, tolerance: Array) -> Steadi
 
     An objective with σ = 0 counts as constant: it adds nothing to the sum and a factor of 1.
     """
-    varies = (tolerance != 0) | (std != 0)
-    std = jnp.where(varies, std, 1)
-    # As `hypot`, whose second derivative is wrong where both are equal.
-    unit = lax.stop_gradient(tolerance + std)
-    sigma = unit * jnp.sqrt((tolerance / unit) ** 2 + (std / unit) ** 2)
-    inverse = 1 / sigma
-    squares = [(change * inverse[:, j, None]) ** 2 for j, change in enumerate(changes)]
-    densities = [decay(square * varies[:, j, None] / 2) for j, square in enumerate(squares)]
+    sigma = scale_of(std, tolerance)
+    return of_scaled_changes([change / sigma[:, j, None] for j, change in enumerate(changes)], std, tolerance)
+
+
+def scale_of(std: Array, tolerance: Array) -> Array:
+    """σ (q, m), or 1 where that is 0."""
+    return jnp.hypot(tolerance, jnp.where(_varies(std, tolerance), std, 1))
+
+
+def _varies(std: Array, tolerance: Array) -> Array:
+    return (tolerance != 0) | (std != 0)
+
+
+def of_scaled_changes(scaled: Sequence[Array], std: Array, tolerance: Array) -> Steadiness:
+    """`steadiness` from each objective's Δ / `scale_of` (q, S), which may be in a shorter float."""
+    varies = _varies(std, tolerance)
+    sigma = scale_of(std, tolerance)
+    squares = [change**2 for change in scaled]
+    densities = [decay(jnp.where(varies[:, j, None], square / 2, 0)) for j, square in enumerate(squares)]
     joint_density = math.prod(densities[1:], start=densities[0])
 
     def over_offsets(blocks: list[Array]) -> Array:
-        return jnp.stack([row_means(block) for block in blocks], axis=1)
+        return jnp.stack([row_means(block).astype(sigma.dtype) for block in blocks], axis=1)
 
     return Steadiness(
-        index=TOP_INDEX * row_means(joint_density),
-        confidence=jnp.prod(jnp.where(varies, tolerance * inverse, 1), axis=1),
+        index=TOP_INDEX * row_means(joint_density).astype(sigma.dtype),
+        confidence=jnp.prod(jnp.where(varies, tolerance / sigma, 1), axis=1),
         by_objective=TOP_INDEX * over_offsets(densities),
         spread=sigma * root(over_offsets(squares)),
     )

@@ -10,6 +10,7 @@ pytestmark = pytest.mark.usefixtures("x64")
 
 OFFSETS = np.random.default_rng(0).uniform(-1, 1, (512, 2))
 ALLOWED = 1e-3
+MARK = 1.0  # added to the rows that are computed at every offset
 
 
 def process(kernel, lengthscale):
@@ -21,7 +22,9 @@ def process(kernel, lengthscale):
 def waves(x, nodes):
     """sin(x·δ), which is rougher the longer x is."""
     offsets = jnp.asarray(OFFSETS)
-    return jnp.sin(x @ (offsets if nodes is None else offsets[nodes]).T)
+    if nodes is None:
+        return jnp.sin(x @ offsets.T) + MARK
+    return jnp.sin(x @ offsets[nodes].T)
 
 
 def four_stages(posterior):
@@ -43,10 +46,12 @@ def interpolated_waves(posterior, x):
 @pytest.mark.parametrize("kernel", [core.SE, core.MATERN52])
 def test_smooth_rows_are_interpolated_and_rough_ones_exact(kernel):
     x = np.geomspace(0.1, 50, 24)[:, None] * [0.6, 0.8]
-    errors = np.sqrt(np.mean((interpolated_waves(process(kernel, 10.0), x) - np.sin(x @ OFFSETS.T)) ** 2, axis=1))
+    errors = interpolated_waves(process(kernel, 10.0), x) - np.sin(x @ OFFSETS.T)
+    exact = errors.mean(axis=1) > MARK / 2
+    errors = np.sqrt(np.mean((errors - MARK * exact[:, None]) ** 2, axis=1))
     assert (errors < ALLOWED).all()
-    assert (errors[:8] > 1e-13).all()
-    assert (errors[-4:] < 1e-13).all()
+    assert not exact[:8].any()
+    assert exact[-4:].all()
 
 
 def test_a_row_does_not_depend_on_the_others():

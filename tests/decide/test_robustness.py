@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import example, given, settings
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 
 import jaxfront as jf
 from jaxfront.core import around
+from jaxfront.execution import programs
 from jaxfront.fitting.synthetic import synthetic_model
 from jaxfront.space.offsets import make_offsets
 from jaxfront.space.space import space_of
@@ -80,6 +83,30 @@ def test_a_skeleton_keeps_the_index_accurate_at_every_point(lengthscale, reach, 
 def test_a_skeleton_is_used_only_where_its_nodes_cover_the_offsets(d, kernel, width, path, accuracy):
     model = drawn(d, kernel, 0.3, 0)
     assert checked_paths(model, width, 0, samples=512, accuracy=accuracy, tolerance=0.1) == {path}
+
+
+@pytest.mark.usefixtures("eager_skeleton")
+@pytest.mark.parametrize("cancelling", [0, 1e2, 1e4, 1e6])
+def test_weights_that_cancel_cost_a_skeleton_no_accuracy(cancelling):
+    def with_twin_centres(output):
+        centres = output.posterior.centres.copy()
+        weights = output.posterior.weights.copy()
+        centres[1] = centres[0]
+        weights[:2] += [cancelling, -cancelling]
+        return output._replace(posterior=output.posterior._replace(centres=centres, weights=weights))
+
+    model = drawn(4, "matern52", 0.5, 0)
+    model = replace(model, outputs=tuple(map(with_twin_centres, model.outputs)))
+    assert checked_paths(model, 0.05, 0, samples=512, accuracy=1e-3, tolerance=0.1) == {"direct on a skeleton"}
+
+
+def test_tables_of_up_to_eight_features_share_their_programs(monkeypatch):
+    jf.robustness(drawn(2, "se", 0.3, 0), [0.5] * 2, samples=256)
+    monkeypatch.delattr(programs._Slot, "_loaded_or_built")
+    model = drawn(7, "matern52", 0.3, 0)
+    x = np.random.default_rng(0).random((100, 7))
+    assert jf.robustness(model, x, samples=256).paths == ("direct", "direct")
+    np.testing.assert_array_equal(jf.predict_mean(model, x), jf.predict(model, x).mean)
 
 
 def test_a_skeleton_follows_a_link_and_relative_offsets(monkeypatch):
