@@ -1,5 +1,6 @@
 """The few matrix operations that the kernels share."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from types import ModuleType
 from typing import Any
@@ -68,12 +69,23 @@ def _symmetric_root_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[
     return root, lax.custom_linear_solve(sylvester, change, solve, symmetric=True)
 
 
+def triangle_blocks(lower: Field) -> list[Field]:
+    """A few bands of rows of the triangular `lower` (n, n), each cut off where its zeros begin. NumPy or JAX."""
+    count = min(max(len(lower) // 128, 1), 6)
+    # A product is fastest on whole multiples of its kernel's width.
+    edges = [len(lower) * i // count // 64 * 64 for i in range(count)] + [len(lower)]
+    return [lower[start:stop, :stop] for start, stop in pairwise(edges)]
+
+
+def block_norms(rows: Array, blocks: Sequence[Array]) -> Array:
+    """|W r|² (q,) for each of `rows` (q, n), given the `triangle_blocks` of W."""
+    parts = [dot(rows[:, : block.shape[1]], block.T) for block in blocks]
+    return sum((row_sums(part**2) for part in parts), jnp.zeros((), rows.dtype))
+
+
 def triangular_norms(rows: Array, lower: Array) -> Array:
     """|W r|² (q,) for each of `rows` (q, n), skipping most of the zeros in the triangular W (n, n)."""
-    blocks = min(max(len(lower) // 128, 1), 6)
-    edges = [len(lower) * i // blocks for i in range(blocks + 1)]
-    parts = [dot(rows[:, :stop], lower[start:stop, :stop].T) for start, stop in pairwise(edges)]
-    return sum((row_sums(part**2) for part in parts), jnp.zeros((), rows.dtype))
+    return block_norms(rows, triangle_blocks(lower))
 
 
 def nearest(x: np.ndarray, others: np.ndarray) -> np.ndarray:

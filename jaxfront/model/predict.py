@@ -24,6 +24,7 @@ from jaxfront.interface.arguments import TableLike, checked_level, side_by_side
 from jaxfront.interface.display import Displayed, frame, named
 from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Expected, Model, Output, checked_model
+from jaxfront.model.split_root import split_moments, split_pays
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -219,6 +220,16 @@ def _stated_variance(formula: Formula, settings: np.ndarray) -> np.ndarray:
 
 def latent_moments(posterior: Posterior, x: np.ndarray, precision: str) -> tuple[np.ndarray, np.ndarray]:
     """The mean and variance, each (q,), at features `x` (q, D)."""
+    if not split_pays(posterior, len(x), precision):
+        return _exact_moments(posterior, x, precision)
+    mean, variance = split_moments(posterior, x)
+    missing = np.isnan(variance)
+    if missing.any():
+        mean[missing], variance[missing] = _exact_moments(posterior, x[missing], precision)
+    return mean, variance
+
+
+def _exact_moments(posterior: Posterior, x: np.ndarray, precision: str) -> tuple[np.ndarray, np.ndarray]:
     if _is_shared(posterior, x, precision):
         posterior = widened_posteriors(posterior)
         x = widened_features(x)
