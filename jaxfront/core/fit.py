@@ -161,7 +161,7 @@ def _standardised(y: Array, mask: Array) -> tuple[Array, Link]:
 @jax.custom_jvp
 def _modes(priors: Prior, rows: Rows, kernels: Array) -> _Mode:
     """The best optimum of each output, in turn. All but `kernels` have a leading axis of outputs."""
-    return lax.map(lambda output: _search(*output, kernels), (priors, rows))
+    return lax.map(lambda output: _search(*output, kernels=kernels), (priors, rows))
 
 
 @_modes.defjvp
@@ -173,7 +173,7 @@ def _modes_jvp(primals: tuple[Prior, Rows, Array], tangents: tuple[Prior, Rows, 
     return modes, _Mode(kernel=unmoved, theta=moved, status=unmoved)
 
 
-def _search(prior: Prior, rows: Rows, kernels: Array) -> _Mode:
+def _search(prior: Prior, rows: Rows, *, kernels: Array) -> _Mode:
     """The best optimum over the `kernels` and the starts. One loop runs them all, so that it is compiled once."""
     dtype = rows.y.dtype
     # The implicit derivative holds at the optimum, so the last run goes as near to it as the float allows.

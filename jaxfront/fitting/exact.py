@@ -87,12 +87,11 @@ def _own_terms(trend: Trend, wide: Trend) -> np.ndarray:
 
 def _narrowed(prior: Prior, result: tuple[Trained, HeldOut, Posterior]) -> tuple[Trained | HeldOut | Posterior, ...]:
     """The `result`, or its first parts, as if `prior` had not been widened."""
-    trained, *others = result
     own = slice(-len(prior.mean), None)
-    trained = trained._replace(theta=trained.theta[own], curvature=trained.curvature[own, own])
-    if len(others) == 2:
-        others[1] = _narrowed_posterior(prior, result[2])
-    return trained, *others
+    trained = result[0]._replace(theta=result[0].theta[own], curvature=result[0].curvature[own, own])
+    if len(result) < 3:
+        return trained, *result[1:]
+    return trained, result[1], _narrowed_posterior(prior, result[2])
 
 
 def _narrowed_posterior(prior: Prior, wide: Posterior) -> Posterior:

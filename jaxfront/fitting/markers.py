@@ -80,20 +80,22 @@ def _apparent_markers(values: np.ndarray, setting: np.ndarray) -> list[float]:
             return distinct[ends].tolist()
         # Nines need less to stand out: a scale of few steps will do, and a mistyped cell does not hide them.
         nines = [i for i in markers if _is_nines(distinct[i])]
+        if not any(counts[i] > 1 for i in nines):
+            continue
         slips = [i for i in ends if counts[i] == 1 and _gap(distinct[i], others) > _FAR * np.ptp(others)]
-        if nines and {*nines, *slips} == {*ends} and any(counts[nines] > 1):
+        if {*nines, *slips} == {*ends}:
             return distinct[nines].tolist()
     return []
 
 
 def _is_marker(value: float, count: int, others: np.ndarray) -> bool:
     """Whether `value`, which stands at `count` settings, is out of place beside the sorted `others`."""
-    gap = _gap(value, others)
-    extent = others[-1] - others[0]
-    only_negative = value < 0 <= others[0] and (gap > 1 or bool((others % 1).any()))
     # A zero is a result, and so is any percentage.
     if 0 <= value <= 100:
         return False
+    gap = _gap(value, others)
+    extent = others[-1] - others[0]
+    only_negative = value < 0 <= others[0] and (gap > 1 or bool((others % 1).any()))
     if _is_nines(value):
         return only_negative or gap > (extent if count > 1 else _FAR * extent)
     # Another number is a code only if it recurs exactly.

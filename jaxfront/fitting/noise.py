@@ -78,11 +78,11 @@ def fit_level(column: Column, fit: Fit, plain: Prior, *, insist: bool) -> Steps[
     doubt = held_out.variance[:count]
     own_noise = noise_variance(unpack(trained.theta, varying), rows)
     fitted = expected + (rows.y - expected) * doubt / (doubt + own_noise)
-    others = latent_mean(log_level, column.x[count:], "float64") if count < n else []
+    beyond = latent_mean(log_level, column.x[count:], "float64") if count < n else np.zeros(0)
     return Level(
         log_level=log_level,
-        fitted=np.exp(np.r_[fitted, others]),
-        held_out=np.exp(np.r_[expected, others]),
+        fitted=np.exp(np.r_[fitted, beyond]),
+        held_out=np.exp(np.r_[expected, beyond]),
         doubt=float(doubt.mean()),
     )
 
