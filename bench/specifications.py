@@ -88,7 +88,8 @@ def make_study(seed: int) -> Study:
 def outcome(seed: int) -> Outcome:
     study = make_study(seed)
     limits = [jf.Between(*limit) for limit in zip(COLUMNS[1:], study.low, study.high, strict=True)]
-    model = jf.fit_table(study.runs, parameters="x?", maximize=COLUMNS[0], constraints=limits)
+    # Left to itself, the fit would take the −1, 0 and 1 of a Box–Behnken design for whole numbers.
+    model = jf.fit_table(study.runs, parameters="x?", maximize=COLUMNS[0], constraints=limits, space={"x?": jf.Real})
     choice = jf.choose(jf.dense_front(model))
     window = jf.window(model)
     inside = np.random.default_rng(seed).uniform(window.low, window.high, (WINDOW_POINTS, len(window.low)))

@@ -118,10 +118,11 @@ def _cost(asked: Limited) -> np.ndarray:
 
 
 def _least_scale(front: Front, size: int) -> np.ndarray:
-    """(size,) a front that is all but on a target throughout must not trade its other objectives for the rest."""
-    if front.model is None or not front.targets or front.model.seeks_chance:
+    """(size,) so that nothing real is traded for the last bit of a target, or for what cannot be predicted."""
+    model = front.model
+    if model is None or model.seeks_chance:
         return np.zeros(size)
-    return pad(tolerances(front.model) * front.aim.has_target, size)
+    return pad(tolerances(model) * (model.aim.has_target | ~model.predictable), size)
 
 
 def _rule(front: Front, *, weighted: bool) -> str:

@@ -19,7 +19,7 @@ from jaxfront.core.scatter import Scatter
 from jaxfront.core.support import EVERYWHERE, Support
 from jaxfront.core.surrogate import Surrogate
 from jaxfront.interface.display import Displayed, frame
-from jaxfront.space.constraints import Constraint
+from jaxfront.space.constraints import Constraint, is_on_column
 from jaxfront.space.space import Space
 
 if TYPE_CHECKING:
@@ -203,13 +203,14 @@ class Model(Displayed):
     def decisive(self) -> list[bool]:
         """(k,) whether doubt about each output rules a setting out.
 
-        A column that is only constrained and is predicted badly does not: its doubt lowers the chance instead.
+        A column that is only constrained and is predicted badly does not: its doubt lowers the chance instead. Nor does
+        an objective that cannot be predicted, if a constrained column can: a setting that passes is still worth having.
         """
         optimised = self.objectives if self.optimised is None else self.optimised
-        decisive = [o.name in optimised or (o.predictable and o.r2 >= ROUGH) for o in self.outputs]
-        if self.seeks_chance and not any(output.predictable for output in self.columns):
-            return [True] * len(decisive)
-        return decisive
+        constrained = {constraint.column for constraint in self.constraints if is_on_column(constraint, self.space)}
+        if any(output.predictable and output.link.scale and output.name in constrained for output in self.outputs):
+            return [o.predictable and (o.name in optimised or o.r2 >= ROUGH) for o in self.outputs]
+        return [self.seeks_chance or o.name in optimised or (o.predictable and o.r2 >= ROUGH) for o in self.outputs]
 
     @property
     def supports(self) -> tuple[Support, ...]:

@@ -78,6 +78,13 @@ def test_a_choice_gives_its_chance_each_column_and_a_caveat_for_the_one_predicte
     assert "is a guess" not in jf.choose(best(model, perturbation=0.01)).summary()
 
 
+def test_an_objective_that_cannot_be_predicted_still_leaves_a_setting_that_passes(model):
+    aimless = replace(view_of(model, ("colour",)), optimised=None)
+    choice = jf.choose(best(aimless))
+    assert (choice.trust, choice.probability >= 0.9) == ("partly", True)
+    assert not jf.choose(best(replace(aimless, constraints=())))
+
+
 def test_where_nothing_reaches_the_level_the_likeliest_are_given_with_a_note(model):
     narrow = with_heat(model, 59.7, 60.3)
     front = best(narrow)
