@@ -16,7 +16,8 @@ from .experiments.optimize import optimize
 from .experiments.suggest import suggest
 from .fitting.fit import fit, fit_many
 from .fitting.function import from_function
-from .front.dense import Front, dense_front, measured_front
+from .front.dense import dense_front, measured_front
+from .front.front import Front
 from .front.hypervolume import hypervolume, is_nondominated, reference_point
 from .front.pareto import pareto_front
 from .front.uncertainty import FrontUncertainty, front_uncertainty

@@ -15,7 +15,8 @@ from jaxfront import plot
 from jaxfront.execution.progress import progress
 from jaxfront.files import check_folder, replacing_all
 from jaxfront.fitting.fit import fit
-from jaxfront.front.dense import Front, dense_front
+from jaxfront.front.dense import dense_front
+from jaxfront.front.front import Front
 from jaxfront.front.hypervolume import hypervolume
 from jaxfront.problems import mop2
 

@@ -17,7 +17,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.spatial import KDTree
 
 from jaxfront.fitting.synthetic import synthetic_model
-from jaxfront.front.dense import Front
+from jaxfront.front.front import Front
 from jaxfront.front.hypervolume import is_nondominated
 from jaxfront.front.point_sets import Points
 from jaxfront.front.point_sets import point_sets as checked_sets

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from jaxfront.decide.expectation import Expectation
-from jaxfront.front.dense import Front
+from jaxfront.front.front import Front
 from jaxfront.interface.display import Displayed, frame, named, percent
 
 if TYPE_CHECKING:

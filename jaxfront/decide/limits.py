@@ -8,7 +8,8 @@ import numpy as np
 
 from jaxfront.core.offsets import Offsets
 from jaxfront.decide.robust_front import RobustFront, RobustnessOptions, robust_front_in
-from jaxfront.front.dense import Front, front_in
+from jaxfront.front.dense import front_in
+from jaxfront.front.front import Front
 from jaxfront.interface.arguments import checked_level
 from jaxfront.interface.display import named, percent
 from jaxfront.model.model import Model
@@ -48,7 +49,11 @@ def limited(
         probability = met.astype(float) if limits.names else None
         return Limited(front=front, model=None, met=met, condition=str(limits), probability=probability)
 
-    model = replace(model, constraints=(*model.constraints, *limits.constraints())) if limits.names else model
+    if limits.contradicts(stated_specification(model)):
+        condition = f"{limits}, which the model's constraints rule out"
+        return Limited(front=front, model=model, met=np.zeros(len(front), bool), condition=condition, probability=None)
+    if limits.names:
+        model = replace(model, constraints=(*model.constraints, *limits.constraints()))
     offsets = options.chance_offsets(model.space)
     same_chance = not constrained or (level == front.level and _same(offsets, front.allowed.offsets))
     if not limits.names and same_chance:
@@ -60,9 +65,11 @@ def limited(
     else:
         met = (probability >= level) & _holds(front, _on_parameters(limits, model))
     condition = _condition(model, limits, level)
-    result = Limited(front, model, met, condition, probability, level=level, offsets=offsets)
+    result = Limited(
+        front=front, model=model, met=met, condition=condition, probability=probability, level=level, offsets=offsets
+    )
     usable = front.supported | (not supported)
-    if (met & usable).any() or not usable.any() or front.level is None:
+    if (met & usable).any() or not usable.any() or front.level is None or front.sliced:
         return result
 
     try:
@@ -85,7 +92,9 @@ def _as_found(front: Front, *, insists: bool) -> Limited:
         least = front.level if insists else min(HOPELESS, front.level)
         met = front.probability >= least
     condition = _condition(front.model, stated_specification(front.model), least)
-    return Limited(front, front.model, met, condition, front.probability, level=front.level)
+    return Limited(
+        front=front, model=front.model, met=met, condition=condition, probability=front.probability, level=front.level
+    )
 
 
 def _searched_again(front: Front, model: Model, region: Region, options: RobustnessOptions) -> Front:

@@ -18,15 +18,8 @@ from jaxfront.core.surrogate import objective_noise_stds, objective_stds
 from jaxfront.decide.neighbours import plan_around
 from jaxfront.decide.robustness import Robustness, robustness
 from jaxfront.execution.tiling import map_rows
-from jaxfront.front.dense import (
-    Front,
-    front_in,
-    level_notes,
-    model_region,
-    searched_region,
-    starting_features,
-    stated_chance,
-)
+from jaxfront.front.dense import front_in, level_notes, model_region, searched_region, starting_features, stated_chance
+from jaxfront.front.front import Front
 from jaxfront.front.goal import Goal, make_goal
 from jaxfront.front.search import evaluate_problem, search_front
 from jaxfront.front.spacing import front_rows

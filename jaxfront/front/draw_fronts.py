@@ -8,8 +8,9 @@ import moocore
 import numpy as np
 
 from jaxfront.core.refinement import Starts
-from jaxfront.front.dense import Front, starting_features
+from jaxfront.front.dense import starting_features
 from jaxfront.front.draws import DrawBatch
+from jaxfront.front.front import Front
 from jaxfront.front.search import FAR, Population
 from jaxfront.front.spacing import even_shares, even_subset, neighbour_pairs
 from jaxfront.model.model import Model

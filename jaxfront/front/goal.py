@@ -99,7 +99,7 @@ def make_goal(
     outputs = model.objective_outputs
     size = np.nanstd(model.y_used, axis=0)
     logarithmic = np.array([output is not None and _is_logarithmic(output) for output in outputs])
-    passing = passing_of(model, offsets)
+    passing = passing_of(model, None if level is None and not likeliest else offsets)
     supports: tuple[Support, ...] = ()
     if supported:
         supports = model.supports

@@ -12,7 +12,7 @@ from jaxfront.core.encoding import Encoding, decode
 from jaxfront.execution.precision import choose_precision, computing
 from jaxfront.execution.tiling import map_rows
 from jaxfront.fitting.options import Kinds
-from jaxfront.front.dense import Front
+from jaxfront.front.front import Front
 from jaxfront.front.search import search_front
 from jaxfront.front.spacing import front_rows
 from jaxfront.interface.arguments import Directions, count

@@ -76,6 +76,13 @@ class Specification(NamedTuple):
         high[places] = self.high
         return Specification(names=names, low=low, high=high)
 
+    def contradicts(self, other: "Specification") -> bool:
+        """Whether some column has no value in both."""
+        names = tuple(dict.fromkeys([*self.names, *other.names]))
+        first = self.over(names)
+        second = other.over(names)
+        return bool(np.any(np.maximum(first.low, second.low) > np.minimum(first.high, second.high)))
+
     def excess(self, values: np.ndarray) -> np.ndarray:
         """How far `values` (q, c) lie outside their ranges: 0 inside, NaN where a value is."""
         return np.maximum(np.maximum(self.low - values, values - self.high), 0)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from jaxfront.front.dense import Front
+from jaxfront.front.front import Front
 from jaxfront.model.model import Model
 from jaxfront.model.specification import specification_of
 from jaxfront.plot.text import wrapped

@@ -8,7 +8,7 @@ import numpy as np
 from jaxfront.decide.choice import Choice
 from jaxfront.decide.robust_front import RobustFront
 from jaxfront.decide.robustness import Robustness
-from jaxfront.front.dense import Front
+from jaxfront.front.front import Front
 from jaxfront.plot import style
 from jaxfront.plot.columns import Column, every_column, objective_columns, parameter_columns, picked, table_of
 from jaxfront.plot.style import BLUE, GREEN, GREY, PLAIN, VERMILION

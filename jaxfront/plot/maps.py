@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxfront.decide.choice import Choice
 from jaxfront.decide.robust_front import RobustFront, RobustnessOptions, options_of
-from jaxfront.front.dense import Front
+from jaxfront.front.front import Front
 from jaxfront.interface.arguments import Amounts, TableLike
 from jaxfront.model.model import Model, checked_model
 from jaxfront.model.predict import predict_mean

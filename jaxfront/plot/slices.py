@@ -9,7 +9,8 @@ import numpy as np
 from jaxfront.decide.choice import Choice
 from jaxfront.decide.choose import choose
 from jaxfront.decide.paths import even_values
-from jaxfront.front.dense import Front, dense_front, model_region
+from jaxfront.front.dense import dense_front, model_region
+from jaxfront.front.front import Front
 from jaxfront.interface.arguments import TableLike, count
 from jaxfront.model.model import Model
 from jaxfront.plot.columns import Column, parameter_columns, picked, varying_columns

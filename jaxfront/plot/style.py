@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxfront.decide.choice import Choice
-from jaxfront.front.dense import Front
+from jaxfront.front.front import Front
 from jaxfront.plot.columns import Column, table_of
 
 if TYPE_CHECKING:

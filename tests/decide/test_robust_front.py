@@ -45,7 +45,7 @@ def test_among_candidates_it_is_exact_and_keeps_to_constraints(mop2_model):
     y, score = jf.predict_mean(mop2_model, x), jf.robustness(mop2_model, x, perturbation=0.2, samples=256).score
     kept = jf.is_nondominated(np.where(y[:, :1] <= 0.8, with_score(y, score), np.nan))
     model = replace(mop2_model, constraints=(jf.AtMost("y1", 0.8),))
-    found = jf.robust_front(model, candidates=x, region="bounds", perturbation=0.2, samples=256)
+    found = jf.robust_front(model, candidates=x, region="bounds", level=None, perturbation=0.2, samples=256)
     assert sorted(found.x.tolist()) == sorted(x[kept].tolist())
 
 
