@@ -24,17 +24,16 @@ from jaxfront.fitting.uncontrolled import (
     Conditions,
     averaged,
     conditions_of,
-    factor_names,
     refuse_other_roles,
-    subspace,
+    separated,
 )
 from jaxfront.interface.arguments import count, one_of
 from jaxfront.interface.sizes import MAX_OUTPUTS, within
-from jaxfront.model.model import FAILURE_RISK, Model, Output, checked_model
+from jaxfront.model.model import FAILURE_RISK, FunctionResult, Model, Output, checked_model
 from jaxfront.model.predict import exact_values
 from jaxfront.model.specification import column_constraints
 from jaxfront.space.constraints import checked_constraints
-from jaxfront.space.names import per_name, position
+from jaxfront.space.names import matches, per_name, position
 from jaxfront.space.parameters import Categorical
 from jaxfront.space.space import Space
 
@@ -62,26 +61,22 @@ def plan_study(
     trends: bool = True,
 ) -> Study:
     """Check the `options`, none of which is missing, against `settings` (n, d) and the other `columns` (n,)."""
-    factors = factor_names(options["uncontrolled"], space.names)
-    # The processes see the parameters and then the factors. The model has only the parameters.
-    controlled = [name for name in space.names if name not in factors]
-    whole = subspace(space, [*controlled, *factors])
-    whole_settings = settings[:, [space.names.index(name) for name in whole.names]]
-    space = subspace(whole, controlled)
-    settings = np.ascontiguousarray(whole_settings[:, : len(controlled)])
+    space, settings, factors, whole, features = separated(space, settings, options["uncontrolled"])
     if start is not None and checked_model(start).parameters != space.names:
         raise ValueError(f"start is a model of {list(start.parameters)}, but the parameters are {list(space.names)}.")
     if factors or (start is not None and start.uncontrolled):
         start = None  # an averaged process has no length scales of the factors to start from
 
     common = _common_recipe(options)._replace(trends=trends)
-    constraints = checked_constraints(constraints_in(options), whole, [*objectives, *columns])
-    refuse_other_roles(factors, objectives, constraints)
+    given = [*objectives, *columns]
+    known = [name for name in map(str, options["known"] or ()) if not matches(name, given, patterns=False)]
+    constraints = checked_constraints(constraints_in(options), whole, [*given, *known])
+    refuse_other_roles(list(factors), objectives, constraints)
     wanted = column_constraints(space, constraints)
     goals = goals_for(objectives, maximize, options["target"], wanted)
     objectives = goals.objectives
-    formulas = _formulas(space, objectives, options)
     names = [*dict.fromkeys([*objectives, *wanted.names])]
+    formulas = _formulas(space, names, options)
     within(len(names), MAX_OUTPUTS, "objectives and constrained columns", "Each row is one setting: is y transposed?")
     limits = dict(zip(names, per_name(options["limits"], names, "limits"), strict=True))
     noise_std = dict(zip(names, per_output_noise(options["noise_std"], names, len(settings)), strict=True))
@@ -89,7 +84,6 @@ def plan_study(
 
     notes = list(notes)
     modelled = [name for name in names if name not in formulas]
-    features = whole.encode(whole_settings)
     setting = setting_numbers(features)
     values, failed = without_failures({name: columns[name] for name in modelled}, setting, options["failed"], notes)
     if any_failed := bool(failed.any()):
@@ -122,7 +116,8 @@ def plan_study(
         maximize=goals.maximize,
         targets=goals.targets,
         optimised=goals.optimised,
-        uncontrolled={name: column for name, column in whole.columns(whole_settings).items() if name in factors},
+        uncontrolled=factors,
+        known={name: FunctionResult(formulas[name], values[name]) for name in formulas if name not in objectives},
         row_labels=labels,
         settings=settings,
         y=np.column_stack([values[name] for name in objectives]),
@@ -142,8 +137,8 @@ def plan_study(
     )
     conditions = None
     if factors:
-        ran = failed | np.isfinite([*values.values()])[: len(modelled)].any(axis=0)
-        conditions = conditions_of(features[ran if ran.any() else slice(None), len(space.encoding.source) :])
+        ran = failed | np.isfinite([values[name] for name in modelled or names]).any(axis=0)
+        conditions = conditions_of(features[ran, len(space.encoding.source) :])
     return Study(model=model, computations=computations, any_failed=any_failed, conditions=conditions)
 
 
@@ -201,10 +196,10 @@ def _common_recipe(options: FitOptions) -> Recipe:
     )
 
 
-def _formulas(space: Space, objectives: Sequence[str], options: FitOptions) -> dict[str, Formula]:
-    """The objectives that need no model: parameters, and those that are `known`."""
+def _formulas(space: Space, names: Sequence[str], options: FitOptions) -> dict[str, Formula]:
+    """Those of the columns `names` that need no model: parameters, and those that are `known`."""
     formulas = {}
-    for name in objectives:
+    for name in names:
         if name not in space.names:
             continue
         if isinstance(space[name], Categorical):
@@ -213,7 +208,7 @@ def _formulas(space: Space, objectives: Sequence[str], options: FitOptions) -> d
             )
         formulas[name] = parameter_formula(space.names.index(name))
     for given, function in (options["known"] or {}).items():
-        name = objectives[position(given, objectives, "known")]
+        name = names[position(given, names, "known")]
         formulas[name] = trace_formula(name, function, space)
     return formulas
 

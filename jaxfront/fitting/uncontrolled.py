@@ -32,6 +32,16 @@ _RANK = 8  # of a `Scatter`; the rest goes into its floor
 _JITTER = 1e-12  # for each centre
 
 
+class Separated(NamedTuple):
+    """A study of n rows. Its model has only the parameters, while its processes see those and then the factors."""
+
+    space: Space
+    settings: np.ndarray  # (n, d)
+    factors: dict[str, np.ndarray]  # each (n,)
+    whole: Space
+    features: np.ndarray  # (n, D + U) in `whole`
+
+
 class Conditions(NamedTuple):
     """S values of the factors' U features."""
 
@@ -57,6 +67,23 @@ def factor_names(uncontrolled: str | Sequence[str] | None, parameters: Sequence[
     if names and len(names) == len(parameters):
         raise ValueError(f"Every parameter is uncontrolled ({listing(names)}); expected at least one that is set.")
     return names
+
+
+def separated(space: Space, settings: np.ndarray, uncontrolled: str | Sequence[str] | None) -> Separated:
+    """The rows' `settings` (n, ·) in `space`, with the `uncontrolled` columns set apart."""
+    factors = factor_names(uncontrolled, space.names)
+    if not factors:
+        return Separated(space=space, settings=settings, factors={}, whole=space, features=space.encode(settings))
+    parameters = [name for name in space.names if name not in factors]
+    whole = subspace(space, [*parameters, *factors])
+    settings = settings[:, [space.names.index(name) for name in whole.names]]
+    return Separated(
+        space=subspace(space, parameters),
+        settings=settings[:, : len(parameters)].copy(),
+        factors={name: column for name, column in whole.columns(settings).items() if name in factors},
+        whole=whole,
+        features=whole.encode(settings),
+    )
 
 
 def subspace(space: Space, names: Sequence[str]) -> Space:

@@ -81,7 +81,7 @@ class Outlier(NamedTuple):
 
 
 class FunctionResult(NamedTuple):
-    """One of the numbers that a user's function returns."""
+    """One of the numbers that a user's function or formula returns."""
 
     formula: Formula
     values: np.ndarray  # (n,) in the model's rows
@@ -108,6 +108,7 @@ class Model(Displayed):
     options: Mapping[str, object] = field(default_factory=dict)  # those of the fit that no other field shows
     highest_risk: float | None = None  # if any run failed: the most that the last output, `FAILURE_RISK`, may be
     results: Mapping[str, FunctionResult] = field(default_factory=dict)  # in a model of a function, by name
+    known: Mapping[str, FunctionResult] = field(default_factory=dict)  # the formulas that are only constrained
     targets: Mapping[str, float] = field(default_factory=dict)  # for the objectives that are to be near a value
     # The columns that the user optimises, where those are not `objectives`. With constraints alone it is empty, and
     # `objectives` holds the constrained columns, each aimed into its range.

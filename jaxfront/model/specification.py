@@ -159,7 +159,7 @@ def make_specification(
     space: Space, objectives: tuple[str, ...], model: Model | None, at_least: Ends | None, at_most: Ends | None
 ) -> Specification:
     """Ranges from one value per objective, or by name on any objective, modelled column or numeric parameter."""
-    modelled = [] if model is None else [*(output.name for output in model.columns), *model.results]
+    modelled = [] if model is None else [*(output.name for output in model.columns), *model.results, *model.known]
     numeric = [name for name, category in zip(space.names, space.categorical, strict=True) if not category]
     known = list(dict.fromkeys([*objectives, *modelled, *numeric]))
     low = _ends(at_least, "at_least", known, objectives, default=-np.inf)
@@ -192,7 +192,7 @@ def columns_of(model: Model) -> dict[str, ModelColumn]:
         columns[name] = ModelColumn(source=Formula((("parameter", j),)), values=model.settings[:, j])
     for k, output in enumerate(model.outputs):
         columns[output.name] = ModelColumn(source=k, values=output.used)
-    for name, result in model.results.items():
+    for name, result in {**model.results, **model.known}.items():
         columns[name] = ModelColumn(source=result.formula, values=result.values)
     for name, source, values in zip(model.objectives, model.sources, model.y_used.T, strict=True):
         columns[name] = ModelColumn(source=source, values=values)

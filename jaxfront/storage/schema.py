@@ -18,7 +18,7 @@ from jaxfront.core.posterior import Posterior
 from jaxfront.core.scatter import Scatter
 from jaxfront.core.support import Support
 from jaxfront.core.trend import Trend
-from jaxfront.model.model import Expected, Model, Output
+from jaxfront.model.model import Expected, FunctionResult, Model, Output
 from jaxfront.space.constraints import AtLeast, AtMost, Between, Linear
 from jaxfront.space.parameters import Categorical, Integer, Levels, Real
 from jaxfront.space.space import Space
@@ -62,6 +62,10 @@ def document_of(model: Model) -> Document:
         "notes": model.notes,
         "columns": [_column(output) for output in model.outputs],
         "highest_risk": model.highest_risk,
+        "known": [
+            {"name": name, "formula": known.formula.steps, "values": known.values}
+            for name, known in model.known.items()
+        ],
         "targets": dict(model.targets),
         "optimised": model.optimised,
         "uncontrolled": [{"name": name, "values": values.tolist()} for name, values in model.uncontrolled.items()],
@@ -87,6 +91,7 @@ def model_of(document: Document) -> Model:
         notes=document["notes"],
         options=document["options"],
         highest_risk=document["highest_risk"],
+        known={k["name"]: FunctionResult(Formula(k["formula"]), k["values"]) for k in document.get("known", ())},
         targets=document.get("targets", {}),
         optimised=document.get("optimised"),
         uncontrolled={factor["name"]: _factor(factor["values"]) for factor in document.get("uncontrolled", ())},
@@ -197,6 +202,7 @@ def _check_shapes(model: Model) -> None:
         (model.settings, (n, len(model.parameters))),
         (model.y, (n, len(model.objectives))),
     ]
+    shapes += [(known.values, (n,)) for known in model.known.values()]
     shapes += [(values, (n,)) for values in model.uncontrolled.values()]
     for output in model.outputs:
         shapes += [(part, (n,)) for part in (output.values, *output.held_out)]

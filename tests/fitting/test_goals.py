@@ -55,6 +55,14 @@ def test_constraints_alone_seek_the_highest_chance(constrained):
         jf.front_uncertainty(constrained)
 
 
+def test_a_formula_may_be_only_constrained(runs, tmp_path):
+    known = {"price": lambda p: 10 * p["x"]}
+    model = jf.fit_table(runs, parameters="x", maximize="viscosity", known=known, constraints=jf.AtMost("Price", 5))
+    jf.save(model, tmp_path / "model")
+    choice = jf.choose(jf.dense_front(jf.load(tmp_path / "model"), candidates=[0.25, 0.5, 0.75]))
+    assert (choice.setting, choice.columns[1].prediction, choice.probability) == ({"x": 0.5}, 5, 1)
+
+
 def test_goals_are_saved(aimed, constrained, tmp_path):
     for model in (aimed, constrained):
         jf.save(model, tmp_path / "model")
