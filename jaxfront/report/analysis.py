@@ -1,7 +1,7 @@
 """Everything that a decision needs, from one model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,20 +11,24 @@ from jaxfront.decide.choice import Choice
 from jaxfront.decide.choose import choose
 from jaxfront.decide.robustness import Robustness, robustness
 from jaxfront.decide.sensitivity import Sensitivity, sensitivity
+from jaxfront.decide.window import Window, window
 from jaxfront.front.dense import Front, dense_front
 from jaxfront.front.uncertainty import FrontUncertainty, front_uncertainty
 from jaxfront.interface.arguments import Amounts, Ends
 from jaxfront.interface.display import Displayed, frame, named
-from jaxfront.model.model import Model
+from jaxfront.model.model import Model, fitted_model
+from jaxfront.model.specification import LEVEL, make_specification, stated_specification
+from jaxfront.model.tolerance import tolerances
 from jaxfront.model.validation import CrossValidation, cross_validate
-from jaxfront.plot.text import digits_for, number
-from jaxfront.report.words import Verdict, verdict_of
+from jaxfront.report.summary import summary_of
+from jaxfront.report.verdict import Verdict, verdict_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 _DRAWS = 80
-_SMALL = 256_000  # points of the front times rows of the model
+_RIVALS = 2048  # settings besides the front's own among which each draw's front is found
+_SMALL = 256_000  # settings times rows of the model
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,22 +36,23 @@ class Analysis(Displayed):
     """A model's front and one recommended point. The rest is computed once, when first used."""
 
     model: Model
-    front: Front
+    limited: Model  # `model`, with `at_least` and `at_most` among its constraints
     choice: Choice
-    region: str
     fixed: Mapping[str, object] | None
     perturbation: Amounts | None
     tolerance: Amounts | None
+    level: float
     seed: int
 
+    @property
+    def front(self) -> Front:
+        """The front that the recommendation was chosen from."""
+        return self.choice.front
+
     @cached_property
-    def robustness(self) -> Robustness:
-        """Of the front's points."""
-        # On a large table the offsets are the main cost, and a quarter of them gives the two digits that are shown.
-        samples = 2000 if len(self.front) * self.model.entries <= _SMALL else 512
-        return robustness(
-            self.model, self.front.x, perturbation=self.perturbation, tolerance=self.tolerance, samples=samples
-        )
+    def verdict(self) -> Verdict:
+        """Whether to act on the recommendation."""
+        return verdict_of(self.model, self.choice, self.validation)
 
     @cached_property
     def validation(self) -> CrossValidation:
@@ -55,21 +60,57 @@ class Analysis(Displayed):
         return cross_validate(self.model)
 
     @cached_property
-    def verdict(self) -> Verdict:
-        """Whether the model can be trusted on the front."""
-        return verdict_of(self.model, self.front, self.validation)
+    def robustness(self) -> Robustness:
+        """Of the front's points."""
+        return self.robustness_at(self.front.settings)
+
+    def robustness_at(self, settings: np.ndarray) -> Robustness:
+        """Of `settings` (q, d), under this analysis's imprecision and tolerances."""
+        # On a large table the offsets are the main cost, and a quarter of them gives the two digits that are shown.
+        samples = 2000 if len(settings) * self.model.entries <= _SMALL else 512
+        x = self.model.space.points(settings)
+        return robustness(self.model, x, perturbation=self.perturbation, tolerance=self.tolerance, samples=samples)
+
+    @cached_property
+    def window(self) -> Window | None:
+        """The ranges around the recommendation in which the limits hold. None without either."""
+        if not (self.choice and stated_specification(self.limited).names):
+            return None
+        return window(self.limited, self.choice, level=self.level, seed=self.seed)
+
+    @cached_property
+    def widest_window(self) -> Window | None:
+        """The window wherever there is most room: the best setting tends to lie in a corner. None without `window`."""
+        if not self.window:
+            return None
+        return window(self.limited, level=self.level, fixed=self.fixed, seed=self.seed)
 
     @cached_property
     def uncertainty(self) -> FrontUncertainty:
-        """What the true front may be. Hypervolumes count from the worst values seen, however short the front is."""
-        model = self.model
-        y = np.concatenate([model.y_used, self.front.y]) * model.sign
-        best = np.nanmin(y, axis=0)
-        worst = np.nanmax(y, axis=0)
-        ref = np.where(best < worst, worst, worst + 1) * model.sign
-        return front_uncertainty(
-            model, draws=_DRAWS, ref=ref, region=self.region, fixed=self.fixed, seed=self.seed, front=self.front
+        """What the true front may be, among the front's settings and an even sample of the others.
+
+        Searching each draw instead would take longer than all the rest. Hypervolumes count from the worst values seen,
+        however short the front is.
+        """
+        front = self.front
+        model = front.model or self.model
+        allowed = front.allowed
+        cost = front.aim.cost(np.concatenate([model.y_used, front.y]))
+        best = np.nanmin(cost, axis=0)
+        worst = np.nanmax(cost, axis=0)
+        rivals = np.vstack([front.settings, allowed.sample(_RIVALS, self.seed)])
+        drawn = front_uncertainty(
+            model,
+            draws=_DRAWS,
+            ref=front.aim.value(np.where(best < worst, worst, worst + 1)),
+            region="supported" if allowed.supported_only else "bounds",
+            candidates=model.space.points(rivals),
+            front=front,
+            seed=self.seed,
         )
+        # The sample only stands in for the region, so other settings may still be asked about.
+        tolerance = tolerances(model) if allowed.listed is None else drawn.tolerance
+        return replace(drawn, region=allowed, tolerance=tolerance)
 
     @cached_property
     def sensitivity(self) -> Sensitivity:
@@ -91,67 +132,8 @@ class Analysis(Displayed):
         )
 
     def summary(self) -> str:
-        """Whether the model can be trusted, and what to set. This computes nothing more."""
-        check = self.validation
-        lines = [self.verdict.headline]
-        lines += [
-            f"  {name}: held-out R² {check.r2[j]:.2f}, {check.coverage[j]:.0%} of rows inside their 95% interval"
-            for j, name in enumerate(self.model.objectives)
-            if self.model.objective_outputs[j] is not None
-        ]
-        lines += [f"  {reason}" for reason in self.verdict.reasons]
-        lines += ["", self.front.summary().splitlines()[0] + "."]
-        return "\n".join([*lines, "", *self._recommendation(), *self._rows()])
-
-    @property
-    def choice_notes(self) -> list[str]:
-        """What to know about the recommendation, beyond what the verdict says."""
-        return [note for note in self.choice.notes if note not in self.verdict.reasons]
-
-    @cached_property
-    def _digits(self) -> dict[str, int]:
-        model = self.model
-        columns = named(model.parameters, model.settings) | named(model.objectives, model.y_used)
-        columns |= {output.name: output.used for output in model.columns}
-        return {name: digits_for(values) for name, values in columns.items()}
-
-    def text(self, name: str, value: object) -> str:
-        """A `value` of the column `name`, with as many digits as that column needs."""
-        return number(value, self._digits[name])
-
-    @property
-    def measured_rows(self) -> dict[str, list[str]]:
-        """The texts, by column, of the rows nearest to the recommendation, or else of the best rows."""
-        rows = self.choice.nearest
-        return {name: [self.text(name, value) for value in rows[name].tolist()] for name in self._digits}
-
-    def _recommendation(self) -> list[str]:
-        choice = self.choice
-        i = choice.index
-        if i is None or choice.low is None or choice.high is None or choice.spread is None:
-            return ["No setting is recommended.", *(f"  {note}" for note in self.choice_notes)]
-        lines = [f"Recommended setting ({choice.rule}):"]
-        lines += [f"  {name} = {self.text(name, value)}" for name, value in choice.setting.items()]
-        lines.append("What to expect:")
-        for j, name in enumerate(self.model.objectives):
-            value, low, high = (self.text(name, y[j]) for y in (self.front.y[i], choice.low, choice.high))
-            line = f"  {name} = {value}, ±{number(choice.spread[j], 2)} from imprecise parameters"
-            if low != high:
-                line += f"; 95% interval {low} to {high}"
-            lines.append(line)
-        lines.append(f"  Robustness score {choice.score:.2f} of 1")
-        if choice.probability is not None:
-            lines.append(f"  It meets the limits with probability {choice.probability:.2f}.")
-        return [*lines, *(f"  {note}" for note in self.choice_notes)]
-
-    def _rows(self) -> list[str]:
-        """A row to a column, since a terminal is too narrow for many parameters side by side."""
-        if not len(self.choice.rows):
-            return []
-        labels = [f"row {label}" for label in self.model.row_labels[self.choice.rows]]
-        table = frame(self.measured_rows).T.to_string(header=labels)
-        heading = "Nearest measured rows:" if self.choice else "Best measured rows:"
-        return ["", heading, *(f"  {line}" for line in table.splitlines())]
+        """The verdict, what to set and what to expect. It waits for none of the costly parts."""
+        return summary_of(self.limited, self.choice, self.verdict)
 
     def to_frame(self) -> "DataFrame":
         """The front's table, with each point's spread, robustness score and confidence before its support."""
@@ -190,9 +172,14 @@ def make_analysis(
     >>> x = np.linspace(-1, 2, 25)
     >>> analysis = make_analysis(fit(x, np.column_stack([x**2, (x - 1) ** 2])))
     >>> analysis.verdict.headline, analysis.choice.x.round(2)
-    ('The model can be trusted on this front.', array([0.5]))
+    ('The measurements support this setting.', array([0.5]))
     """
-    front = dense_front(model, size=size, region=region, fixed=fixed, seed=seed)
+    model = fitted_model(model, "make_analysis")
+    limits = make_specification(model.space, model.objectives, model, at_least, at_most)
+    sought_level = LEVEL if level is None else level
+    front = dense_front(
+        model, size=size, region=region, fixed=fixed, level=sought_level, perturbation=perturbation, seed=seed
+    )
     choice = choose(
         front,
         weights=weights,
@@ -207,11 +194,11 @@ def make_analysis(
     )
     return Analysis(
         model=model,
-        front=front,
+        limited=replace(model, constraints=(*model.constraints, *limits.constraints())),
         choice=choice,
-        region=region,
         fixed=fixed,
         perturbation=perturbation,
         tolerance=tolerance,
+        level=sought_level,
         seed=seed,
     )

@@ -1,21 +1,33 @@
 """The report: one HTML file that works offline."""
 
 import os
-from importlib.resources import files
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from jaxfront.decide.sensitivity import Sensitivity
 from jaxfront.files import replacing
 from jaxfront.front.dense import feasible_rows
-from jaxfront.plot.columns import every_column, parameter_columns
+from jaxfront.front.uncertainty import FrontUncertainty
+from jaxfront.interface.display import percent
+from jaxfront.model.validation import cross_validate
+from jaxfront.plot.columns import parameter_columns
+from jaxfront.plot.lines import marks
 from jaxfront.plot.text import number
+from jaxfront.report import words
 from jaxfront.report.analysis import Analysis
-from jaxfront.report.charts import chart_data
-from jaxfront.report.points import point_texts
+from jaxfront.report.charts import chart_data, opening_view
+from jaxfront.report.maps import map_data
+from jaxfront.report.points import gauge_of, point_cells, point_texts
+from jaxfront.report.profiles import profile_data
+from jaxfront.report.shown import PLOTLY, Shown, shown_of
 from jaxfront.report.steps import Steps, run_steps
-from jaxfront.report.words import robustness_remark
+from jaxfront.report.summary import measured_rows
+from jaxfront.space.names import per_name
 from jaxfront.space.offsets import perturbation_sizes
+
+_NARROWER = 0.7  # of the widest window's volume
 
 
 def write_report(analysis: Analysis, path: str | os.PathLike[str], *, title: str = "Pareto front") -> None:
@@ -25,23 +37,119 @@ def write_report(analysis: Analysis, path: str | os.PathLike[str], *, title: str
     """
     if not isinstance(analysis, Analysis):
         raise TypeError(f"Expected an Analysis, as make_analysis returns, but got {type(analysis).__name__}.")
-    run_steps(page_steps(analysis))
-    page = page_text(analysis, title)
+    page = Page(shown_of(analysis))
+    run_steps(page.steps())
+    text = page_text(page, title)
     with replacing(path) as temporary:
-        temporary.write_text(page, encoding="utf-8")
+        temporary.write_text(text, encoding="utf-8")
 
 
-def page_steps(analysis: Analysis) -> Steps:
-    """What the page needs, in parts that can run side by side, the longest first."""
-    steps: Steps = {}
-    if analysis.front.supported.any():
-        steps["Drawing possible fronts"] = lambda: analysis.uncertainty
-    steps["Scoring robustness"] = lambda: analysis.robustness
-    steps["Ranking the parameters"] = lambda: (analysis.sensitivity, analysis.local_sensitivity)
-    return steps
+@dataclass(frozen=True, eq=False)
+class Page:
+    """The parts of a report, each computed once. A part that has nothing to say is None."""
+
+    shown: Shown
+
+    def steps(self) -> Steps:
+        """The costly parts, which can run side by side."""
+        analysis = self.shown.analysis
+        steps: Steps = {"Scoring robustness": lambda: analysis.robustness}
+        if self._has_uncertainty:
+            steps["Drawing possible fronts"] = lambda: self.uncertainty
+        if analysis.choice and self.shown.limits.sides():
+            steps["Finding the window"] = lambda: (analysis.window, analysis.widest_window)
+        steps["Tracing the profiles"] = lambda: self.profiles
+        steps["Ranking the parameters"] = lambda: (analysis.sensitivity, analysis.local_sensitivity, self.map)
+        return steps
+
+    @property
+    def _has_uncertainty(self) -> bool:
+        """Draws of a model that predicts nothing would show its prior, and look like findings."""
+        analysis = self.shown.analysis
+        has_directions = not (analysis.model.seeks_chance or analysis.model.targets)
+        return has_directions and bool(analysis.front.supported.any())
+
+    @property
+    def uncertainty(self) -> FrontUncertainty | None:
+        """What the true front may be."""
+        return self.shown.analysis.uncertainty if self._has_uncertainty else None
+
+    @property
+    def sensitivity(self) -> Sensitivity | None:
+        """Which parameters matter, if any objective has been learned."""
+        analysis = self.shown.analysis
+        learned = any(output is not None and output.predictable for output in analysis.model.objective_outputs)
+        return analysis.sensitivity if learned else None
+
+    @cached_property
+    def profiles(self) -> dict[str, list[dict[str, object]]] | None:
+        """Through every point."""
+        return profile_data(self.shown)
+
+    @cached_property
+    def map(self) -> dict[str, object] | None:
+        """Through the recommended setting."""
+        return map_data(self.shown)
+
+    @property
+    def has_wider_window(self) -> bool:
+        """Whether there is clearly more room elsewhere than around the recommended setting."""
+        around = self.shown.analysis.window
+        widest = self.shown.analysis.widest_window
+        if not (around and widest):
+            return False
+        varies = widest.high > widest.low
+        shares = (around.high - around.low)[varies] / (widest.high - widest.low)[varies]
+        return bool(shares.prod() < _NARROWER)
+
+    def data(self) -> dict[str, object]:
+        """What the scripts read."""
+        window = self.shown.analysis.window
+        return chart_data(self.shown, self.uncertainty) | {
+            "points": point_texts(self.shown),
+            "table": point_cells(self.shown),
+            "profiles": self.profiles,
+            "map": self.map,
+            "window": self._window_by_column() if window else None,
+        }
+
+    def _window_by_column(self) -> dict[int, tuple[float, float]]:
+        window = self.shown.analysis.window
+        assert window is not None
+        names = {column.name for column in self.shown.columns}
+        ranges = zip(window.parameters, window.low.tolist(), window.high.tolist(), strict=True)
+        return {self.shown.position(name): (low, high) for name, low, high in ranges if name in names}
+
+    def best_values(self) -> np.ndarray:
+        """(m, 4) each objective's best: in a feasible row, on the front, and the 95% interval over the draws."""
+        analysis = self.shown.analysis
+        model = analysis.model
+
+        def best(y: np.ndarray) -> np.ndarray:
+            return model.sign * np.fmin.reduce(y * model.sign, axis=0, initial=np.nan)
+
+        measured = best(model.y_used[feasible_rows(model, analysis.front.allowed)])
+        drawn = [best(y) for y in analysis.uncertainty.fronts if len(y)]
+        low, high = np.quantile(drawn or [np.full(len(measured), np.nan)], [0.025, 0.975], axis=0)
+        return np.column_stack([measured, best(analysis.front.y), low, high])
+
+    def imprecision(self) -> list[str]:
+        """(d,) the standard deviation that the robustness assumes for each parameter, and whether it is a guess."""
+        analysis = self.shown.analysis
+        space = analysis.model.space
+        sizes = perturbation_sizes(space, analysis.perturbation)
+        stated = per_name(analysis.perturbation, space.names, "perturbation")
+        texts = []
+        for column, size, given in zip(parameter_columns(space), sizes, stated, strict=True):
+            amount = f"±{number(100 * size, 2)}%" if column.log else f"±{number(size, 2)}"
+            if not size:
+                texts.append("none")
+            else:
+                texts.append(f"{amount}, a guess" if given is None else amount)
+        return texts
 
 
-def page_text(analysis: Analysis, title: str) -> str:
+def page_text(page: Page, title: str) -> str:
     """The report's HTML."""
     import jinja2
 
@@ -52,57 +160,25 @@ def page_text(analysis: Analysis, title: str) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["number"] = number
-    plotly = files("plotly").joinpath("package_data", "plotly.min.js").read_text(encoding="utf-8")
-    return templates.get_template("report.html").render(title=title, plotly=plotly, **_content(analysis))
-
-
-def _content(analysis: Analysis) -> dict[str, Any]:
-    model = analysis.model
-    # Draws and indices of a model that predicts nothing would show its prior, and look like findings.
-    uncertainty = analysis.uncertainty if analysis.front.supported.any() else None
-    learned = any(output is not None and output.predictable for output in model.objective_outputs)
-    sensitivity = analysis.sensitivity if learned else None
-    points = point_texts(analysis, uncertainty)
-    return {
-        "analysis": analysis,
-        "model": model,
-        "choice": analysis.choice,
-        "columns": every_column(analysis.front),
-        "uncertainty": uncertainty,
-        "hypervolume": uncertainty and np.quantile(uncertainty.hypervolumes, [0.025, 0.5, 0.975]),
-        "ends": uncertainty and _ends(analysis),
-        "sensitivity": sensitivity,
-        "local": analysis.local_sensitivity if analysis.choice.supported else None,
-        "remark": robustness_remark(analysis.robustness),
-        "imprecision": _imprecision(analysis),
-        "points": points,
-        "data": chart_data(analysis, uncertainty, sensitivity) | {"points": points},
-    }
-
-
-def _ends(analysis: Analysis) -> np.ndarray:
-    """(m, 4) each objective's best: in a feasible row, on the front, and the 95% interval over the draws' fronts."""
-    model = analysis.model
-
-    def best(y: np.ndarray) -> np.ndarray:
-        return model.sign * np.fmin.reduce(y * model.sign, axis=0, initial=np.nan)
-
-    measured = best(model.y_used[feasible_rows(model, analysis.front.allowed)])
-    drawn = [best(y) for y in analysis.uncertainty.fronts if len(y)]
-    low, high = np.quantile(drawn or [np.full(len(measured), np.nan)], [0.025, 0.975], axis=0)
-    return np.column_stack([measured, best(analysis.front.y), low, high])
-
-
-def _imprecision(analysis: Analysis) -> list[str]:
-    """(d,) the standard deviation that the robustness assumes for each parameter."""
-    space = analysis.model.space
-    texts = []
-    for column, size in zip(parameter_columns(space), perturbation_sizes(space, analysis.perturbation), strict=True):
-        if not size:
-            texts.append("none")
-        elif column.log:
-            texts.append(f"±{number(100 * size, 2)}%")
-        else:
-            texts.append(f"±{number(size, 2)}")
-    return texts
+    templates.filters.update(number=number, percent=percent)
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False, "allow_nan": False}
+    shown = page.shown
+    analysis = shown.analysis
+    return templates.get_template("report.html").render(
+        title=title,
+        page=page,
+        shown=shown,
+        analysis=analysis,
+        model=analysis.model,
+        front=analysis.front,
+        choice=analysis.choice,
+        verdict=analysis.verdict,
+        data=page.data(),
+        opening=opening_view(shown),
+        coverage=cross_validate(shown.view).coverage,
+        marks=[marks(shown.rounded, column._replace(goal="")) for column in shown.columns],
+        gauges=[gauge_of(column) for column in analysis.choice.columns],
+        rows=measured_rows(analysis.model, analysis.choice),
+        words=words,
+        plotly=PLOTLY.read_text(encoding="utf-8"),
+    )

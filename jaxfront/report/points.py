@@ -1,50 +1,128 @@
-"""What the report says about each point of the front."""
+"""What the report says about each of its points, and the row that a reader copies or downloads."""
+
+import csv
+import io
+from typing import NamedTuple
 
 import numpy as np
 
 from jaxfront.decide.evidence import bounds_touched, row_distances
-from jaxfront.front.uncertainty import FrontUncertainty
-from jaxfront.model.predict import predict_settings
+from jaxfront.decide.expectation import Expectation
+from jaxfront.interface.display import frame, percent
 from jaxfront.plot.text import number
-from jaxfront.report.analysis import Analysis
+from jaxfront.report.shown import Shown, significant
+from jaxfront.report.words import estimate_text, range_text
+from jaxfront.tables.write import csv_text
 
 
-def point_texts(analysis: Analysis, uncertainty: FrontUncertainty | None) -> list[dict[str, list[str]]]:
-    """(q,) the texts of each point by field: one for each parameter, one for each objective, or just one."""
+class Gauge(NamedTuple):
+    """One response on a bar. Each part is its start and its length, in percent of the bar."""
+
+    seen: tuple[float, float]  # all measurements
+    wanted: tuple[float, float] | None
+    next: tuple[float, float]  # the next run
+    best: tuple[float, float]  # the prediction
+
+
+def point_texts(shown: Shown) -> list[dict[str, list[str]]]:
+    """(p,) the texts of each point by field: one for each parameter, one for each response, or just one."""
+    analysis = shown.analysis
     model = analysis.model
-    front = analysis.front
+    view = shown.view
     steady = analysis.robustness
-    low, high = predict_settings(model, front.settings).interval()
-    optimal = np.full(len(front), np.nan) if uncertainty is None else uncertainty.probability_optimal(front.x)
-    exact = [output is None for output in model.objective_outputs]
-
-    def labelled(setting: np.ndarray) -> list[str]:
-        (record,) = model.space.as_records(setting[None])
-        return [analysis.text(name, value) for name, value in record.items()]
-
-    def valued(y: np.ndarray) -> list[str]:
-        return [*map(analysis.text, model.objectives, y)]
+    beyond = analysis.front.beyond_measured
+    digits = [shown.digits[name] for name in view.objectives]
+    low, high = shown.prediction.interval()
+    run_low, run_high = shown.prediction.interval(noise=True)
+    nearest = np.array([row_distances(model, setting).argmin() for setting in shown.settings])
+    own_settings = _setting_texts(shown, shown.settings)
+    row_settings = _setting_texts(shown, model.settings[nearest])
+    measured = measured_table(shown)[:, len(model.parameters) :]
 
     points = []
-    for i, setting in enumerate(front.settings):
-        row = int(row_distances(model, setting).argmin())
-        touched = bounds_touched(model.space, setting)
-        supported = bool(front.supported[i])
-        intervals = (f"{a} to {b}" for a, b in zip(valued(low[i]), valued(high[i]), strict=True))
+    for k, i in enumerate(shown.points):
+        touched = bounds_touched(model.space, shown.settings[k])
+        unconfirmed = [name for name, flag in zip(model.objectives, beyond[i], strict=True) if flag]
         points.append(
             {
-                "setting": labelled(setting),
-                "bound": [f"{touched[name]} bound" if name in touched else "" for name in model.parameters],
-                "value": valued(front.y[i]),
-                "spread": [f"±{number(value, 2)}" for value in steady.spread[i]],
-                "interval": ["exact" if known else text for known, text in zip(exact, intervals, strict=True)],
-                "row": [str(model.row_labels[row])],
-                "row_setting": labelled(model.settings[row]),
-                "row_value": valued(model.y[row]),
+                "number": [f"{i + 1:,}"],
+                "tag": ["(recommended)" if k == shown.recommended else ""],
+                "setting": own_settings[k],
+                "bound": [f"at its {touched[name]} end" if name in touched else "" for name in model.parameters],
+                "value": [*map(estimate_text, shown.prediction.mean[k], run_high[k] - run_low[k], digits)],
+                "next": [*map(_range_or_exact, run_low[k], run_high[k], digits)],
+                "average": [*map(_range_or_exact, low[k], high[k], digits)],
+                "shift": [f"±{number(value, 2)}" for value in steady.spread[i]],
+                "row": [str(model.row_labels[nearest[k]])],
+                "row_setting": row_settings[k],
+                "row_value": [*map(number, measured[nearest[k]], digits)],
                 "score": [f"{steady.score[i]:.2f}"],
-                "confidence": [f"{steady.confidence[i]:.2f}"],
-                "optimal": [f"{optimal[i]:.0%}" if supported else "–"],
-                "warning": ["" if supported else "Not supported: do not rely on these numbers."],
+                "chance": ["" if shown.probability is None else percent(shown.probability[k])],
+                "warning": [_warning(bool(analysis.front.supported[i]), unconfirmed)],
             }
         )
     return points
+
+
+def measured_table(shown: Shown) -> np.ndarray:
+    """(n, d + c) the rows as they were given, with the values that the fit has set aside."""
+    view = shown.view
+    outputs = zip(view.objective_outputs, view.y.T, strict=True)
+    return np.column_stack([view.settings, *(y if output is None else output.values for output, y in outputs)])
+
+
+def point_cells(shown: Shown) -> list[list[str]]:
+    """(1 + p, ·) a header and a row for each point, as a spreadsheet may safely be given them."""
+    view = shown.view
+    low, high = shown.prediction.interval(noise=True)
+    settings, predictions = np.hsplit(shown.rounded, [len(view.parameters)])
+    responses = {}
+    for j, name in enumerate(view.objectives):
+        if name not in view.parameters:
+            responses[name] = predictions[:, j]
+        if view.objective_outputs[j] is not None:
+            responses[f"{name} next low"] = significant(low[:, j], shown.digits[name])
+            responses[f"{name} next high"] = significant(high[:, j], shown.digits[name])
+    chance = {} if shown.probability is None else {"probability": significant(shown.probability, 3)}
+    table = frame(
+        view.space.columns(settings), responses, chance, {"supported": shown.analysis.front.supported[shown.points]}
+    )
+    return list(csv.reader(io.StringIO(csv_text(table), newline="")))
+
+
+def gauge_of(column: Expectation) -> Gauge:
+    """Where the next run falls among the measurements and the limits."""
+    ends = [end for end in (column.at_least, column.at_most) if end is not None]
+    marked = [column.measured_low, column.measured_high, column.run_low, column.run_high, *ends]
+    margin = 0.04 * np.ptp(marked) or 1
+    start = min(marked) - margin
+    stop = max(marked) + margin
+
+    def part(low: float | None, high: float | None) -> tuple[float, float]:
+        values = [start if low is None else low, stop if high is None else high]
+        left, right = np.interp(values, [start, stop], [0, 100])
+        return round(left, 1), round(right - left, 1)
+
+    return Gauge(
+        seen=part(column.measured_low, column.measured_high),
+        wanted=part(column.at_least, column.at_most) if ends else None,
+        next=part(column.run_low, column.run_high),
+        best=part(column.prediction, column.prediction),
+    )
+
+
+def _setting_texts(shown: Shown, settings: np.ndarray) -> list[list[str]]:
+    records = shown.view.space.as_records(settings)
+    return [[number(value, shown.digits[name]) for name, value in record.items()] for record in records]
+
+
+def _range_or_exact(low: float, high: float, digits: int) -> str:
+    return range_text(low, high, digits) if low < high else "exact"
+
+
+def _warning(supported: bool, unconfirmed: list[str]) -> str:
+    if not supported:
+        return "Not supported by the measurements: do not rely on these numbers."
+    if unconfirmed:
+        return f"Take care: no run has measured so good a {' or '.join(unconfirmed)}."
+    return ""

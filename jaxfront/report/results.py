@@ -10,7 +10,8 @@ from pathlib import Path
 from jaxfront import plot
 from jaxfront.files import replacing_all
 from jaxfront.report.analysis import Analysis
-from jaxfront.report.page import page_steps, page_text
+from jaxfront.report.page import Page, page_text
+from jaxfront.report.shown import shown_of
 from jaxfront.report.steps import run_steps
 from jaxfront.storage import save
 from jaxfront.tables.write import csv_text
@@ -37,7 +38,8 @@ def write_results(
     `on_step` gets the name of each step as it is awaited, such as "Scoring robustness".
     """
     picture = io.BytesIO()
-    steps = page_steps(analysis)
+    page = Page(shown_of(analysis))
+    steps = page.steps()
     steps["Drawing the front"] = partial(_draw_front, analysis, picture)
     run_steps(steps, on_step)
     if on_step is not None:
@@ -46,7 +48,7 @@ def write_results(
         table_path.write_text(csv_text(analysis.to_frame()), encoding="utf-8", newline="")
         save(analysis.model, model_path)
         picture_path.write_bytes(picture.getvalue())
-        page_path.write_text(page_text(analysis, title), encoding="utf-8")
+        page_path.write_text(page_text(page, title), encoding="utf-8")
 
 
 def _draw_front(analysis: Analysis, file: io.BytesIO) -> None:

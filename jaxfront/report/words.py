@@ -1,72 +1,110 @@
-"""Verdicts in words, the same in the terminal and on the page."""
+"""Numbers and findings in plain words, the same in the terminal and on the page."""
 
-from typing import Literal, NamedTuple
+import math
 
 import numpy as np
 
+from jaxfront.decide.choice import Choice
 from jaxfront.decide.robustness import Robustness
-from jaxfront.front.dense import Front
-from jaxfront.model.model import Model
-from jaxfront.model.tolerance import tolerances
-from jaxfront.model.validation import CrossValidation
+from jaxfront.interface.display import percent
+from jaxfront.model.model import ROUGH, Model
+from jaxfront.model.specification import columns_of, stated_specification, view_of
+from jaxfront.model.support import survey
+from jaxfront.plot.text import digits_for, number
 
-_ROUGH = 0.5  # held-out R², below which most of the variation is unexplained
-_OVERCONFIDENT = 0.85  # the share of rows inside their 95% interval
-_FEW = 0.05  # of the front's points
+_GOOD = 0.8  # held-out R²
 _ALIKE = 0.1  # of the top score
 
 
-class Verdict(NamedTuple):
-    """Whether a model can be trusted on its front."""
-
-    trust: Literal["yes", "partly", "no"]
-    headline: str
-    reasons: tuple[str, ...]
+def column_digits(model: Model) -> dict[str, int]:
+    """How many significant digits each column needs, by name."""
+    return {name: digits_for(column.values) for name, column in columns_of(model).items()}
 
 
-def verdict_of(model: Model, front: Front, validation: CrossValidation) -> Verdict:
-    """How far `front` may be believed: by cross-validation, by support, and by what it promises."""
-    reasons = [*model.warnings, *model.outlier_notes, *front.notes]
+def estimate_text(value: float, width: float, most: int = 12) -> str:
+    """`value` to a few hundredths of `width`, which is how uncertain it is, with two to `most` significant digits.
 
-    def verdict(trust: Literal["yes", "partly", "no"], headline: str) -> Verdict:
-        return Verdict(trust=trust, headline=headline, reasons=tuple(dict.fromkeys(reasons)))
+    >>> estimate_text(73.04, 45), estimate_text(80.03, 3.2), estimate_text(0.613, 40), estimate_text(1 / 3, 0, 4)
+    ('73', '80.0', '0.61', '0.3333')
+    """
+    if not (width > 0 and value and math.isfinite(value + width)):
+        return number(float(value), most)
+    magnitude = math.floor(math.log10(abs(value)))
+    digits = min(max(magnitude - math.floor(math.log10(width / 3)) + 2, 2), most)
+    if not -5 < magnitude < 9:
+        return number(float(value), digits)
+    decimals = digits - 1 - magnitude
+    return f"{round(value, decimals):,.{max(decimals, 0)}f}"
 
-    blind = [output.name for output in model.outputs if not output.predictable]
-    if blind:
-        return verdict("no", f"Do not trust the model: it cannot predict {' or '.join(blind)}.")
-    for output in model.columns:
-        if output.r2 < _ROUGH:
-            reasons.append(f"{output.name!r} is predicted only roughly: held-out R² is {output.r2:.2f}.")
-    if not front.supported.any():
-        reasons.append("Measure more rows, or leave out an objective that is predicted badly.")
-        return verdict("no", "Do not trust this front: the measurements support none of its points.")
-    for name, coverage in zip(model.objectives, validation.coverage, strict=True):
-        if coverage < _OVERCONFIDENT:
-            reasons.append(f"The 95% intervals of {name!r} are too narrow: they hold {coverage:.0%} of held-out rows.")
-    gains = np.nanmin(model.y_used * model.sign, axis=0) - front.y[front.supported] * model.sign
-    for own, beyond in zip(model.objective_outputs, (gains > tolerances(model)).sum(axis=0), strict=True):
-        if own is not None and own.link.scale != 0 and beyond > _FEW * len(front):
-            reasons.append(
-                f"At {beyond:,} of {len(front):,} points, {own.name!r} is clearly better than any measured value."
-            )
-    if reasons:
-        return verdict("partly", "Trust the model with care, and confirm your choice by measuring it.")
-    return verdict("yes", "The model can be trusted on this front.")
+
+def range_text(low: float, high: float, most: int = 12) -> str:
+    """A range, with no more digits than its width warrants.
+
+    >>> range_text(3187.2, 3561.9)
+    '3,190 to 3,560'
+    """
+    return f"{estimate_text(low, high - low, most)} to {estimate_text(high, high - low, most)}"
+
+
+def fit_text(r2: float | None, predictable: bool) -> str:
+    """How well a column is predicted. A formula has no `r2`."""
+    if r2 is None:
+        return "known exactly"
+    if not predictable:
+        return f"not predictable (R² {r2:.2f})"
+    grade = "well" if r2 >= _GOOD else "fairly well" if r2 >= ROUGH else "poorly"
+    return f"predicted {grade} (R² {r2:.2f})"
+
+
+def rule_text(choice: Choice) -> str:
+    """How the recommendation was chosen."""
+    return choice.rule.replace("the knee", "the best balance of the objectives", 1)
+
+
+def run_chance(model: Model, settings: np.ndarray) -> np.ndarray:
+    """(q,) that one run at each of `settings` (q, d), with its noise, is measured within all the limits."""
+    limits = stated_specification(model)
+    return limits.probability(survey(view_of(model, limits.names), settings).prediction, noise=True)
+
+
+def chance_sentences(model: Model, choice: Choice) -> list[str]:
+    """The recommendation's chance of meeting the limits on the columns of `model`, if there are any."""
+    if choice.index is None or choice.probability is None or not stated_specification(model).names:
+        return []
+    sentences = [f"The chance that it meets all the limits is {percent(choice.probability)}."]
+    (single,) = run_chance(model, choice.front.settings[[choice.index]])
+    # Without this, a range that crosses a limit would seem to contradict the chance.
+    if single < choice.probability - 0.01:
+        sentences.append(
+            "That is for the average of many runs. A single run scatters, and measures within them with a chance of "
+            f"{percent(single)}."
+        )
+    return sentences
+
+
+def front_warnings(choice: Choice) -> list[str]:
+    """What to know about the other points of the front."""
+    front = choice.front
+    if len(front) == 1 or not front.supported.any():
+        return []
+    known = {*choice.notes, *(front.model.warnings if front.model else ())}
+    warnings = [note for note in front.notes if note not in known]
+    for warning in front.warnings:
+        among = any(repr(name) in warning for name in choice.beyond_measured)
+        verdict = f" The recommended setting is {'one' if among else 'not one'} of those points." if choice else ""
+        warnings.append(warning + verdict)
+    return warnings
 
 
 def robustness_remark(steady: Robustness) -> str:
-    """What the scores of a front's supported points do and do not tell apart."""
+    """What the scores of a front's supported points do and do not tell apart. There is at least one."""
     score = steady.score[steady.supported]
     confidence = steady.confidence[steady.supported]
-    if not len(score):
-        return "The robustness scores mean nothing here: where a model knows little it is flat, and so looks robust."
-    if len(score) == 1:
-        return "There is no other point to compare its robustness score with."
     if np.ptp(score) <= _ALIKE * max(score.max(), _ALIKE):
-        return f"All points of the front are about equally robust, with scores near {np.median(score):.2f}."
-    extent = f"Robustness scores on the front run from {score.min():.2f} to {score.max():.2f}"
+        return f"All points are about equally robust, with scores near {np.median(score):.2f}."
+    extent = f"Here the scores run from {score.min():.2f} to {score.max():.2f}"
     # The score is the product of the index and the confidence: which factor varies more?
     index_part, confidence_part = np.log(np.maximum([steady.index[steady.supported], confidence], 1e-12)).std(axis=1)
     if confidence_part > index_part:
-        return f"{extent}, and mostly follow the model's confidence. Compare the spreads first."
+        return f"{extent}, and mostly follow how sure the model is. Compare the shifts first."
     return f"{extent}."
