@@ -13,6 +13,13 @@ POINTS = 1_000_000
 CHECKED = 1000  # points
 
 
+class SmoothCase(Case):
+    """A case whose kernel is stated, as the squared exponential. About 450 inducing points then stand for the rows."""
+
+    def model(self, **options: Any) -> Any:
+        return super().model(kernel="se", **options)
+
+
 class Answer(NamedTuple):
     """The outputs at the first points, in the user's units."""
 
@@ -164,6 +171,9 @@ ROWS = [
     # One row shows that BoTorch is the slower peer on a CPU.
     moments_row("Mean and std at 1e6 points, 4 parameters", 4, Case(750, d=4), BOTH, part=100_000),
     moments_row("Mean and std at 1e6 points, 6 parameters", 4, Case(750, d=6), SKLEARN, part=100_000),
+    moments_row(
+        "Mean and std at 1e6 points, 6 parameters, kernel='se'", 4, SmoothCase(750, d=6), SKLEARN, part=250_000
+    ),
     moments_row("Mean and std at 1e6 points, 20 parameters", 2, Case(750, d=20), SKLEARN, part=100_000),
     moments_row("Mean and std at 1e6 points", 8, Case(750), ON_GPU, part=POINTS)._replace(gpu=True),
 ]

@@ -90,7 +90,7 @@ def _of_model_jvp(primals: _Arguments, tangents: _Arguments) -> tuple[Steadiness
     moving = {i: part for i, part in enumerate(jax.tree.leaves(tangents)) if not isinstance(part, SymbolicZero)}
 
     def of_moving(values: dict[int, Array]) -> Steadiness:
-        return _by_definition(*structure.unflatten(values.get(i, leaf) for i, leaf in enumerate(leaves)))
+        return _by_definition(*jax.tree.unflatten(structure, [values.get(i, leaf) for i, leaf in enumerate(leaves)]))
 
     found: tuple[Steadiness, Steadiness] = jax.jvp(of_moving, ({i: leaves[i] for i in moving},), (moving,))
     return found

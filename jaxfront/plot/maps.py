@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxfront.decide.choice import Choice
 from jaxfront.decide.robust_front import RobustFront, RobustnessOptions, options_of
+from jaxfront.decide.robustness import Robustness
 from jaxfront.front.front import Front
 from jaxfront.interface.arguments import Amounts, TableLike
 from jaxfront.model.model import Model, checked_model
@@ -14,14 +15,15 @@ from jaxfront.model.predict import predict_mean
 from jaxfront.plot import style
 from jaxfront.plot.columns import Column, table_of
 from jaxfront.plot.fronts import objective_pair
-from jaxfront.plot.slices import At, hatch, make_slice, set_title, shown_parameters
-from jaxfront.plot.style import BLUE, GREY, VERMILION, dots
+from jaxfront.plot.slices import At, Slice, hatch, make_slice, set_title, shown_parameters
+from jaxfront.plot.style import BLUE, DARK, GREY, VERMILION, dots
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _OFF_FRONT = 2048
 _MOST_ROWS = 512
+_DOUBTFUL = 0.5  # a median confidence below which the score shows mostly where the rows are
 
 
 def objective_space(
@@ -113,6 +115,7 @@ def robustness_map(
     """The robustness score over two parameters, or a curve over one.
 
     It is hatched where it is not supported, and blank where the constraints on parameters rule a setting out.
+    Where the model's doubt governs the score, as in a small design, contours show where the objectives are flat.
 
     Args:
         parameters: the horizontal and the vertical one; by default the first two that vary, numbers first.
@@ -154,11 +157,32 @@ def robustness_map(
         style.mark_choice(ax, at if isinstance(at, Choice) else None, shown)
     hatch(ax, edges, doubtful, pattern="///", label="not supported")
     hatch(ax, edges, ~grid.allowed, pattern="..", label="ruled out")
+    if len(shown) == 2 and np.median(steady.confidence) < _DOUBTFUL:
+        _draw_flatness(ax, grid, steady)
     if front is not None:
         _draw_pareto_set(ax, front, shown, projected=bool(grid.others))
     set_title(ax, grid)
     style.add_legend(ax)
     return ax
+
+
+def _draw_flatness(ax: "Axes", grid: Slice, steady: Robustness) -> None:
+    """Contours of the objectives' joint change, which owes nothing to the model's doubt."""
+    from matplotlib.patheffects import withStroke
+
+    varies = steady.tolerance > 0
+    change = grid.on_grid(np.linalg.norm(steady.spread[:, varies] / steady.tolerance[varies], axis=1))
+    values = change[np.isfinite(change)]
+    is_surface = min(change.shape) > 1 and not any(column.labels for column in grid.shown)
+    if not is_surface or not len(values) or np.ptp(values) <= 0.01 * values.max():
+        return
+    levels = np.unique([float(f"{level:.2g}") for level in np.quantile(values, [0.1, 0.35, 0.65, 0.9])])
+    outline = [withStroke(linewidth=3, foreground=DARK)]
+    flattest_boldest = np.linspace(2.2, 0.6, len(levels))
+    lines = ax.contour(*grid.ticks, change, levels, colors="white", linewidths=flattest_boldest)
+    for artist in [lines, *ax.clabel(lines, fmt="%g")]:
+        artist.set_path_effects(outline)
+    ax.plot([], [], color="white", path_effects=outline, label="change, in tolerances")
 
 
 def _draw_pareto_set(ax: "Axes", front: Front, shown: list[Column], *, projected: bool) -> None:

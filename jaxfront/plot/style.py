@@ -124,9 +124,10 @@ def mark_setting(ax: "Axes", row: np.ndarray, columns: Sequence[Column], *, labe
 
 
 def score_scale(scores: np.ndarray) -> dict[str, Any]:
-    """The colours of robustness `scores`: from 0 to 1, or to their highest if all are too low to be told apart."""
+    """The colours of robustness `scores`: from 0 to 1, or to their highest if most are too low to be told apart."""
     highest = float(np.nanmax(scores, initial=0))
-    return {"cmap": "viridis", "vmin": 0, "vmax": highest if 0 < highest < _LOW_SCORE else 1}
+    few_high = np.sum(scores >= _LOW_SCORE) <= np.isfinite(scores).sum() / 10
+    return {"cmap": "viridis", "vmin": 0, "vmax": highest if highest > 0 and few_high else 1}
 
 
 def add_colorbar(ax: "Axes", artist: "ScalarMappable", label: str = "robustness score") -> "Colorbar":

@@ -109,6 +109,15 @@ def test_scores_that_are_all_low_still_fill_the_colour_scale(model):
     assert 0 < mesh.get_clim()[1] <= mesh.get_array().max() < 0.3
 
 
+def test_a_map_that_doubt_governs_shows_where_the_objectives_are_flat():
+    bowl = jf.from_function(lambda x: x @ x, [(-1, 1), (-1, 1)], variance=lambda x: 1 + x[0] ** 2)
+    ax = jf.plot.robustness_map(bowl, size=16, perturbation=0.01, tolerance=0.1, ax=axes())
+    (lines,) = (drawn for drawn in ax.collections if isinstance(drawn, ContourSet) and not drawn.filled)
+    # The slope is 2|x|, so the change is |x| / 5 tolerances.
+    radii = np.linalg.norm(np.vstack(lines.allsegs[0]), axis=1)
+    np.testing.assert_allclose(radii, 5 * lines.levels[0], rtol=0.05)
+
+
 @pytest.mark.slow
 def test_categories_and_a_mixture():
     rng = np.random.default_rng(0)
