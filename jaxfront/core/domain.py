@@ -30,7 +30,7 @@ class Grid(NamedTuple):
     growth: Field  # (D,) log(high / low) on a log scale, and otherwise 0
     levels: Field  # (D, L) the features of its levels, then infinities
     is_label: Field  # (D,)
-    order: Field  # (D,) the features, starting with the discrete ones in sums, coarsest first
+    turn: Field  # (D,) when it is rounded among the discrete features in sums, from 0; D for the others
     tied: Field  # () how many of those there are
 
 
@@ -71,12 +71,11 @@ def _onto_sums(domain: Domain, x: Array) -> Array:
     box, walls, grid = domain
     if grid is None:
         return project(x, box.lower, box.upper, walls, _PROJECTION_STEPS)
-    rank = jnp.argsort(grid.order)
 
     def hold_next(held: Array, x: Array) -> Array:
         rounded = jnp.clip(_rounded(grid, box, x), box.lower, box.upper)
-        lower = jnp.where(rank < held, rounded, box.lower)
-        upper = jnp.where(rank < held, rounded, box.upper)
+        lower = jnp.where(grid.turn < held, rounded, box.lower)
+        upper = jnp.where(grid.turn < held, rounded, box.upper)
         return project(x, lower, upper, walls, _PROJECTION_STEPS)
 
     return lax.fori_loop(0, grid.tied + 1, hold_next, x)

@@ -15,7 +15,7 @@ from jaxfront.core.dominance import is_nondominated
 from jaxfront.core.promotion import usual_promotion
 from jaxfront.core.proposals import Round, noise_shape
 from jaxfront.core.refinement import Walls
-from jaxfront.core.search import ROWS, State, Task, advance, blank_state, capacity, plain_stages, schedule
+from jaxfront.core.search import ROWS, State, Task, advance, blank_state, capacity, plain_stages, schedule, sweeps
 from jaxfront.core.spacing import even_subset
 
 
@@ -85,7 +85,7 @@ def _search(task: Task, key: Array, size: int) -> Population:
     (m,) = task.resolution.shape
     (d,) = task.domain.box.lower.shape
     dtype = task.resolution.dtype
-    rounds = schedule(m, size, sweeps=2)
+    rounds = sweeps(2) + schedule(m, size)
     fills = sum(not plan.keep for plan in rounds)
     types = {"f": dtype, "i": np.int32, "b": bool}
     plans = Round._make(column.astype(types[column.dtype.kind]) for column in map(np.array, zip(*rounds, strict=True)))

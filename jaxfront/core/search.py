@@ -61,8 +61,13 @@ def capacity(objectives: int) -> int:
     return 256 if objectives <= 2 else 512
 
 
-def schedule(objectives: int, size: int, *, sweeps: int) -> list[Round]:
-    """The rounds that find a front of `size` points, after `sweeps` rounds of points from all over the domain."""
+def sweeps(rounds: int) -> list[Round]:
+    """The first rounds, which evaluate the strangers."""
+    return [Round(move=SWEEP, count=ROWS, keep=64)] * rounds
+
+
+def schedule(objectives: int, size: int) -> list[Round]:
+    """The rounds that find a front of `size` points, after those that sweep the domain."""
     keep = capacity(objectives)
     ends = objectives * max(32 // objectives, 1)
     descent = Round(
@@ -90,7 +95,6 @@ def schedule(objectives: int, size: int, *, sweeps: int) -> list[Round]:
         most_rate=0.02,
     )
     return [
-        *[Round(move=SWEEP, count=ROWS, keep=64)] * sweeps,
         *[descent._replace(least_rate=0.15), generation, generation],
         *[descent, generation, generation],
         *[descent, generation, generation._replace(keep=keep)],

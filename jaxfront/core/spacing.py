@@ -51,7 +51,7 @@ def _farthest_first(unit: Field, mask: Field, size: int) -> Field:
         rows, distance = state
         end = best[i % m]
         row = xp.where((i < m) & (distance[end] >= 0), end, distance.argmax())
-        distance = xp.minimum(distance, sum((column - column[row]) ** 2 for column in columns))
+        distance = xp.minimum(distance, ((columns - columns[:, row, None]) ** 2).sum(axis=0))
         return _put(rows, i, row), _put(distance, row, -1)
 
     distance = xp.where(mask, xp.inf, -2).astype(unit.dtype)

@@ -276,7 +276,16 @@ def _contenders(
     entries = max(model.entries, problem.around.entries) if isinstance(problem, _RobustGoal) else model.entries
     if region.listed is None:
         starts = np.concatenate([model.space.encode(front.settings), starting_features(model)])
-        found = search_front(problem, region, starts, size=size, seed=seed, precision=model.precision, entries=entries)
+        found = search_front(
+            problem,
+            region,
+            starts,
+            size=size,
+            seed=seed,
+            precision=model.precision,
+            entries=entries,
+            resolution=np.zeros(len(model.objectives) + 1),
+        )
     else:
         x = model.space.encode(region.listed)
         y, violation = map_rows(evaluate_problem, problem, x, precision=model.precision, tile=256)

@@ -67,7 +67,9 @@ def pareto_front(
     if settings is None:
         traced = jax.tree_util.Partial(problem, space.encoding)
         no_starts = np.empty((0, len(space.encoding.source)))
-        settings = search_front(traced, region, no_starts, size=size, seed=seed, precision=precision, entries=1)
+        settings = search_front(
+            traced, region, no_starts, size=size, seed=seed, precision=precision, entries=1, resolution=np.zeros(shape)
+        )
     y = map_rows(_apply, jax.tree_util.Partial(jax.vmap(objectives)), settings, precision=precision)
     rows = front_rows(np.where(np.isfinite(y), sign * y, np.nan), size)
     if not len(rows):

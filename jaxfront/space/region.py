@@ -166,7 +166,7 @@ class Region:
 
     def _relaxed_sample(self, unit: np.ndarray, seed: int) -> np.ndarray:
         """Features (q, D) for points `unit` (q, d) of the unit box, which only rounding can put outside."""
-        lower, upper = self._corners
+        lower, upper = self.corners
         settings = self.decode(lower + unit[:, self.space.encoding.source] * (upper - lower))
         for j, kind in enumerate(self.space.kinds):
             if isinstance(kind, Categorical | Levels) or (choices(kind) < math.inf and not kind.log):
@@ -204,7 +204,7 @@ class Region:
 
         With a hull, `x` must lie in it already.
         """
-        x = np.clip(x.astype(float), *self._corners)
+        x = np.clip(x.astype(float), *self.corners)
         if self.ties is None and self.space.continuous.all():
             return x
         settings = self.decode(x)
@@ -242,14 +242,18 @@ class Region:
             return Walls(matrix=matrix, bound=np.zeros(0), equal=np.zeros(0, bool), vertices=vertices)
         return self.ties.walls._replace(vertices=vertices)
 
-    def box(self, x: np.ndarray, *, relaxed: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Lower and upper features (q, D) for gradient steps from `x` (q, D).
+    def movable(self, *, relaxed: bool) -> np.ndarray:
+        """(D,) whether gradient steps move each feature.
 
         Continuous parameters move, and the other numbers too if `relaxed`. Categories never do.
         """
         moves = ~self.space.categorical if relaxed and self.hull is None else self.space.continuous
-        moves = moves[self.space.encoding.source]
-        lower, upper = self._corners
+        return moves[self.space.encoding.source]
+
+    def box(self, x: np.ndarray, *, relaxed: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Lower and upper features (q, D) for gradient steps from `x` (q, D)."""
+        moves = self.movable(relaxed=relaxed)
+        lower, upper = self.corners
         return np.where(moves, lower, x), np.where(moves, upper, x)
 
     def narrowed(self, constraints: tuple[Constraint, ...], rows: np.ndarray) -> "Region":
@@ -283,7 +287,7 @@ class Region:
         return replace(self, hull=make_hull(self.space, vertices))
 
     @cached_property
-    def _corners(self) -> np.ndarray:
+    def corners(self) -> np.ndarray:
         """(2, D) the lowest and highest features."""
         lower, upper = self.space.encode(self.ranges)
         low, high = self.ranges[:, self.space.encoding.source]

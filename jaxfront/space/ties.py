@@ -38,6 +38,13 @@ class Ties(NamedTuple):
             matrix=pad(matrix, size), bound=pad(self.polytope.bound, size), equal=pad(self.polytope.equal, size)
         )
 
+    @property
+    def rounding_order(self) -> np.ndarray:
+        """The positions among them of the discrete ones, starting with that whose step moves the sums most."""
+        jumps = self.steps * np.linalg.norm(self.polytope.matrix, axis=0)
+        discrete = np.flatnonzero(self.steps)
+        return discrete[np.argsort(-jumps[discrete], kind="stable")]
+
     def extents(self) -> np.ndarray:
         """(t,) roughly how far each can move within the sums, as a share of its range."""
         design = np.random.default_rng(0).random((64, len(self.parameters)))
@@ -57,9 +64,7 @@ class Ties(NamedTuple):
         """
         u = self.polytope.project(x[:, self.features])
         movable = np.ones(len(self.parameters), bool)
-        jumps = self.steps * np.linalg.norm(self.polytope.matrix, axis=0)
-        discrete = np.flatnonzero(self.steps)
-        for i in discrete[np.argsort(-jumps[discrete], kind="stable")].tolist():
+        for i in self.rounding_order.tolist():
             movable[i] = False
             rounded = self.polytope.adjust(self._rounded(u, i, nearest=True), movable)
             failed = ~self.polytope.contains(rounded)
