@@ -1,5 +1,6 @@
 """The best points that a search has seen: a few that stand for its whole front."""
 
+from functools import partial, reduce
 from typing import NamedTuple
 
 import jax
@@ -52,7 +53,7 @@ def merge(archive: Archive, found: Population, keep: Array, resolution: Array) -
         alpha = jnp.where(final, alpha, 100 * jnp.finfo(scale.dtype).eps)
         unit = columns / scale[:, None]
         tilted = unit + alpha[:, None] * sum(unit)
-        rows, count = _covering(tilted, eligible, jnp.where(final, keep, jnp.minimum(4 * m, keep)), capacity)
+        rows, count = _covering(tilted, jnp.where(final, keep, jnp.minimum(4 * m, keep)), capacity)
         extent = columns[:, rows].max(axis=1)
         return rows, count, jnp.where(extent > _NO_EXTENT * spread, extent, fallback)
 
@@ -75,8 +76,10 @@ def _spread(found: Population) -> Array:
     return jnp.where(jnp.isnan(mean_log), 0, 4 * jnp.exp(mean_log))
 
 
-def _covering(columns: Array, eligible: Array, keep: Array, capacity: int) -> tuple[Array, Array]:
+def _covering(columns: Array, keep: Array, capacity: int) -> tuple[Array, Array]:
     """The positions (capacity,) of up to `keep` non-dominated points of `columns` (m, n), repeated, and their number.
+
+    The values are not negative, and infinite for a point that does not count.
 
     A point's lead is the least ε by which one of those chosen must move to dominate it. After the best in each
     objective, the point with the largest lead comes next, until none has any. Nothing dominates that point, as it
@@ -84,16 +87,29 @@ def _covering(columns: Array, eligible: Array, keep: Array, capacity: int) -> tu
     without a sort. The largest lead left is the additive ε-indicator of Zitzler et al. (2003).
     """
     m = len(columns)
+    columns = columns.astype(jnp.float32)
 
     def choose(i: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         rows, count, lead = state
-        merit = jnp.where(i < m, -lax.dynamic_index_in_dim(columns, i, keepdims=False), lead)
-        row = lax.argmax(merit, 0, jnp.int32)
-        point = lax.dynamic_index_in_dim(columns, row, axis=1)
-        count += (i < m) | (lax.dynamic_index_in_dim(lead, row, keepdims=False) > 0)
-        lead = jnp.where(eligible, jnp.minimum(lead, jax.tree.reduce(jnp.maximum, list(point - columns))), -jnp.inf)
-        return lax.dynamic_update_index_in_dim(rows, row, i, 0), count, lead
+        value = lax.dynamic_index_in_dim(columns, i, keepdims=False, allow_negative_indices=False)
+        row = rough_argmax(jnp.where(i < m, 1 / value, lead))
+        take = partial(lax.dynamic_index_in_dim, index=row, allow_negative_indices=False)
+        count += (i < m) | (take(lead, keepdims=False) > 0)
+        ahead = reduce(jnp.maximum, take(columns, axis=1) - columns)
+        rows = lax.dynamic_update_index_in_dim(rows, row, i, 0, allow_negative_indices=False)
+        return rows, count, jnp.where(ahead > 0, jnp.minimum(lead, ahead), 0)
 
     first = jnp.zeros(capacity, jnp.int32), jnp.int32(0), jnp.full_like(columns[0], jnp.inf)
     rows, count, _ = lax.fori_loop(0, keep, choose, first)
     return rows[lax.rem(jnp.arange(capacity, dtype=jnp.int32), jnp.maximum(count, 1))], count
+
+
+def rough_argmax(values: Array) -> Array:
+    """The position of one of the largest `values` (..., n), which are not negative, to about three digits.
+
+    The position takes the place of the last bits, so a plain maximum finds it, in a fifth of the time on a CPU.
+    """
+    n = values.shape[-1]
+    last_bits = 2 ** (n - 1).bit_length() - 1
+    bits = lax.bitcast_convert_type(values.astype(jnp.float32), jnp.int32)
+    return ((bits & ~last_bits) | jnp.arange(n, dtype=jnp.int32)).max(axis=-1) & last_bits

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxfront.core.archive import Archive, Population
+from jaxfront.core.archive import Archive, Population, rough_argmax
 from jaxfront.core.domain import Box
 from jaxfront.core.linalg import Field
 from jaxfront.core.refinement import TRADE_OFF, Starts
@@ -80,8 +80,8 @@ def _between_neighbours(archive: Archive, aims: Array, plan: Round) -> tuple[Arr
     side = side * jnp.sign(side[:, :1])
     offsets = [column - column[:, None] for column in unit.T]
     ahead = sum(offset * side[:, j, None] for j, offset in enumerate(offsets)) > 0
-    itself = jnp.where(position[:, None] == position, jnp.finfo(unit.dtype).max, jnp.inf)
-    neighbour = lax.argmin(jnp.where(ahead, sum(offset**2 for offset in offsets), itself), 1, jnp.int32)
+    itself = jnp.where(position[:, None] == position, 1e-30, 0).astype(unit.dtype)
+    neighbour = rough_argmax(jnp.where(ahead, 1 / sum(offset**2 for offset in offsets), itself))
     lengths = jnp.sqrt(sum(((unit[neighbour] - unit) ** 2).T)) * (position < archive.count)
 
     # The longest gaps are mostly real holes in the front, which no number of tries would fill.

@@ -14,6 +14,7 @@ from jaxfront.core.around import Around
 from jaxfront.core.linalg import Field
 from jaxfront.core.noise import Noise, repeatability
 from jaxfront.core.offsets import Offsets
+from jaxfront.core.search import evaluate_problem
 from jaxfront.core.surrogate import objective_noise_stds, objective_stds
 from jaxfront.decide.neighbours import plan_around
 from jaxfront.decide.robustness import Robustness, robustness
@@ -21,7 +22,7 @@ from jaxfront.execution.tiling import map_rows
 from jaxfront.front.dense import front_in, level_notes, model_region, searched_region, starting_features, stated_chance
 from jaxfront.front.front import Front
 from jaxfront.front.goal import Goal, make_goal
-from jaxfront.front.search import evaluate_problem, search_front
+from jaxfront.front.search import search_front
 from jaxfront.front.spacing import front_rows
 from jaxfront.interface.arguments import Amounts, TableLike, count, one_of
 from jaxfront.interface.display import frame, named

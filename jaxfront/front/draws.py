@@ -1,8 +1,8 @@
 """Functions drawn from a model, in batches that share their waves."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -13,12 +13,11 @@ from jaxfront.core.doubt import Doubt, extrapolation_std, widened
 from jaxfront.core.linalg import Field
 from jaxfront.core.paths import Paths, conditioning, draw_paths, queried_paths, spectrum
 from jaxfront.core.posterior import Posterior, query
-from jaxfront.core.refinement import Starts, Walls, refine
+from jaxfront.core.search import evaluate_problem
 from jaxfront.core.surrogate import objective_values
 from jaxfront.execution import devices
 from jaxfront.execution.tiling import map_rows, resident, run
 from jaxfront.front.goal import Goal, make_goal
-from jaxfront.front.search import Population, evaluate_problem
 from jaxfront.model.model import Model, Output
 from jaxfront.space.sobol import sobol
 
@@ -26,6 +25,8 @@ from jaxfront.space.sobol import sobol
 # having few averages out over the draws.
 BATCH = 40
 _WAVES = 256
+
+Frequencies = tuple[Field, ...]  # (k,) each (F, D), for all draws of a batch
 
 
 @jax.tree_util.register_dataclass
@@ -63,7 +64,7 @@ class DrawBatch(NamedTuple):
     """S draws of a goal. Arrays have an axis for the draws, unless they say otherwise."""
 
     goal: Goal
-    frequencies: tuple[np.ndarray, ...]  # (k,) each (F, D), for all draws
+    frequencies: Frequencies
     draws: Draws
     size: int  # S, the number of those draws that count
     precision: str
@@ -74,20 +75,6 @@ class DrawBatch(NamedTuple):
         tile = 256 if devices.on_cpu() else 4096
         y, violation = map_rows(_at_common, shared, x, precision=self.precision, tile=tile)
         return y.swapaxes(0, 1)[: self.size], violation.T[: self.size]
-
-    def at_own(self, x: np.ndarray) -> Population:
-        """Each draw at features `x` (S, P, D) of its own."""
-        y, violation = self._for_each_draw(_at_own, (self.goal, self.frequencies), x)
-        return Population(x=x, y=y, violation=violation)
-
-    def refined(self, starts: Starts, scale: np.ndarray, walls: Walls, steps: int) -> np.ndarray:
-        """Where `refine` takes `starts` (S, P, ·), with each draw's `scale` (S, m): features (S, P, D)."""
-        return self._for_each_draw(_refine, (self.goal, self.frequencies, walls, steps), starts, scale)
-
-    def _for_each_draw(self, kernel: Callable[..., Any], shared: tuple[object, ...], *rows: object) -> Any:
-        draws = jax.tree.map(lambda part: part[: self.size], self.draws)
-        tile = 4 if devices.on_cpu() else BATCH
-        return map_rows(kernel, shared, (draws, *rows), precision=self.precision, tile=tile)
 
 
 def draw_batches(model: Model, draws: int, seed: int) -> Iterator[DrawBatch]:
@@ -132,28 +119,12 @@ def _widened(output: Output) -> Posterior:
     return posterior._replace(variance=posterior.variance * widened(output.doubt, typical) / typical)
 
 
-_Frequencies = tuple[Array, ...]
-
-
-def _drawn(goal: Goal, frequencies: _Frequencies, draw: Draws) -> DrawnGoal:
+def drawn_goal(goal: Goal, frequencies: Frequencies, draw: Draws) -> DrawnGoal:
+    """One `draw` of a batch as a problem."""
     paths = tuple(map(Paths, frequencies, draw.amplitudes, draw.weights, draw.coefficients))
     return DrawnGoal(goal=goal, paths=paths, beyond=draw.beyond)
 
 
-def _at_common(shared: tuple[Goal, _Frequencies, Draws], x: Array) -> tuple[Array, Array]:
+def _at_common(shared: tuple[Goal, Frequencies, Draws], x: Array) -> tuple[Array, Array]:
     goal, frequencies, draws = shared
-    return jax.vmap(lambda draw: evaluate_problem(_drawn(goal, frequencies, draw), x), out_axes=1)(draws)
-
-
-def _at_own(shared: tuple[Goal, _Frequencies], rows: tuple[Draws, Array]) -> tuple[Array, Array]:
-    goal, frequencies = shared
-    return jax.vmap(lambda draw, x: evaluate_problem(_drawn(goal, frequencies, draw), x))(*rows)
-
-
-def _refine(shared: tuple[Goal, _Frequencies, Walls, Array], rows: tuple[Draws, Starts, Array]) -> Array:
-    goal, frequencies, walls, steps = shared
-
-    def refined(draw: Draws, starts: Starts, scale: Array) -> Array:
-        return refine(_drawn(goal, frequencies, draw), starts, walls, scale, steps).x
-
-    return jax.vmap(refined)(*rows)
+    return jax.vmap(lambda draw: evaluate_problem(drawn_goal(goal, frequencies, draw), x), out_axes=1)(draws)

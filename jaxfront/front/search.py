@@ -5,21 +5,29 @@ once for all tables.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import moocore
 import numpy as np
 from jax import Array
 
 from jaxfront.core.archive import Archive, Population
-from jaxfront.core.proposals import SWEEP, Round, noise_shape
+from jaxfront.core.proposals import Round, noise_shape
 from jaxfront.core.refinement import Starts, Walls
-from jaxfront.core.search import ROWS, Problem, Stages, State, Task, advance, blank_state, capacity, plain_stages
+from jaxfront.core.search import (
+    ROWS,
+    Problem,
+    Stages,
+    State,
+    Task,
+    advance,
+    blank_state,
+    capacity,
+    plain_stages,
+    sweeps,
+)
 from jaxfront.core.search import schedule as full_schedule
 from jaxfront.execution import devices
 from jaxfront.execution.padding import widened_features
@@ -66,22 +74,27 @@ def search_front(
     """
     features = len(region.space.encoding.source)
     m = len(resolution)
-    rng = np.random.default_rng(seed)
-    starts = region.project(starts)
-    sweeps = math.ceil((len(starts) + _LEAST_SWEEP) / ROWS)
-    sweep = region.space.encode(region.sample(sweeps * ROWS - len(starts), seed, latin_hypercube))
-    pool = widened_features(rng.permutation(np.concatenate([sweep, starts])))
-
+    pool = make_pool(region, starts, ROWS, seed)
     task = Task(problem=Widened(problem, features), domain=domain_of(region), resolution=resolution)
-    rounds = [Round(move=SWEEP, count=ROWS, keep=64)] * sweeps + schedule(m, size)
-    blank = blank_state(kept=capacity(m), rows=ROWS, features=pool.shape[1], objectives=m, dtype=np.dtype(precision))
+    rounds = sweeps(len(pool) // ROWS) + schedule(m, size)
+    blank = blank_state(kept=capacity(m), rows=ROWS, features=pool.shape[1], objectives=m, dtype=np.dtype(float))
     tile = min(256, tile_rows(256, entries)) if devices.on_cpu() else min(ROWS, tile_rows(2 * ROWS, entries))
     stages = plain_stages(descent_tile=min(tile, 64) if devices.on_cpu() else min(tile, 256), evaluation_tile=tile)
-    found = run_rounds(stages, task, blank, rounds, pool=pool, rng=rng, precision=precision)
+    parts = run_rounds(stages, task, blank, rounds, pool=pool, seed=seed, precision=precision)
 
-    found = feasible_front(found)
-    x = found.x[front_rows(found.y, size), :features]
-    return np.unique(region.decode(region.project(x)), axis=0)
+    x, y, violation = map(np.concatenate, zip(*parts, strict=True))
+    rows = feasible_front(y, violation)
+    rows = rows[front_rows(y[rows], size)]
+    return np.unique(region.decode(region.project(x[rows, :features])), axis=0)
+
+
+def make_pool(region: Region, starts: np.ndarray, rows: int, seed: int) -> np.ndarray:
+    """`starts` (n, D) among points all over the `region`, as `widened_features` for whole sweeps of so many `rows`."""
+    starts = region.project(starts)
+    size = rows * math.ceil((len(starts) + _LEAST_SWEEP) / rows)
+    sweep = region.space.encode(region.sample(size - len(starts), seed, latin_hypercube))
+    pool = np.random.default_rng(seed).permutation(np.concatenate([sweep, starts]))
+    return widened_features(np.resize(pool, (size, pool.shape[1])))
 
 
 def run_rounds(
@@ -91,28 +104,24 @@ def run_rounds(
     rounds: Sequence[Round],
     *,
     pool: np.ndarray,
-    rng: np.random.Generator,
+    seed: int,
     precision: str,
-) -> Population:
+) -> list[Population]:
     """The last archive and the points of the rounds that keep none. Sweeps go through the `pool` (n, D) in order."""
     programs = _programs(stages)
-    *rows, features = state.last.x.shape
-    shape = noise_shape(rows[-1], features, len(task.resolution))
+    rng = np.random.default_rng(seed)
+    rows, features = state.last.x.shape
+    shape = noise_shape(rows, features, len(task.resolution))
     unkept = []
     with computing(precision), jax.default_device(devices.own_device()):
         task, state = devices.place(cast((task, state), precision), (devices.own_device(),))
         for i, plan in enumerate(rounds):
-            strangers = pool.take(np.arange(i * rows[-1], (i + 1) * rows[-1]), axis=0, mode="wrap")
+            strangers = pool[i * rows % len(pool) :][:rows]
             inputs = cast((plan, strangers, rng.random(shape, np.dtype(precision))), precision)
             state = advance(programs, task, state, *inputs)
             if not plan.keep:
                 unkept.append(state.last)
-        parts = devices.fetch([state.archive.points, *unkept])
-    return Population(
-        x=np.concatenate([part.x for part in parts], axis=-2),
-        y=np.concatenate([part.y for part in parts], axis=-2),
-        violation=np.concatenate([part.violation for part in parts], axis=-1),
-    )
+        return devices.fetch([state.archive.points, *unkept])
 
 
 def _programs(stages: Stages) -> Stages:
@@ -128,9 +137,7 @@ def _programs(stages: Stages) -> Stages:
     return programs._replace(descend=descend, merge=merge)
 
 
-def feasible_front(found: Population) -> Population:
-    """The distinct feasible points that nothing in `found` dominates."""
-    rows = np.flatnonzero(found.violation == 0)
-    if len(rows):
-        rows = rows[moocore.is_nondominated(found.y[rows])]
-    return Population._make(array[rows] for array in found)
+def feasible_front(y: np.ndarray, violation: np.ndarray) -> np.ndarray:
+    """The positions of the distinct non-dominated rows of `y` (n, m) among those with no `violation` (n,)."""
+    rows = np.flatnonzero((violation == 0) & np.isfinite(y @ np.ones(y.shape[1])))
+    return rows[moocore.is_nondominated(y[rows])] if len(rows) else rows

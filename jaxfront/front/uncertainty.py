@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from jaxfront.execution.devices import each_on_one_device
 from jaxfront.execution.progress import progress
 from jaxfront.front.attainment import MAX_OBJECTIVES, Attainment, make_attainment
 from jaxfront.front.dense import front_in, model_region, searched_region
@@ -189,7 +190,8 @@ def front_uncertainty(
     searched = searched_region(model, allowed, front)
     search = DrawSearch(model, searched, front, seed)
     batches = tuple(draw_batches(model, draws, seed))
-    found = [points.y for batch in progress(batches, "Drawing fronts") for points in search.fronts(batch)]
+    finished = each_on_one_device([partial(search.fronts, batch) for batch in batches])
+    found = [y for fronts in progress(finished, "Drawing fronts", len(batches)) for y in fronts]
     fronts = [y[np.lexsort(y.T[::-1])] for y in found]
 
     notes = list(front.notes)
