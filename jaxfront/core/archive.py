@@ -81,25 +81,28 @@ def _covering(columns: Array, keep: Array, capacity: int) -> tuple[Array, Array]
 
     The values are not negative, and infinite for a point that does not count.
 
-    A point's lead is the least ε by which one of those chosen must move to dominate it. After the best in each
-    objective, the point with the largest lead comes next, until none has any. Nothing dominates that point, as it
-    would have a larger lead. So one pass for each choice both filters and thins, for any number of objectives and
-    without a sort. The largest lead left is the additive ε-indicator of Zitzler et al. (2003).
+    A point's lead over another is the least ε by which that one must move to dominate it (Zitzler et al., 2003). Its
+    energy is the sum of inverse powers of its leads over the points chosen so far, and infinite if one dominates it.
+    After the best in each objective, the point of least energy comes next: it lies in a wide gap, and far forward.
+    Nothing dominates it, as that would have less energy still. So one pass for each choice both filters and thins, for
+    any number of objectives and without a sort.
     """
     m = len(columns)
     columns = columns.astype(jnp.float32)
+    # Above the dimension of the front, so that near points count for more than all the far ones.
+    power = 2 if m <= 2 else 4
 
     def choose(i: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        rows, count, lead = state
+        rows, count, energy = state
         value = lax.dynamic_index_in_dim(columns, i, keepdims=False, allow_negative_indices=False)
-        row = rough_argmax(jnp.where(i < m, 1 / value, lead))
+        row = rough_argmax(1 / jnp.where(i < m, value, energy))
         take = partial(lax.dynamic_index_in_dim, index=row, allow_negative_indices=False)
-        count += (i < m) | (take(lead, keepdims=False) > 0)
-        ahead = reduce(jnp.maximum, take(columns, axis=1) - columns)
+        count += (i < m) | (take(energy, keepdims=False) < jnp.inf)
+        lead = reduce(jnp.maximum, take(columns, axis=1) - columns)
         rows = lax.dynamic_update_index_in_dim(rows, row, i, 0, allow_negative_indices=False)
-        return rows, count, jnp.where(ahead > 0, jnp.minimum(lead, ahead), 0)
+        return rows, count, jnp.where(lead > 0, energy + lead**-power, jnp.inf)
 
-    first = jnp.zeros(capacity, jnp.int32), jnp.int32(0), jnp.full_like(columns[0], jnp.inf)
+    first = jnp.zeros(capacity, jnp.int32), jnp.int32(0), jnp.zeros_like(columns[0])
     rows, count, _ = lax.fori_loop(0, keep, choose, first)
     return rows[lax.rem(jnp.arange(capacity, dtype=jnp.int32), jnp.maximum(count, 1))], count
 

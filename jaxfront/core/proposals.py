@@ -79,9 +79,12 @@ def _between_neighbours(archive: Archive, aims: Array, plan: Round) -> tuple[Arr
     side = side - sum(side.T)[:, None] / m
     side = side * jnp.sign(side[:, :1])
     offsets = [column - column[:, None] for column in unit.T]
-    ahead = sum(offset * side[:, j, None] for j, offset in enumerate(offsets)) > 0
-    itself = jnp.where(position[:, None] == position, 1e-30, 0).astype(unit.dtype)
-    neighbour = rough_argmax(jnp.where(ahead, 1 / sum(offset**2 for offset in offsets), itself))
+    squares = sum(offset**2 for offset in offsets)
+    # Fused arithmetic may leave a rounding error between a point and itself.
+    distinct = squares > (4 * jnp.finfo(unit.dtype).eps) ** 2
+    ahead = distinct & (sum(offset * side[:, j, None] for j, offset in enumerate(offsets)) > 0)
+    itself = 1e-30 * (position[:, None] == position).astype(unit.dtype)
+    neighbour = rough_argmax(jnp.where(ahead, 1 / squares, itself))
     lengths = jnp.sqrt(sum(((unit[neighbour] - unit) ** 2).T)) * (position < archive.count)
 
     # The longest gaps are mostly real holes in the front, which no number of tries would fill.

@@ -69,39 +69,47 @@ def sweeps(rounds: int) -> list[Round]:
 def schedule(objectives: int, size: int) -> list[Round]:
     """The rounds that find a front of `size` points, after those that sweep the domain."""
     keep = capacity(objectives)
-    ends = objectives * max(32 // objectives, 1)
-    descent = Round(
+    descent = scattered_descent(objectives, starts=64, steps=24, keep=128)
+    generation = Round(move=BREED, count=ROWS, keep=128)
+    return [
+        *[descent._replace(least_rate=descent.most_rate), generation, generation],
+        *[descent, generation, generation],
+        *[descent, generation, generation._replace(keep=keep // 2)],
+        polish(objectives, starts=keep // 2, steps=24),
+        Round(move=FILL, count=ROWS, keep=keep),
+        *fills(math.ceil(_CHOICES * size / ROWS), ROWS),
+    ]
+
+
+def scattered_descent(objectives: int, *, starts: int, steps: int, keep: int) -> Round:
+    """Steps of all lengths. A quarter of the starts seek the ends, and half of the others are new points."""
+    ends = min(objectives * max(starts // (4 * objectives), 1), starts // 2)
+    return Round(
         move=DESCEND,
-        count=128,
-        keep=128,
-        starts=128,
-        steps=24,
+        count=starts,
+        keep=keep,
+        starts=starts,
+        steps=steps,
         ends=ends,
-        fresh=(128 - ends) // 2,
+        fresh=(starts - ends) // 2,
         least_rate=0.005,
         most_rate=0.16,
         relaxed=True,
     )
-    generation = Round(move=BREED, count=ROWS, keep=128)
-    # Many objectives hide a point's lag behind the front, so every point of the archive takes the last steps.
-    polish = Round(
+
+
+def polish(objectives: int, *, starts: int, steps: int) -> Round:
+    """Short steps from every point of an archive of that many `starts`: many objectives hide a point's lag."""
+    return Round(
         move=DESCEND,
-        count=keep,
-        keep=keep,
-        starts=keep,
-        steps=30,
+        count=starts,
+        keep=starts,
+        starts=starts,
+        steps=steps,
         ends=objectives,
-        least_rate=0.02,
-        most_rate=0.02,
+        least_rate=0.03,
+        most_rate=0.03,
     )
-    return [
-        *[descent._replace(least_rate=0.15), generation, generation],
-        *[descent, generation, generation],
-        *[descent, generation, generation._replace(keep=keep)],
-        polish,
-        *[Round(move=FILL, count=ROWS, keep=keep)] * 2,
-        *fills(math.ceil(_CHOICES * size / ROWS), ROWS),
-    ]
 
 
 def fills(rounds: int, count: int) -> list[Round]:

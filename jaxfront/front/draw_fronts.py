@@ -16,7 +16,7 @@ from jax import Array, lax
 
 from jaxfront.core.archive import Archive, Population, merge
 from jaxfront.core.domain import Box, Domain
-from jaxfront.core.proposals import DESCEND, FILL, SWEEP, Round, propose
+from jaxfront.core.proposals import BREED, DESCEND, FILL, SWEEP, Round, propose
 from jaxfront.core.refinement import Starts, Walls
 from jaxfront.core.search import Stages, Task, blank_state, descend, evaluate, fills
 from jaxfront.execution import devices
@@ -114,15 +114,16 @@ def _open(model: Model, region: Region, settings: np.ndarray) -> np.ndarray:
 
 
 def _schedule(objectives: int, *, parameters: int) -> list[Round]:
-    """Steps that followed the gate's margins would cost the square of the rows each, and find no better fronts.
+    """The rounds after the sweep, which by itself finds every basin of up to two `parameters`.
 
-    So they ignore it, and the points on the way are tried too, for those that end outside.
+    Steps that followed the gate's margins would cost the square of the rows each. So they ignore it, and the points
+    halfway are tried too, for those that end outside.
     """
     keep = 32 if objectives <= 2 else 64
     descent = Round(
         move=DESCEND,
         count=_ROWS,
-        keep=_STARTS + objectives,
+        keep=keep,
         starts=_STARTS,
         steps=16,
         ends=min(objectives, _STARTS // 2),
@@ -130,12 +131,16 @@ def _schedule(objectives: int, *, parameters: int) -> list[Round]:
         most_rate=0.3,
         relaxed=True,
     )
-    descents = 2 if parameters <= 2 else 4
+    between = Round(move=FILL, count=_ROWS, keep=keep)
+    if parameters <= 2:
+        return [descent, between, between._replace(keep=2 * keep), *fills(2, _ROWS)]
+    generation = between._replace(move=BREED)
     return [
-        *[descent] * (descents - 1),
-        descent._replace(keep=keep),
-        Round(move=FILL, count=_ROWS, keep=2 * keep),
-        *fills(2, _ROWS),
+        *[descent._replace(fresh=_STARTS // 2, least_rate=0.1), generation],
+        *[descent, generation],
+        *[descent._replace(starts=_OWN, least_rate=0.02, most_rate=0.1, relaxed=False), generation],
+        between._replace(keep=2 * keep),
+        *fills(3, _ROWS),
     ]
 
 

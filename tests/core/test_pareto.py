@@ -29,6 +29,8 @@ def test_distinct_members_of_a_batch_in_float32_with_no_transfer():
         np.testing.assert_allclose(np.sqrt(y[i]).sum(axis=1), np.linalg.norm(centres[i]), rtol=3e-3)
         np.testing.assert_allclose(x[i, [0, -1]], [[0, 0], centres[i]], atol=0.02)
         np.testing.assert_allclose(y[i, :, 1], ((x[i] - centres[i]) ** 2).sum(axis=1), atol=1e-5)
+        steps = np.hypot(*np.diff(y[i], axis=0).T)
+        assert steps.max() < 1.5 * steps.min()
     assert mask[2].tolist() == [True] + [False] * 49
     np.testing.assert_allclose(x[2], 0, atol=1e-3)
     assert not mask[3].any()
