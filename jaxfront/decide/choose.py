@@ -76,7 +76,7 @@ def choose(
         steady = front.robustness
     elif isinstance(front, RobustFront) or min_robustness is not None:
         if model is None:
-            raise ValueError("min_robustness needs a front of a model, and this one is of a function.")
+            raise ValueError("min_robustness needs a front of a model, and this one has none.")
         steady = options.at(model, front.x)
 
     tests = {"is supported": front.supported} if supported else {}

@@ -52,7 +52,7 @@ def objective_space(
     model = style.checked_front(front).model
     pair = objective_pair(front, objectives)
     if model is None:
-        raise ValueError("Robustness needs a front of a model, and this one is of a function.")
+        raise ValueError("Robustness needs a front of a model, and this one has none.")
     given = {
         "perturbation": perturbation,
         "tolerance": tolerance,
