@@ -1,88 +1,56 @@
 # The public names. `__init__.py` reads this file, and imports each name when it is first used.
+# `name as name` is what marks a name as public to editors and type checkers.
 
-from . import core, plot, problems
-from .decide.choice import Choice
-from .decide.choose import choose
-from .decide.perturbed import Perturbed, perturbed
-from .decide.profile import Profile, profile
-from .decide.robust_front import RobustFront, robust_front
-from .decide.robustness import Robustness, robustness
-from .decide.sensitivity import Sensitivity, sensitivity
-from .decide.window import Window, window
-from .execution.devices import use_devices
-from .experiments.design import space_filling
-from .experiments.optimization import Optimization
-from .experiments.optimize import optimize
-from .experiments.suggest import suggest
-from .fitting.fit import fit, fit_many
-from .fitting.function import from_function
-from .front.dense import dense_front, measured_front
-from .front.front import Front
-from .front.hypervolume import hypervolume, is_nondominated, reference_point
-from .front.pareto import pareto_front
-from .front.uncertainty import FrontUncertainty, front_uncertainty
-from .model.batch import Batch
-from .model.function import as_function
-from .model.model import Model
-from .model.predict import Prediction, predict, predict_mean
-from .model.validation import CrossValidation, cross_validate
-from .space.constraints import AtLeast, AtMost, Between, Linear
-from .space.parameters import Categorical, Integer, Levels, Real
-from .storage import load, save
-from .tables.fit import fit_table
-
-__all__ = [
-    "AtLeast",
-    "AtMost",
-    "Batch",
-    "Between",
-    "Categorical",
-    "Choice",
-    "CrossValidation",
-    "Front",
-    "FrontUncertainty",
-    "Integer",
-    "Levels",
-    "Linear",
-    "Model",
-    "Optimization",
-    "Perturbed",
-    "Prediction",
-    "Profile",
-    "Real",
-    "RobustFront",
-    "Robustness",
-    "Sensitivity",
-    "Window",
-    "as_function",
-    "choose",
-    "core",
-    "cross_validate",
-    "dense_front",
-    "fit",
-    "fit_many",
-    "fit_table",
-    "from_function",
-    "front_uncertainty",
-    "hypervolume",
-    "is_nondominated",
-    "load",
-    "measured_front",
-    "optimize",
-    "pareto_front",
-    "perturbed",
-    "plot",
-    "predict",
-    "predict_mean",
-    "problems",
-    "profile",
-    "reference_point",
-    "robust_front",
-    "robustness",
-    "save",
-    "sensitivity",
-    "space_filling",
-    "suggest",
-    "use_devices",
-    "window",
-]
+from . import core as core
+from . import plot as plot
+from . import problems as problems
+from .decide.choice import Choice as Choice
+from .decide.choose import choose as choose
+from .decide.perturbed import Perturbed as Perturbed
+from .decide.perturbed import perturbed as perturbed
+from .decide.profile import Profile as Profile
+from .decide.profile import profile as profile
+from .decide.robust_front import RobustFront as RobustFront
+from .decide.robust_front import robust_front as robust_front
+from .decide.robustness import Robustness as Robustness
+from .decide.robustness import robustness as robustness
+from .decide.sensitivity import Sensitivity as Sensitivity
+from .decide.sensitivity import sensitivity as sensitivity
+from .decide.window import Window as Window
+from .decide.window import window as window
+from .execution.devices import use_devices as use_devices
+from .experiments.design import space_filling as space_filling
+from .experiments.optimization import Optimization as Optimization
+from .experiments.optimize import optimize as optimize
+from .experiments.suggest import suggest as suggest
+from .fitting.fit import fit as fit
+from .fitting.fit import fit_many as fit_many
+from .fitting.function import from_function as from_function
+from .front.dense import dense_front as dense_front
+from .front.dense import measured_front as measured_front
+from .front.front import Front as Front
+from .front.hypervolume import hypervolume as hypervolume
+from .front.hypervolume import is_nondominated as is_nondominated
+from .front.hypervolume import reference_point as reference_point
+from .front.pareto import pareto_front as pareto_front
+from .front.uncertainty import FrontUncertainty as FrontUncertainty
+from .front.uncertainty import front_uncertainty as front_uncertainty
+from .model.batch import Batch as Batch
+from .model.function import as_function as as_function
+from .model.model import Model as Model
+from .model.predict import Prediction as Prediction
+from .model.predict import predict as predict
+from .model.predict import predict_mean as predict_mean
+from .model.validation import CrossValidation as CrossValidation
+from .model.validation import cross_validate as cross_validate
+from .space.constraints import AtLeast as AtLeast
+from .space.constraints import AtMost as AtMost
+from .space.constraints import Between as Between
+from .space.constraints import Linear as Linear
+from .space.parameters import Categorical as Categorical
+from .space.parameters import Integer as Integer
+from .space.parameters import Levels as Levels
+from .space.parameters import Real as Real
+from .storage import load as load
+from .storage import save as save
+from .tables.fit import fit_table as fit_table
