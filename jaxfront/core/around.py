@@ -42,6 +42,7 @@ class Path(NamedTuple):
     link: Link
     product: Field  # () from `has_product_form`
     stages: Stages | None  # None to sum at every offset
+    factor: Field = None  # (r, S + 1) the `product_factor` of `with_centre`; None to compute it in each call
 
 
 @jax.tree_util.register_dataclass
@@ -138,7 +139,9 @@ def around(surrogate: Surrogate, offsets: Offsets, paths: Mapping[int, Path]) ->
     alike: dict[object, list[int]] = {}
     for j, path in paths.items():
         leaves, structure = jax.tree.flatten(path)
-        alike.setdefault((structure, *map(jnp.shape, leaves)), []).append(j)
+        # A loop over a stack would copy each factor in every call.
+        kind = (structure, *map(jnp.shape, leaves)) if path.factor is None else j
+        alike.setdefault(kind, []).append(j)
 
     def stacked(objectives: list[int]) -> Path:
         stack = namespace(offsets.shift).stack
@@ -162,6 +165,11 @@ def stage_count(terms: float, samples: int) -> int:
     return count if terms > SKELETON_PAYS and count > 1 else 0
 
 
+def with_centre(offsets: Offsets) -> Offsets:
+    """`offsets` and a last one of zero, so that the centre needs no code of its own. NumPy or JAX."""
+    return jax.tree.map(lambda part: namespace(part).pad(part, ((0, 1), (0, 0))), offsets)
+
+
 def _formula_changes(surrogate: Surrogate, formula: Formula, x: Array, offsets: Offsets) -> Array:
     value = partial(exact_value, surrogate, formula)
     points = offsets.around(x)
@@ -179,8 +187,7 @@ def _modelled_changes(
     """Δ (q, R) under all these `offsets`, for the points that are `wanted` (q,) or for all."""
     posterior = path.posterior
     link = path.link
-    # A last offset of zero gives the centre, which then needs no code of its own.
-    offsets = jax.tree.map(lambda part: jnp.pad(part, ((0, 1), (0, 0))), offsets)
+    offsets = with_centre(offsets)
     shifts = offsets.shift
 
     def by_product() -> Array:
@@ -192,8 +199,13 @@ def _modelled_changes(
             return sums()
         return lax.cond(in_float32, partial(sums, dtype=jnp.float32), sums)
 
+    def kernel_sums() -> Array:
+        if path.factor is None:
+            return lax.cond(path.product, by_product, directly)
+        return product_sums(posterior, x, shifts, path.factor)
+
     if offsets.gain is None:
-        means = posterior.constant + with_trend(posterior, x, shifts, lax.cond(path.product, by_product, directly))
+        means = posterior.constant + with_trend(posterior, x, shifts, kernel_sums())
     else:
         means = proportional_means(posterior, x, offsets, wanted)
     values = lax.cond(link.width == 0, lambda: link.scale * means, lambda: to_user(link, means))

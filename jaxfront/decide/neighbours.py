@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from jaxfront.core.around import Around, Path, around, stage_count
+from jaxfront.core.around import Around, Path, around, stage_count, with_centre
 from jaxfront.core.interpolation import LARGEST_GAP, STAGE_SIZE, Stages, skeleton_stages
-from jaxfront.core.neighbourhood import has_product_form
+from jaxfront.core.neighbourhood import has_product_form, product_factor
 from jaxfront.core.offsets import Offsets
 from jaxfront.core.posterior import Posterior
 from jaxfront.execution import devices
@@ -18,6 +18,7 @@ _PRODUCT_SPEEDUP = 8  # over the direct sum, at the least
 _ACCELERATOR_SPEEDUP = 1000
 # The product form is so cheap that a skeleton helps only if nearly every point will pass, which takes a gap this small.
 _PRODUCT_GAP = 1e-4
+_FACTOR_PAYS = 4e9  # terms from which the product's factor is computed once, by a program of its own
 
 
 def plan_around(model: Model, offsets: Offsets, x: np.ndarray) -> Around:
@@ -42,12 +43,11 @@ def path_name(path: Path | None) -> str:
 def _plan(output: Output, offsets: Offsets, x: np.ndarray, precision: str) -> Path:
     posterior = output.posterior
     product = offsets.gain is None and bool(has_product_form(posterior, x, offsets.shift, precision))
-    return Path(
-        posterior=posterior,
-        link=output.link,
-        product=product,
-        stages=_useful_stages(posterior, offsets, x, precision, product=product),
-    )
+    stages = _useful_stages(posterior, offsets, x, precision, product=product)
+    factor = None
+    if product and stages is None and len(x) * len(offsets.shift) * len(posterior.weights) > _FACTOR_PAYS:
+        factor = run(product_factor, posterior, with_centre(offsets).shift, precision=precision)
+    return Path(posterior=posterior, link=output.link, product=product, stages=stages, factor=factor)
 
 
 def _useful_stages(

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import jaxfront as jf
 from jaxfront.core import around
+from jaxfront.decide import neighbours
 from jaxfront.execution import programs
 from jaxfront.fitting.synthetic import synthetic_model
 from jaxfront.space.offsets import make_offsets
@@ -49,6 +50,11 @@ def test_the_product_is_the_direct_sum(d, lengthscale, reach, seed):
     # Offsets as wide as keep the exponents in range: up to several boxes for long length scales.
     width = reach * min(100 * lengthscale**2 / d, 10 * lengthscale / d**0.5)
     assert checked_paths(drawn(d, "se", lengthscale, seed), width, seed) == {"product"}
+
+
+def test_a_factor_that_is_computed_once_gives_the_same_product(monkeypatch):
+    monkeypatch.setattr(neighbours, "_FACTOR_PAYS", 0)
+    assert checked_paths(drawn(2, "se", 0.3, 0), 0.1, 0) == {"product"}
 
 
 @given(d=st.sampled_from([2, 20]), lengthscale=st.floats(0.002, 0.02), width=st.floats(0.3, 5), seed=SEEDS)
