@@ -50,22 +50,23 @@ def robustness(f: Callable[[Array], Array], x: ArrayLike, offsets: ArrayLike, to
     offsets = jnp.asarray(offsets, x.dtype)
     if offsets.ndim != 2 or x.shape[-1:] != offsets.shape[1:]:
         raise ValueError(f"x has shape {x.shape} and offsets {offsets.shape}; expected (..., d) and (S, d).")
-    has_sums = isinstance(f, ModelFunction) and f.surrogate.posteriors
+    has_sums = isinstance(f, ModelFunction) and f.surrogate.posteriors and x.size
     engine = _of_model if has_sums else _by_definition
     found = engine(f, x.reshape(-1, x.shape[-1]), offsets, jnp.asarray(tolerance))
     return jax.tree.map(lambda part: part.reshape(x.shape[:-1] + part.shape[1:]), found)
 
 
 def _by_definition(f: Callable[[Array], Array], x: Array, offsets: Array, tolerance: Array) -> Steadiness:
-    def at_one(rows: Array) -> Steadiness:
-        setting = rows[0]
+    def at_one(setting: Array) -> Steadiness:
         centre = jnp.atleast_1d(f(setting))
         changes = jax.vmap(f)(setting + offsets).reshape(len(offsets), -1) - centre
         variance = f.variance(setting) if hasattr(f, "variance") else 0
         std = root(_for_each(variance, centre))
-        return steadiness([change[None] for change in changes.T], std[None], _for_each(tolerance, centre))
+        found = steadiness([change[None] for change in changes.T], std[None], _for_each(tolerance, centre))
+        return jax.tree.map(lambda part: part[0], found)
 
-    return map_blocks(at_one, x, 1)
+    # One neighbourhood at a time bounds the memory, also under a gradient.
+    return lax.map(jax.checkpoint(at_one, prevent_cse=False), x)
 
 
 def _for_each(amount: ArrayLike, objectives: Array) -> Array:

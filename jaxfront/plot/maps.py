@@ -168,7 +168,7 @@ def robustness_map(
 
 def _draw_flatness(ax: "Axes", grid: Slice, steady: Robustness) -> None:
     """Contours of the objectives' joint change, which owes nothing to the model's doubt."""
-    from matplotlib.patheffects import withStroke
+    from matplotlib.patheffects import AbstractPathEffect, withStroke
 
     varies = steady.tolerance > 0
     change = grid.on_grid(np.linalg.norm(steady.spread[:, varies] / steady.tolerance[varies], axis=1))
@@ -177,7 +177,7 @@ def _draw_flatness(ax: "Axes", grid: Slice, steady: Robustness) -> None:
     if not is_surface or not len(values) or np.ptp(values) <= 0.01 * values.max():
         return
     levels = np.unique([float(f"{level:.2g}") for level in np.quantile(values, [0.1, 0.35, 0.65, 0.9])])
-    outline = [withStroke(linewidth=3, foreground=DARK)]
+    outline: list[AbstractPathEffect] = [withStroke(linewidth=3, foreground=DARK)]
     flattest_boldest = np.linspace(2.2, 0.6, len(levels))
     lines = ax.contour(*grid.ticks, change, levels, colors="white", linewidths=flattest_boldest)
     for artist in [lines, *ax.clabel(lines, fmt="%g")]:
