@@ -119,11 +119,11 @@ def _cost(asked: Limited) -> np.ndarray:
 
 
 def _least_scale(front: Front, size: int) -> np.ndarray:
-    """(size,) so that nothing real is traded for the last bit of a target, or for what cannot be predicted."""
+    """(size,) a target, or what cannot be predicted, leaves differences on a front that are too small to trade for."""
     model = front.model
-    if model is None or model.seeks_chance:
+    if model is None or model.seeks_chance or not (model.targets or (~model.predictable).any()):
         return np.zeros(size)
-    return pad(tolerances(model) * (model.aim.has_target | ~model.predictable), size)
+    return pad(tolerances(model), size)
 
 
 def _rule(front: Front, *, weighted: bool) -> str:
