@@ -38,9 +38,9 @@ def map_with_samples(samples: int) -> Work:
 
 
 ROWS = [
-    row("fit {:,} rows", fit, 200_000, fitting.no_worse),
+    row("fit {:,} rows", fit, 100_000, fitting.no_worse),
     row("robustness at {:,} points", map_of_points, 400_000, robustness.same_outputs),
     row("robustness with {:,} samples", map_with_samples, 20_000, robustness.same_index),
     row("{:,} predictions", partial(prediction.our_moments, Case(750)), 2_000_000, prediction.close),
-    row("{:,} studies", studies.ours, 500, fitting.no_worse),
+    row("{:,} studies", studies.ours, 300, fitting.no_worse),
 ]

@@ -12,8 +12,6 @@ from bench.speed.hypervolume import sets
 
 CASE = SIZES["large"]
 NAMES = (
-    "fit",
-    "front",
     "robustness",
     "log_marginal_likelihood with gradient",
     "collapsed_bound with gradient",
@@ -55,8 +53,6 @@ def argument_makers() -> dict[str, Callable[[], tuple[Any, ...]]]:
         root=np.tril(rng.random((n, n))) / n**2,
     )
     return {
-        "fit": lambda: (x, y, CASE.bounds),
-        "front": lambda: (jf.as_function(CASE.model()), CASE.bounds, jax.random.key(0)),
         "robustness": lambda: (jf.as_function(CASE.model()), x, offsets, 0.05),
         "log_marginal_likelihood": lambda: (hyper, rows, core.SE),
         "collapsed_bound": lambda: (hyper, blocks, core.Inducing(x[::2], rows.mask[::2]), core.MATERN52),

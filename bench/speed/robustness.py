@@ -182,7 +182,8 @@ def gpytorch_on_table(folder: Path, name: str) -> Work:
     """The direct sum of our own model at the first points, which hold all the rows."""
     model, x = table_job(folder, name)
     means = [gpytorch_mean(output) for output in model.objective_outputs]
-    return gpytorch_work(model, x[:CHECKED_POINTS], means, "cpu")._replace(scale=TABLE_POINTS / CHECKED_POINTS)
+    work = gpytorch_work(model, x[:CHECKED_POINTS], means, "cpu")
+    return work._replace(scale=TABLE_POINTS / CHECKED_POINTS, once=True)
 
 
 def gpytorch_mean(output: Any) -> Callable[[Any], Any]:
