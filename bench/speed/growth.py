@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from bench.harness import Contender, Row, Work
 from bench.speed import fitting, prediction, robustness, studies
 from bench.speed.common import Case
@@ -37,10 +39,15 @@ def map_with_samples(samples: int) -> Work:
     return robustness.ours(Case(750), "se", samples=samples)
 
 
+def same_studies(errors: np.ndarray, first_errors: np.ndarray) -> bool:
+    """Whether the studies that both runs fit come out alike."""
+    return np.allclose(errors[: len(first_errors)], first_errors, rtol=0.01)
+
+
 ROWS = [
     row("fit {:,} rows", fit, 100_000, fitting.no_worse),
     row("robustness at {:,} points", map_of_points, 400_000, robustness.same_outputs),
     row("robustness with {:,} samples", map_with_samples, 20_000, robustness.same_index),
     row("{:,} predictions", partial(prediction.our_moments, Case(750)), 2_000_000, prediction.close),
-    row("{:,} studies", studies.ours, 300, fitting.no_worse),
+    row("{:,} studies", studies.ours, 300, same_studies),
 ]
