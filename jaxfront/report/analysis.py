@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 _DRAWS = 80
 _RIVALS = 2048  # settings besides the front's own among which each draw's front is found
-_SMALL = 256_000  # settings times rows of the model
+_FEW_SETTINGS = 256
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -66,8 +66,8 @@ class Analysis(Displayed):
 
     def robustness_at(self, settings: np.ndarray) -> Robustness:
         """Of `settings` (q, d), under this analysis's imprecision and tolerances."""
-        # On a large table the offsets are the main cost, and a quarter of them gives the two digits that are shown.
-        samples = 2000 if len(settings) * self.model.entries <= _SMALL else 512
+        # For many settings the offsets are the main cost, and a quarter of them gives the two digits that are shown.
+        samples = 2000 if len(settings) <= _FEW_SETTINGS else 512
         x = self.model.space.points(settings)
         return robustness(self.model, x, perturbation=self.perturbation, tolerance=self.tolerance, samples=samples)
 

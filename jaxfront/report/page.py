@@ -2,7 +2,8 @@
 
 import os
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -26,6 +27,9 @@ from jaxfront.report.steps import Steps, run_steps
 from jaxfront.report.summary import measured_rows
 from jaxfront.space.names import per_name
 from jaxfront.space.offsets import perturbation_sizes
+
+if TYPE_CHECKING:
+    from jinja2 import Template
 
 _NARROWER = 0.7  # of the widest window's volume
 
@@ -53,7 +57,7 @@ class Page:
     def steps(self) -> Steps:
         """The costly parts, which can run side by side."""
         analysis = self.shown.analysis
-        steps: Steps = {"Scoring robustness": lambda: analysis.robustness}
+        steps: Steps = {"Scoring robustness": lambda: self.points}
         if self._has_uncertainty:
             steps["Drawing possible fronts"] = lambda: self.uncertainty
         if analysis.choice and self.shown.limits.sides():
@@ -82,6 +86,11 @@ class Page:
         return analysis.sensitivity if learned else None
 
     @cached_property
+    def points(self) -> list[dict[str, list[str]]]:
+        """The texts of each point."""
+        return point_texts(self.shown)
+
+    @cached_property
     def profiles(self) -> dict[str, list[dict[str, object]]] | None:
         """Through every point."""
         return profile_data(self.shown)
@@ -106,7 +115,7 @@ class Page:
         """What the scripts read."""
         window = self.shown.analysis.window
         return chart_data(self.shown, self.uncertainty) | {
-            "points": point_texts(self.shown),
+            "points": self.points,
             "table": point_cells(self.shown),
             "profiles": self.profiles,
             "map": self.map,
@@ -149,8 +158,9 @@ class Page:
         return texts
 
 
-def page_text(page: Page, title: str) -> str:
-    """The report's HTML."""
+@cache
+def page_template() -> "Template":
+    """The page, with all of its parts compiled."""
     import jinja2
 
     templates = jinja2.Environment(
@@ -162,9 +172,15 @@ def page_text(page: Page, title: str) -> str:
     )
     templates.filters.update(number=number, percent=percent)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False, "allow_nan": False}
+    compiled = {name: templates.get_template(name) for name in templates.list_templates(["html", "css", "js"])}
+    return compiled["report.html"]
+
+
+def page_text(page: Page, title: str) -> str:
+    """The report's HTML."""
     shown = page.shown
     analysis = shown.analysis
-    return templates.get_template("report.html").render(
+    return page_template().render(
         title=title,
         page=page,
         shown=shown,

@@ -43,6 +43,10 @@ def point_texts(shown: Shown) -> list[dict[str, list[str]]]:
     for k, i in enumerate(shown.points):
         touched = bounds_touched(model.space, shown.settings[k])
         unconfirmed = [name for name, flag in zip(model.objectives, beyond[i], strict=True) if flag]
+        # The terminal has printed the recommendation's own, which is from more offsets.
+        spread = analysis.choice.spread if k == shown.recommended else None
+        if spread is None:
+            spread = steady.spread[i]
         points.append(
             {
                 "number": [f"{i + 1:,}"],
@@ -52,7 +56,7 @@ def point_texts(shown: Shown) -> list[dict[str, list[str]]]:
                 "value": [*map(estimate_text, shown.prediction.mean[k], run_high[k] - run_low[k], digits)],
                 "next": [*map(_range_or_exact, run_low[k], run_high[k], digits)],
                 "average": [*map(_range_or_exact, low[k], high[k], digits)],
-                "shift": [f"±{number(value, 2)}" for value in steady.spread[i]],
+                "shift": [f"±{number(value, 2)}" for value in spread],
                 "row": [str(model.row_labels[nearest[k]])],
                 "row_setting": row_settings[k],
                 "row_value": [*map(number, measured[nearest[k]], digits)],

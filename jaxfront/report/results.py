@@ -10,14 +10,14 @@ from pathlib import Path
 from jaxfront import plot
 from jaxfront.files import replacing_all
 from jaxfront.report.analysis import Analysis
-from jaxfront.report.page import Page, page_text
+from jaxfront.report.page import Page, page_template, page_text
 from jaxfront.report.shown import shown_of
 from jaxfront.report.steps import run_steps
 from jaxfront.storage import save
 from jaxfront.tables.write import csv_text
 
 FILES = ("front.csv", "model.npz", "front.png", "report.html")
-_SLOW_IMPORTS = ("matplotlib.figure", "matplotlib.backends.backend_agg", "jinja2")
+_SLOW_IMPORTS = ("matplotlib.figure", "matplotlib.backends.backend_agg")
 
 
 def import_ahead() -> None:
@@ -26,6 +26,7 @@ def import_ahead() -> None:
     def import_all() -> None:
         for name in _SLOW_IMPORTS:
             importlib.import_module(name)
+        page_template()
 
     threading.Thread(target=import_all).start()
 
