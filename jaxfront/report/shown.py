@@ -7,7 +7,7 @@ from importlib.resources import files
 import numpy as np
 
 from jaxfront.decide.paths import even_values
-from jaxfront.front.spacing import even_subset
+from jaxfront.front.spacing import front_rows
 from jaxfront.model.model import Model
 from jaxfront.model.predict import Prediction
 from jaxfront.model.specification import Specification, chance, stated_specification, view_of
@@ -121,8 +121,7 @@ def shown_of(analysis: Analysis) -> Shown:
     points = np.arange(len(front))
     room = _room(view, region)
     if room < len(front):
-        extent = np.ptp(front.y, axis=0)
-        points = even_subset(front.y / np.where(extent > 0, extent, 1), room)
+        points = front_rows(front.aim.cost(front.y), room)
         if analysis.choice.index is not None:
             points = np.append(points, analysis.choice.index)
     return Shown(analysis=analysis, view=view, region=region, points=np.unique(points))
