@@ -60,7 +60,10 @@ def steadiness(changes: Sequence[Array], std: Array, tolerance: Array) -> Steadi
 
 def scale_of(std: Array, tolerance: Array) -> Array:
     """σ (q, m), or 1 where that is 0."""
-    return jnp.hypot(tolerance, jnp.where(_varies(std, tolerance), std, 1))
+    std = jnp.where(_varies(std, tolerance), std, 1)
+    # As `hypot`, whose second derivative is wrong where both are equal.
+    unit = jax.lax.stop_gradient(tolerance + std)
+    return unit * jnp.sqrt((tolerance / unit) ** 2 + (std / unit) ** 2)
 
 
 def _varies(std: Array, tolerance: Array) -> Array:
