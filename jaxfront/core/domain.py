@@ -45,10 +45,9 @@ class Domain(NamedTuple):
 def settle(domain: Domain, x: Array) -> tuple[Array, Array]:
     """Features (P, D) that can be set, near `x` (P, D), and whether each (P,) is in the domain.
 
-    With a hull, `x` must lie in it but for its steps.
+    `x` must lie in the box, and in a hull but for its steps.
     """
     box, walls, grid = domain
-    x = jnp.clip(x, box.lower, box.upper)
     inside = jnp.ones(len(x), bool)
     if len(walls.bound):
         x = _onto_sums(domain, x)

@@ -57,7 +57,7 @@ def propose(box: Box, archive: Archive, last: Population, plan: Round, strangers
     start, anchor = _descents(archive, last, plan, aims)
     x = jnp.where(plan.move == FILL, filling, children)
     x = jnp.where(plan.move == DESCEND, start, x)
-    x = jnp.where(plan.move == SWEEP, strangers, x)
+    x = jnp.clip(jnp.where(plan.move == SWEEP, strangers, x), box.lower, box.upper)
     moves = jnp.where(plan.relaxed, box.relaxed, box.continuous)
     return Starts(
         x=x,

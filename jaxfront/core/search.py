@@ -3,7 +3,7 @@
 A sweep finds the basins. Gradient steps carry scattered points to the front and push its ends outwards. Crossing and
 mutating them finds the pieces that no gradient leads to, and points between neighbours fill the gaps.
 
-Every round goes through the same four stages, and only two of them see the problem. `search` runs the rounds as one
+Every round goes through the same five stages, and only two of them see the problem. `search` runs the rounds as one
 loop. A caller may instead compile each stage by itself and pass those to `advance`, so that problems share the others.
 """
 
@@ -52,7 +52,8 @@ class Stages(NamedTuple):
 
     propose: Callable[[Box, Archive, Population, Round, Array, Array], Starts]
     descend: Callable[[Problem, Walls, Starts, Array, Round], Array]
-    evaluate: Callable[[Problem, Domain, Array, Population, Round], Population]
+    settle: Callable[[Domain, Array], tuple[Array, Array]]
+    evaluate: Callable[[Problem, Array, Array, Population, Round], Population]
     merge: Callable[[Archive, Population, Array, Array], Archive]
 
 
@@ -141,7 +142,8 @@ def advance(stages: Stages, task: Task, state: State, plan: Round, strangers: Ar
     problem, domain, resolution = task
     starts = stages.propose(domain.box, state.archive, state.last, plan, strangers, noise)
     x = stages.descend(problem, domain.walls, starts, state.archive.scale, plan)
-    found = stages.evaluate(problem, domain, x, state.last, plan)
+    x, inside = stages.settle(domain, x)
+    found = stages.evaluate(problem, x, inside, state.last, plan)
     return State(archive=stages.merge(state.archive, found, plan.keep, resolution), last=found)
 
 
@@ -157,17 +159,12 @@ def descend(problem: Problem, walls: Walls, starts: Starts, scale: Array, plan: 
     return ends[source] + shortfall[:, None] * (starts.x - ends)[source]
 
 
-def evaluate(problem: Problem, domain: Domain, x: Array, last: Population, plan: Round, *, tile: int) -> Population:
-    """The first `plan.count` of the features `x` (P, D), settled and evaluated. The `last` points give the shapes."""
-
-    def visit(part: Array) -> Population:
-        part, inside = settle(domain, part)
-        y, violation = evaluate_problem(problem, part)
-        counts = inside & jnp.isfinite(y).all(axis=1) & jnp.isfinite(violation)
-        return Population(x=part, y=y, violation=jnp.where(counts, violation, jnp.inf))
-
-    blank = Population(x=x, y=jnp.full_like(last.y, jnp.nan), violation=jnp.full_like(last.violation, jnp.inf))
-    return _in_tiles(visit, x, blank, plan.count, tile)
+def evaluate(problem: Problem, x: Array, inside: Array, last: Population, plan: Round, *, tile: int) -> Population:
+    """The first `plan.count` features of `x` (P, D), of which those `inside` (P,) count, shaped like `last`."""
+    unseen = jnp.full_like(last.y, jnp.nan), jnp.zeros_like(last.violation)
+    y, violation = _in_tiles(partial(evaluate_problem, problem), x, unseen, plan.count, tile)
+    counts = inside & jnp.isfinite(y).all(axis=1) & jnp.isfinite(violation)
+    return Population(x=x, y=y, violation=jnp.where(counts, violation, jnp.inf))
 
 
 def evaluate_problem(problem: Problem, x: Array) -> tuple[Array, Array]:
@@ -192,6 +189,7 @@ def plain_stages(*, descent_tile: int = 64, evaluation_tile: int = 256) -> Stage
     return Stages(
         propose=propose,
         descend=partial(descend, tile=descent_tile),
+        settle=settle,
         evaluate=partial(evaluate, tile=evaluation_tile),
         merge=merge,
     )

@@ -1,5 +1,6 @@
 """The front with robustness as one more objective."""
 
+import math
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -14,7 +15,8 @@ from jaxfront.core.around import Around
 from jaxfront.core.linalg import Field
 from jaxfront.core.noise import Noise, repeatability
 from jaxfront.core.offsets import Offsets
-from jaxfront.core.search import evaluate_problem
+from jaxfront.core.proposals import BREED, FILL, Round
+from jaxfront.core.search import ROWS, capacity, evaluate_problem, fills, polish, scattered_descent
 from jaxfront.core.surrogate import objective_noise_stds, objective_stds
 from jaxfront.decide.neighbours import plan_around
 from jaxfront.decide.robustness import Robustness, robustness
@@ -22,8 +24,9 @@ from jaxfront.execution.tiling import map_rows
 from jaxfront.front.dense import front_in, level_notes, model_region, searched_region, starting_features, stated_chance
 from jaxfront.front.front import Front
 from jaxfront.front.goal import Goal, make_goal
-from jaxfront.front.search import search_front
+from jaxfront.front.search import plan_search
 from jaxfront.front.spacing import front_rows
+from jaxfront.front.widening import widened_problem
 from jaxfront.interface.arguments import Amounts, TableLike, count, one_of
 from jaxfront.interface.display import frame, named
 from jaxfront.interface.sizes import MAX_FRONT
@@ -41,6 +44,7 @@ if TYPE_CHECKING:
 
 # The search steers by this many offsets, the first of the sequence. What it finds is scored with all of them.
 _STEERING_OFFSETS = 32
+_FROM_FRONT = 256  # points of the plain front in the sweep
 _SCORED_WHOLE = 4096  # a list of up to this many settings is scored with all the offsets, so its front is exact
 
 
@@ -270,15 +274,31 @@ def _steering_offsets(model: Model, options: RobustnessOptions) -> Offsets:
     return offsets.take(order[:_STEERING_OFFSETS])
 
 
+def _schedule(objectives: int, size: int) -> list[Round]:
+    """Fewer rounds than a plain front takes: a point costs as much as all its offsets, and the search starts well."""
+    keep = capacity(objectives)
+    descent = scattered_descent(objectives, starts=64, steps=12, keep=128)
+    generation = Round(move=BREED, count=ROWS // 2, keep=128)
+    return [
+        *[descent._replace(least_rate=0.05), generation],
+        *[descent, generation],
+        polish(objectives, starts=128, steps=10),
+        Round(move=FILL, count=ROWS, keep=keep),
+        *fills(math.ceil(2 * size / ROWS), ROWS),
+    ]
+
+
 def _contenders(
     model: Model, region: Region, front: Front, problem: _RobustGoal | _RepeatableGoal, *, size: int, seed: int
 ) -> np.ndarray:
     """Feasible settings (q, d) to score with all the offsets, found from the dense `front`."""
     entries = max(model.entries, problem.around.entries) if isinstance(problem, _RobustGoal) else model.entries
     if region.listed is None:
-        starts = np.concatenate([model.space.encode(front.settings), starting_features(model)])
-        found = search_front(
-            problem,
+        starts = np.concatenate(
+            [model.space.encode(front.settings[:: len(front) // _FROM_FRONT + 1]), starting_features(model)]
+        )
+        found = plan_search(
+            widened_problem(model, problem),
             region,
             starts,
             size=size,
@@ -286,7 +306,8 @@ def _contenders(
             precision=model.precision,
             entries=entries,
             resolution=np.zeros(len(model.objectives) + 1),
-        )
+            schedule=_schedule,
+        ).settings()
     else:
         x = model.space.encode(region.listed)
         y, violation = map_rows(evaluate_problem, problem, x, precision=model.precision, tile=256)

@@ -14,6 +14,7 @@ from jaxfront.execution.programs import compiled, slot_for
 from jaxfront.execution.progress import progress
 
 _TILES = (16, 256, 2048, 16384, 131072)
+_ONE_TRIP = 8  # so few tiles wait on the device for the last one
 _FEW_TILES = 32  # more repay the best code
 
 
@@ -101,8 +102,9 @@ def map_rows(
 
     with computing(precision):
         placed = devices.place(shared, spread)
-        tiles = _one_behind(devices.each(one_tile, starts, together=threaded))
-        fetched = map(devices.fetch, progress(tiles, label, len(starts)))
+        results = _one_behind(devices.each(one_tile, starts, together=threaded))
+        tiles = progress(results, label, len(starts))
+        fetched = devices.fetch(list(tiles)) if len(starts) <= _ONE_TRIP else map(devices.fetch, tiles)
         return _assembled(fetched, starts, count)
 
 

@@ -1,22 +1,26 @@
 """The Pareto front of a model, and of its measurements."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from jaxfront.core.chance import shortfalls, unlikeliness
 from jaxfront.core.offsets import Offsets
+from jaxfront.execution import devices
 from jaxfront.front.front import Front
 from jaxfront.front.goal import make_goal
-from jaxfront.front.search import search_front
+from jaxfront.front.search import Search, plan_search, search_together
 from jaxfront.front.spacing import front_rows
+from jaxfront.front.widening import widened_problem
 from jaxfront.interface.arguments import Amounts, TableLike, checked_level, count, one_of
 from jaxfront.interface.display import percent
 from jaxfront.interface.sizes import MAX_FRONT
-from jaxfront.model.batch import over_studies
+from jaxfront.model.batch import over_studies, over_studies_with
 from jaxfront.model.model import Model, checked_model, fitted_model
 from jaxfront.model.specification import (
     HOPELESS,
@@ -40,7 +44,59 @@ _STARTING_ROWS = 1024
 _NEARLY = 0.95  # of the highest chance: the settings that count as the likeliest
 
 
-@over_studies
+class _Request(NamedTuple):
+    """The options of `dense_front`, checked."""
+
+    model: Model
+    region: Region
+    size: int
+    perturbation: Amounts | None
+    seed: int
+
+    def search(self) -> Search | None:
+        """The search that it begins with. None if it ranks a list, or seeks only the chance of passing."""
+        if self.region.listed is not None or self.model.blind or self.model.seeks_chance:
+            return None
+        return _search(self.model, self.region, self.size, self.seed, likeliest=False)
+
+    def front(self, found: np.ndarray | None = None) -> Front:
+        """The front, given the settings that `search` has `found`, if it has run."""
+        front = front_in(self.model, self.region, size=self.size, seed=self.seed, found=found)
+        return replace(front, perturbation=deepcopy(self.perturbation))
+
+
+def _request(
+    model: Model,
+    size: int,
+    region: str,
+    candidates: TableLike | None,
+    fixed: Mapping[str, object] | None,
+    level: float | None,
+    perturbation: Amounts | None,
+    seed: int,
+) -> _Request:
+    size = count(size, "size", MAX_FRONT)
+    offsets = chance_offsets(checked_model(model).space, perturbation=perturbation)
+    allowed = model_region(model, region, candidates=candidates, fixed=fixed, level=level, offsets=offsets)
+    return _Request(model=model, region=allowed, size=size, perturbation=perturbation, seed=seed)
+
+
+def _searched_together(studies: list[dict[str, Any]]) -> dict[int, Callable[[], Front]]:
+    """On an accelerator, the searches of all `studies` at once. A CPU is faster with one study to a core."""
+    if devices.on_cpu():
+        return {}
+    planned = {}
+    for i, arguments in enumerate(studies):
+        # A study that is refused gets its error from its own call.
+        with suppress(ValueError):
+            request = _request(**arguments)
+            if search := request.search():
+                planned[i] = request, search
+    found = search_together([search for _, search in planned.values()])
+    return {i: partial(planned[i][0].front, settings) for i, settings in zip(planned, found, strict=True)}
+
+
+@over_studies_with(_searched_together)
 def dense_front(
     model: Model,
     *,
@@ -73,10 +129,7 @@ def dense_front(
     >>> len(front), abs(front.x[[0, -1], 0].round(1))
     (1000, array([0., 1.]))
     """
-    size = count(size, "size", MAX_FRONT)
-    offsets = chance_offsets(checked_model(model).space, perturbation=perturbation)
-    allowed = model_region(model, region, candidates=candidates, fixed=fixed, level=level, offsets=offsets)
-    return replace(front_in(model, allowed, size=size, seed=seed), perturbation=deepcopy(perturbation))
+    return _request(model, size, region, candidates, fixed, level, perturbation, seed).front()
 
 
 def model_region(
@@ -98,9 +151,11 @@ def model_region(
     return replace(allowed, supported_only=region == "supported")
 
 
-def front_in(model: Model, region: Region, *, size: int = 1000, seed: int = 0) -> Front:
-    """`dense_front` within a `region`."""
-    front = _front_of(model, region, size, seed)
+def front_in(
+    model: Model, region: Region, *, size: int = 1000, seed: int = 0, found: np.ndarray | None = None
+) -> Front:
+    """`dense_front` within a `region`. `found` (q, d) are the settings of its first search, if that has run."""
+    front = _front_of(model, region, size, seed, found)
     if region.supported_only and not len(front):
         front = _front_of(model, _measured_settings(model, region), size, seed)
         source = "measured settings" if region.candidates is None else "candidates"
@@ -154,16 +209,18 @@ def starting_features(model: Model) -> np.ndarray:
     return model.space.encode(np.concatenate([model.settings[::stride], model.settings[best]]))
 
 
-def _front_of(model: Model, region: Region, size: int, seed: int) -> Front:
+def _front_of(model: Model, region: Region, size: int, seed: int, found: np.ndarray | None = None) -> Front:
     """The front in `region`, or of its likeliest settings if none reaches its level. It may be empty."""
 
     def contenders(region: Region, *, likeliest: bool = False) -> np.ndarray:
         if region.supported_only and model.blind:
             return model.settings[:0]
-        return _searched(model, region, size, seed, likeliest=likeliest) if region.listed is None else region.listed
+        if region.listed is not None:
+            return region.listed
+        return _search(model, region, size, seed, likeliest=likeliest).settings()
 
     if not model.seeks_chance:
-        front = front_among(model, region, contenders(region), size)
+        front = front_among(model, region, contenders(region) if found is None else found, size)
         if len(front) or region.level is None or front.probability is None:
             return front
     best = front_among(model, region, contenders(region, likeliest=True), size, likeliest=True)
@@ -175,7 +232,7 @@ def _front_of(model: Model, region: Region, size: int, seed: int) -> Front:
     return front_among(model, lower, np.vstack([contenders(lower), best.settings]), size)
 
 
-def _searched(model: Model, region: Region, size: int, seed: int, *, likeliest: bool) -> np.ndarray:
+def _search(model: Model, region: Region, size: int, seed: int, *, likeliest: bool) -> Search:
     goal = make_goal(
         model,
         supported=region.supported_only,
@@ -189,8 +246,8 @@ def _searched(model: Model, region: Region, size: int, seed: int, *, likeliest: 
         # Twice the typical std at a held-out row is the difference that the model can just tell.
         held_out = held_out_prediction(model)
         resolution = 2 * np.nanmedian(held_out.std + goal.stretch * held_out.latent_std, axis=0)
-    return search_front(
-        goal,
+    return plan_search(
+        widened_problem(model, goal),
         region,
         starting_features(model),
         size=size,

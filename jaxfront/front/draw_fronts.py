@@ -15,16 +15,17 @@ import numpy as np
 from jax import Array, lax
 
 from jaxfront.core.archive import Archive, Population, merge
-from jaxfront.core.domain import Box, Domain
+from jaxfront.core.domain import Box, Domain, settle
 from jaxfront.core.proposals import BREED, DESCEND, FILL, SWEEP, Round, propose
 from jaxfront.core.refinement import Starts, Walls
-from jaxfront.core.search import Stages, Task, blank_state, descend, evaluate, fills
+from jaxfront.core.search import Problem, Stages, Task, blank_state, descend, evaluate, fills
 from jaxfront.execution import devices
 from jaxfront.front.dense import starting_features
 from jaxfront.front.draws import BATCH, DrawBatch, Draws, Frequencies, drawn_goal
 from jaxfront.front.front import Front
 from jaxfront.front.goal import Goal, make_goal
 from jaxfront.front.search import feasible_front, make_pool, run_rounds
+from jaxfront.front.widening import widened_problem
 from jaxfront.model.model import Model
 from jaxfront.model.specification import chance
 from jaxfront.model.support import survey
@@ -44,7 +45,7 @@ class _Problems(NamedTuple):
     goal: Goal
     frequencies: Frequencies
     draws: Draws
-    gate: Goal  # whose margins, on support and the chance of passing, hold for all draws
+    gate: Problem  # whose margins, on support and the chance of passing, hold for all draws
 
 
 class DrawSearch:
@@ -55,10 +56,11 @@ class DrawSearch:
         self.model = model
         self.region = region
         self.seed = seed
-        self.gate = make_goal(model, supported=region.supported_only, level=region.level, offsets=region.offsets)
+        gate = make_goal(model, supported=region.supported_only, level=region.level, offsets=region.offsets)
         if region.level is None:
             # Each draw then meets the constraints by its own values alone.
-            self.gate = replace(self.gate, passing=None)
+            gate = replace(gate, passing=None)
+        self.gate = widened_problem(model, gate)
         if region.listed is None:
             known = model.space.encode(front.settings[:: len(front) // _FROM_FRONT + 1])
             self.pool = make_pool(region, np.concatenate([known, starting_features(model)]), _ROWS, seed)
@@ -88,6 +90,7 @@ class DrawSearch:
             Stages(
                 propose=_propose,
                 descend=partial(_descend, together=4 if devices.on_cpu() else BATCH),
+                settle=_settle,
                 evaluate=_evaluate,
                 merge=_merge,
             ),
@@ -169,9 +172,14 @@ def _descend(problems: _Problems, walls: Walls, starts: Starts, scales: Array, p
     return lax.map(own, (problems.draws, starts, scales), batch_size=together)
 
 
-def _evaluate(problems: _Problems, domain: Domain, x: Array, last: Population, plan: Round) -> Population:
+def _settle(domain: Domain, x: Array) -> tuple[Array, Array]:
+    settled, inside = settle(domain, x.reshape(_ROWS, -1))
+    return settled.reshape(x.shape), inside.reshape(BATCH, _OWN)
+
+
+def _evaluate(problems: _Problems, x: Array, inside: Array, last: Population, plan: Round) -> Population:
     def own(draw: Draws, last: Population) -> Population:
-        return evaluate(partial(_gated, problems, draw), domain, x.reshape(_ROWS, -1), last, plan, tile=256)
+        return evaluate(partial(_gated, problems, draw), x.reshape(_ROWS, -1), inside.ravel(), last, plan, tile=256)
 
     return jax.vmap(own, (0, _SHARED_POINTS), _SHARED_POINTS)(problems.draws, last)
 
@@ -180,15 +188,11 @@ def _merge(archives: Archive, found: Population, keep: Array, resolution: Array)
     return jax.vmap(merge, (0, _SHARED_POINTS, None, None))(archives, found, keep, resolution)
 
 
-def _own_features(problems: _Problems, x: Array) -> Array:
-    return x[:, : len(problems.goal.surrogate.encoding.source)]
-
-
 def _drawn(problems: _Problems, draw: Draws, x: Array) -> tuple[Array, Array]:
-    return drawn_goal(problems.goal, problems.frequencies, draw)(_own_features(problems, x))
+    return drawn_goal(problems.goal, problems.frequencies, draw)(x)
 
 
 def _gated(problems: _Problems, draw: Draws, x: Array) -> tuple[Array, Array]:
     """`_drawn`, with the margins of the gate too."""
     y, margins = _drawn(problems, draw, x)
-    return y, jnp.concatenate([margins, problems.gate(_own_features(problems, x))[1]], axis=1)
+    return y, jnp.concatenate([margins, problems.gate(x)[1]], axis=1)

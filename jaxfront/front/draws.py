@@ -16,8 +16,10 @@ from jaxfront.core.posterior import Posterior, query
 from jaxfront.core.search import evaluate_problem
 from jaxfront.core.surrogate import objective_values
 from jaxfront.execution import devices
+from jaxfront.execution.padding import widened_features
 from jaxfront.execution.tiling import map_rows, resident, run
 from jaxfront.front.goal import Goal, make_goal
+from jaxfront.front.widening import shares_programs, widened_parts
 from jaxfront.model.model import Model, Output
 from jaxfront.space.sobol import sobol
 
@@ -39,9 +41,11 @@ class DrawnGoal:
     beyond: Array  # (k,) standard normal: how each draw errs where the mean goes beyond every measurement
 
     def __call__(self, x: Array) -> tuple[Array, Array]:
-        """Objectives (q, m) to minimise at features `x` (q, D), and margins (q, ·) to keep at or below 0."""
+        """Objectives (q, m) to minimise at `widened_features` `x`, and margins (q, ·) to keep at or below 0."""
         goal = self.goal
         surrogate = goal.surrogate
+        if surrogate.encoding is not None:
+            x = x[:, : len(surrogate.encoding.source)]
 
         def drawn(posterior: Posterior, paths: Paths, doubt: Doubt, beyond: Array) -> Array:
             at = query(posterior, x)
@@ -73,7 +77,7 @@ class DrawBatch(NamedTuple):
         """Objectives (S, q, m) to minimise and violations (S, q) at features `x` (q, D) that all draws share."""
         shared = self.goal, self.frequencies, self.draws
         tile = 256 if devices.on_cpu() else 4096
-        y, violation = map_rows(_at_common, shared, x, precision=self.precision, tile=tile)
+        y, violation = map_rows(_at_common, shared, widened_features(x), precision=self.precision, tile=tile)
         return y.swapaxes(0, 1)[: self.size], violation.T[: self.size]
 
 
@@ -82,18 +86,24 @@ def draw_batches(model: Model, draws: int, seed: int) -> Iterator[DrawBatch]:
 
     More draws with the same seed begin with the same ones.
     """
-    goal = resident(make_goal(model, supported=False), model.precision)
-    posteriors = [_widened(output) for output in model.outputs]
+    features = len(model.space.encoding.source)
+    goal = make_goal(model, supported=False)
+    posteriors = [_with_doubt(output) for output in model.outputs]
+    shared = shares_programs(model)
+    if shared:
+        goal, posteriors = widened_parts((goal, posteriors))
+    goal = resident(goal, model.precision)
     common = [run(conditioning, posterior, precision=model.precision) for posterior in posteriors]
     for start in range(0, draws, BATCH):
         rng = np.random.default_rng([seed, start])
         paths = []
         for posterior, (slack, residue) in zip(posteriors, common, strict=True):
-            centres, features = posterior.centres.shape
             unit = sobol(_WAVES, 1 + features, int(rng.integers(2**62)))
             waves = spectrum(posterior.kernel, residue, unit[:, 0], ndtri(unit[:, 1:]))
+            if shared:
+                waves = waves._replace(frequencies=widened_features(waves.frequencies))
             wave_noise = rng.standard_normal((BATCH, 2, _WAVES))
-            centre_noise = rng.standard_normal((BATCH, centres))
+            centre_noise = rng.standard_normal((BATCH, len(posterior.centres)))
             trend_noise = posterior.trend and rng.standard_normal((BATCH, len(posterior.trend.amplitudes)))
             noises = wave_noise, centre_noise, trend_noise
             paths.append(run(draw_paths, posterior, slack, waves, *noises, precision=model.precision))
@@ -112,7 +122,7 @@ def draw_batches(model: Model, draws: int, seed: int) -> Iterator[DrawBatch]:
         )
 
 
-def _widened(output: Output) -> Posterior:
+def _with_doubt(output: Output) -> Posterior:
     """The process with its variance widened everywhere by as much as at a typical held-out row."""
     typical = max(np.nanmedian(output.held_out.variance), np.finfo(float).eps)
     posterior = output.posterior

@@ -6,15 +6,20 @@ once for all tables.
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
+from operator import itemgetter
+from typing import NamedTuple
 
 import jax
 import moocore
 import numpy as np
 from jax import Array
 
-from jaxfront.core.archive import Archive, Population
-from jaxfront.core.proposals import Round, noise_shape
+from jaxfront.core.archive import Archive, Population, merge
+from jaxfront.core.domain import Domain, settle
+from jaxfront.core.linalg import Field
+from jaxfront.core.proposals import SWEEP, Round, noise_shape, propose
 from jaxfront.core.refinement import Starts, Walls
 from jaxfront.core.search import (
     ROWS,
@@ -25,37 +30,49 @@ from jaxfront.core.search import (
     advance,
     blank_state,
     capacity,
+    descend,
+    evaluate,
     plain_stages,
     sweeps,
 )
 from jaxfront.core.search import schedule as full_schedule
 from jaxfront.execution import devices
-from jaxfront.execution.padding import widened_features
+from jaxfront.execution.padding import power_of_two_below, widened_features
 from jaxfront.execution.precision import cast, computing
 from jaxfront.execution.programs import compiled
-from jaxfront.execution.tiling import tile_rows
+from jaxfront.execution.tiling import compile_ahead, tile_rows
 from jaxfront.front.spacing import front_rows
 from jaxfront.space.domain import domain_of
 from jaxfront.space.region import Region
 from jaxfront.space.sobol import latin_hypercube
 
 _LEAST_SWEEP = 1536
+_MOST_STUDIES = 64  # in one program
+_TILE = 256
+_DESCENT_TILE = 64
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class Widened:
-    """A problem that takes `widened_features`."""
+class Search(NamedTuple):
+    """One search, ready to run."""
 
-    problem: Problem
-    features: int = field(metadata={"static": True})
+    task: Task
+    pool: np.ndarray  # (n, width) the features of its sweeps
+    rounds: tuple[Round, ...]
+    region: Region
+    size: int
+    seed: int
+    precision: str
+    entries: int  # floats in the largest intermediate of one point
 
-    def __call__(self, x: Array) -> tuple[Array, Array]:
-        """The problem at the features that it has."""
-        return self.problem(x[:, : self.features])
+    def settings(self) -> np.ndarray:
+        """Settings (≤ size, d) evenly spaced on the front, or none if nothing feasible was found."""
+        # A CPU is fastest on what fits its cache.
+        tile = min(_TILE if devices.on_cpu() else ROWS, tile_rows(2 * ROWS, self.entries))
+        stages = plain_stages(descent_tile=min(tile, _DESCENT_TILE), evaluation_tile=tile)
+        return _thinned(self, _run(self, stages, self.task, _blank(self), self.pool))
 
 
-def search_front(
+def plan_search(
     problem: Problem,
     region: Region,
     starts: np.ndarray,
@@ -66,25 +83,80 @@ def search_front(
     entries: int,
     resolution: np.ndarray,
     schedule: Callable[[int, int], list[Round]] = full_schedule,
-) -> np.ndarray:
-    """Settings (≤ size, d) evenly spaced on the front of `problem`, or none if nothing feasible was found.
+) -> Search:
+    """The search for `size` points of the front of `problem`, which takes `widened_features`.
 
-    `starts` (n, D) are promising features. `entries` sizes the tiles. A gain below `resolution` (m,) in one objective
-    does not justify the whole range of another, so the front ends before such a tail.
+    `starts` (n, D) are promising features. A gain below `resolution` (m,) in one objective does not justify the whole
+    range of another, so the front ends before such a tail.
     """
-    features = len(region.space.encoding.source)
-    m = len(resolution)
     pool = make_pool(region, starts, ROWS, seed)
-    task = Task(problem=Widened(problem, features), domain=domain_of(region), resolution=resolution)
-    rounds = sweeps(len(pool) // ROWS) + schedule(m, size)
-    blank = blank_state(kept=capacity(m), rows=ROWS, features=pool.shape[1], objectives=m, dtype=np.dtype(float))
-    tile = min(256, tile_rows(256, entries)) if devices.on_cpu() else min(ROWS, tile_rows(2 * ROWS, entries))
-    stages = plain_stages(descent_tile=min(tile, 64) if devices.on_cpu() else min(tile, 256), evaluation_tile=tile)
-    parts = run_rounds(stages, task, blank, rounds, pool=pool, seed=seed, precision=precision)
+    return Search(
+        task=Task(problem=problem, domain=domain_of(region), resolution=resolution),
+        pool=pool,
+        rounds=(*sweeps(len(pool) // ROWS), *schedule(len(resolution), size)),
+        region=region,
+        size=size,
+        seed=seed,
+        precision=precision,
+        entries=entries,
+    )
 
+
+def search_together(searches: Sequence[Search]) -> list[np.ndarray]:
+    """The `settings` of each search. Those of the same shapes run as one, under `vmap`."""
+    alike: dict[object, list[int]] = {}
+    for i, search in enumerate(searches):
+        leaves, structure = jax.tree.flatten((search.task, search.pool))
+        key = structure, *map(np.shape, leaves), search.rounds, search.seed, search.precision
+        alike.setdefault(key, []).append(i)
+    groups = []
+    for members in alike.values():
+        room = devices.tile_entries() // (_TILE * max(searches[members[0]].entries, 1))
+        size = power_of_two_below(min(max(room, 1), _MOST_STUDIES))
+        groups += [members[start : start + size] for start in range(0, len(members), size)]
+    results = devices.each_on_one_device([partial(_stacked, [searches[i] for i in group]) for group in groups])
+    found = dict(zip(chain(*groups), chain(*results), strict=True))
+    return [found[i] for i in range(len(searches))]
+
+
+def _stacked(searches: list[Search]) -> list[np.ndarray]:
+    first = searches[0]
+    padded = searches + [first] * (power_of_two_below(2 * len(searches) - 1) - len(searches))
+    arguments = [(search.task, _blank(search), search.pool) for search in padded]
+    tile = min(_TILE, tile_rows(_TILE, first.entries))
+    stages = Stages(
+        propose=partial(_vmapped, propose, (0, 0, 0, None, 0, None)),
+        descend=partial(_vmapped, descend, (0, 0, 0, 0, None), tile=min(tile, _DESCENT_TILE)),
+        settle=partial(_vmapped, settle, 0),
+        evaluate=partial(_vmapped, evaluate, (0, 0, 0, 0, None), tile=tile),
+        merge=partial(_vmapped, merge, (0, 0, None, 0)),
+    )
+    parts = _run(first, stages, *jax.tree.map(lambda *leaves: np.stack(leaves), *arguments))
+    return [_thinned(search, jax.tree.map(itemgetter(i), parts)) for i, search in enumerate(searches)]
+
+
+def _vmapped(
+    stage: Callable[..., object], axes: int | tuple[int | None, ...], *arguments: object, **tile: int
+) -> object:
+    return jax.vmap(partial(stage, **tile), axes)(*arguments)
+
+
+def _blank(search: Search) -> State:
+    m = len(search.task.resolution)
+    return blank_state(kept=capacity(m), rows=ROWS, features=search.pool.shape[1], objectives=m, dtype=np.dtype(float))
+
+
+def _run(search: Search, stages: Stages, task: Task, state: State, pool: np.ndarray) -> list[Population]:
+    return run_rounds(stages, task, state, search.rounds, pool=pool, seed=search.seed, precision=search.precision)
+
+
+def _thinned(search: Search, parts: list[Population]) -> np.ndarray:
+    """The settings (≤ size, d) of an even subset of the front of `parts`, put exactly onto the sums."""
+    region = search.region
     x, y, violation = map(np.concatenate, zip(*parts, strict=True))
     rows = feasible_front(y, violation)
-    rows = rows[front_rows(y[rows], size)]
+    rows = rows[front_rows(y[rows], search.size)]
+    features = len(region.space.encoding.source)
     return np.unique(region.decode(region.project(x[rows, :features])), axis=0)
 
 
@@ -108,15 +180,15 @@ def run_rounds(
     precision: str,
 ) -> list[Population]:
     """The last archive and the points of the rounds that keep none. Sweeps go through the `pool` (n, D) in order."""
-    programs = _programs(stages)
+    programs = _programs(stages, precision)
     rng = np.random.default_rng(seed)
-    rows, features = state.last.x.shape
-    shape = noise_shape(rows, features, len(task.resolution))
+    rows, features = state.last.x.shape[-2:]
+    shape = noise_shape(rows, features, task.resolution.shape[-1])
     unkept = []
     with computing(precision), jax.default_device(devices.own_device()):
         task, state = devices.place(cast((task, state), precision), (devices.own_device(),))
         for i, plan in enumerate(rounds):
-            strangers = pool[i * rows % len(pool) :][:rows]
+            strangers = pool[..., i * rows % pool.shape[-2] :, :][..., :rows, :]
             inputs = cast((plan, strangers, rng.random(shape, np.dtype(precision))), precision)
             state = advance(programs, task, state, *inputs)
             if not plan.keep:
@@ -124,17 +196,24 @@ def run_rounds(
         return devices.fetch([state.archive.points, *unkept])
 
 
-def _programs(stages: Stages) -> Stages:
+def _programs(stages: Stages, precision: str) -> Stages:
     """`stages` compiled. The rounds are on the host, so a stage that has nothing to do is not even called."""
     programs = Stages._make(map(compiled, stages))
 
     def descend(problem: Problem, walls: Walls, starts: Starts, scale: Array, plan: Round) -> Array:
+        if plan.move == SWEEP:
+            compile_ahead(stages.descend, problem, walls, starts, scale, plan, precision=precision)
         return programs.descend(problem, walls, starts, scale, plan) if plan.starts else starts.x
+
+    def settle(domain: Domain, x: Array) -> tuple[Field, Field]:
+        if domain.grid is None and not domain.walls.bound.size:
+            return x, np.ones(x.shape[:-1], bool)
+        return programs.settle(domain, x)
 
     def merge(archive: Archive, found: Population, keep: Array, resolution: Array) -> Archive:
         return programs.merge(archive, found, keep, resolution) if keep else archive
 
-    return programs._replace(descend=descend, merge=merge)
+    return programs._replace(descend=descend, settle=settle, merge=merge)
 
 
 def feasible_front(y: np.ndarray, violation: np.ndarray) -> np.ndarray:

@@ -91,7 +91,16 @@ class Analysis(Protocol[Arguments, Item]):
     def __call__(self, studies: Sequence[object], /, *arguments: object, **options: object) -> Batch[Item]: ...
 
 
-def over_studies(analysis: Callable[Arguments, Item]) -> Analysis[Arguments, Item]:
+# Does shared work for all studies, given the arguments of each, and returns what is left of some of their calls.
+Together = Callable[[list[dict[str, Any]]], Mapping[int, Callable[[], object]]]
+
+
+def over_studies_with(together: Together) -> Callable[[Callable[Arguments, Item]], Analysis[Arguments, Item]]:
+    """`over_studies` for an analysis that does part of its work for all studies `together`."""
+    return lambda analysis: over_studies(analysis, together)
+
+
+def over_studies(analysis: Callable[Arguments, Item], together: Together | None = None) -> Analysis[Arguments, Item]:
     """Let `analysis` take a batch or a list of models or fronts, and give a `Batch`. `x` may be one table per study."""
     signature = inspect.signature(analysis)
     subject = next(iter(signature.parameters))
@@ -101,10 +110,14 @@ def over_studies(analysis: Callable[Arguments, Item]) -> Analysis[Arguments, Ite
         models = arguments[0] if arguments else options.get(subject)
         if not _is_studies(models):
             return analysis(*arguments, **options)
-        given = signature.bind(*arguments, **options).arguments
+        bound = signature.bind(*arguments, **options)
+        bound.apply_defaults()
+        given = bound.arguments
         own = _per_study(given["x"], len(models)) if "x" in given else [{}] * len(models)
         present = [i for i, model in enumerate(models) if model is not None]
-        calls = [partial(attempt, analysis, **(given | own[i] | {subject: models[i]})) for i in present]
+        studies = [given | own[i] | {subject: models[i]} for i in present]
+        begun = together(studies) if together else {}
+        calls = [partial(attempt, begun.get(i, partial(analysis, **study))) for i, study in enumerate(studies)]
         finished = progress(each_on_one_device(calls), "Studies", len(calls))
         results = dict(zip(present, finished, strict=True))
         missing = {i: "It was None already." for i, model in enumerate(models) if model is None}

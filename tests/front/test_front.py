@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
@@ -5,6 +8,8 @@ import pytest
 from scipy.spatial import Delaunay
 
 import jaxfront as jf
+from jaxfront.execution import devices
+from jaxfront.front import dense, search
 from jaxfront.testing import assert_nondominated, assert_same_front
 
 
@@ -151,3 +156,42 @@ def test_bad_options(mop2_model, options, cause):
 def test_a_function_that_jax_cannot_trace():
     with pytest.raises(ValueError, match="cannot be traced"):
         jf.pareto_front(lambda x: np.exp(x), [(0, 1)])
+
+
+def test_the_search_stays_on_the_device(mop2_model, monkeypatch):
+    trips, fetch = [], devices.fetch
+
+    def counted(tree):
+        trips.append(tree)
+        with jax.transfer_guard_device_to_host("allow"):
+            return fetch(tree)
+
+    monkeypatch.setattr(devices, "fetch", counted)
+    with jax.transfer_guard_device_to_host("disallow"):
+        assert len(jf.dense_front(mop2_model)) == 1000
+    assert 1 <= len(trips) <= 5
+
+
+def test_tables_of_different_widths_share_the_searchs_programs(q_model, mop2_model):
+    searches = [
+        dense._search(model, dense.model_region(model), 9, 0, likeliest=False) for model in (q_model, mop2_model)
+    ]
+    first, second = (jax.tree.map(np.shape, search.task) for search in searches)
+    assert jax.tree.flatten(first) == jax.tree.flatten(second)
+
+
+@pytest.mark.slow
+def test_on_an_accelerator_the_studies_of_a_batch_are_searched_together(q_data, monkeypatch):
+    x, centres = q_data[0], [0.5, 1, 1.5]
+    models = [jf.fit(x, np.hstack([x**2, (x - centre) ** 2]), kernel="se") for centre in centres]
+    models.append(replace(models[0], constraints=(jf.AtMost("x1", -5),)))
+    sizes, stacked = [], search._stacked
+    monkeypatch.setattr(search, "_stacked", lambda searches: sizes.append(len(searches)) or stacked(searches))
+    monkeypatch.setattr(devices, "on_cpu", lambda: False)
+    with pytest.warns(RuntimeWarning, match="1 failed"):
+        fronts = jf.dense_front(models, size=50)
+    assert sizes == [3]
+    assert fronts[3] is None
+    for front, centre in zip(fronts, centres, strict=False):
+        assert len(front) == 50
+        np.testing.assert_allclose(front.x[[0, -1], 0], [0, centre], atol=0.01)
