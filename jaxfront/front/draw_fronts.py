@@ -36,6 +36,7 @@ _OWN = 32  # points that each draw proposes in a round
 _STARTS = 16
 _ROWS = BATCH * _OWN
 _FROM_FRONT = 500  # points of the predictions' front in the sweep
+_REPORTED = 4  # last rounds whose points all count: a draw is too rough for its archive to stand for them
 _CHUNK = 4096
 
 
@@ -97,6 +98,7 @@ class DrawSearch:
             Task(problem=problems, domain=domain_of(self.region), resolution=np.zeros(m)),
             state._replace(last=state.last._replace(x=blank.last.x)),
             [Round(move=SWEEP, count=_ROWS, keep=_STARTS + m)] * (len(self.pool) // _ROWS) + rounds,
+            reported=_REPORTED,
             pool=self.pool,
             seed=self.seed,
             precision=model.precision,
@@ -117,12 +119,15 @@ def _open(model: Model, region: Region, settings: np.ndarray) -> np.ndarray:
 
 
 def _schedule(objectives: int, *, parameters: int) -> list[Round]:
-    """The rounds after the sweep, which by itself finds every basin of up to two `parameters`.
+    """The rounds after the sweep. With up to two `parameters` the points of all draws lie too close to need steps.
 
     Steps that followed the gate's margins would cost the square of the rows each. So they ignore it, and the points
     halfway are tried too, for those that end outside.
     """
     keep = 32 if objectives <= 2 else 64
+    generation = Round(move=BREED, count=_ROWS, keep=keep)
+    if parameters <= 2:
+        return [generation, *[generation._replace(keep=2 * keep)] * 2, *fills(1, _ROWS)]
     descent = Round(
         move=DESCEND,
         count=_ROWS,
@@ -134,16 +139,12 @@ def _schedule(objectives: int, *, parameters: int) -> list[Round]:
         most_rate=0.3,
         relaxed=True,
     )
-    between = Round(move=FILL, count=_ROWS, keep=keep)
-    if parameters <= 2:
-        return [descent, between, between._replace(keep=2 * keep), *fills(2, _ROWS)]
-    generation = between._replace(move=BREED)
     return [
         *[descent._replace(fresh=_STARTS // 2, least_rate=0.1), generation],
         *[descent, generation],
         *[descent._replace(starts=_OWN, least_rate=0.02, most_rate=0.1, relaxed=False), generation],
-        between._replace(keep=2 * keep),
-        *fills(3, _ROWS),
+        Round(move=FILL, count=_ROWS, keep=2 * keep),
+        *fills(2, _ROWS),
     ]
 
 

@@ -147,7 +147,10 @@ def _blank(search: Search) -> State:
 
 
 def _run(search: Search, stages: Stages, task: Task, state: State, pool: np.ndarray) -> list[Population]:
-    return run_rounds(stages, task, state, search.rounds, pool=pool, seed=search.seed, precision=search.precision)
+    fills = sum(not plan.keep for plan in search.rounds)
+    return run_rounds(
+        stages, task, state, search.rounds, reported=fills, pool=pool, seed=search.seed, precision=search.precision
+    )
 
 
 def _thinned(search: Search, parts: list[Population]) -> np.ndarray:
@@ -175,33 +178,34 @@ def run_rounds(
     state: State,
     rounds: Sequence[Round],
     *,
+    reported: int,
     pool: np.ndarray,
     seed: int,
     precision: str,
 ) -> list[Population]:
-    """The last archive and the points of the rounds that keep none. Sweeps go through the `pool` (n, D) in order."""
-    programs = _programs(stages, precision)
+    """The last archive and the points of the last `reported` rounds. Sweeps go through the `pool` (n, D) in order."""
+    programs = _programs(stages, precision, descends=any(plan.starts for plan in rounds))
     rng = np.random.default_rng(seed)
     rows, features = state.last.x.shape[-2:]
     shape = noise_shape(rows, features, task.resolution.shape[-1])
-    unkept = []
+    visited = []
     with computing(precision), jax.default_device(devices.own_device()):
         task, state = devices.place(cast((task, state), precision), (devices.own_device(),))
         for i, plan in enumerate(rounds):
             strangers = pool[..., i * rows % pool.shape[-2] :, :][..., :rows, :]
             inputs = cast((plan, strangers, rng.random(shape, np.dtype(precision))), precision)
             state = advance(programs, task, state, *inputs)
-            if not plan.keep:
-                unkept.append(state.last)
-        return devices.fetch([state.archive.points, *unkept])
+            if i >= len(rounds) - reported:
+                visited.append(state.last)
+        return devices.fetch([state.archive.points, *visited])
 
 
-def _programs(stages: Stages, precision: str) -> Stages:
+def _programs(stages: Stages, precision: str, *, descends: bool) -> Stages:
     """`stages` compiled. The rounds are on the host, so a stage that has nothing to do is not even called."""
     programs = Stages._make(map(compiled, stages))
 
     def descend(problem: Problem, walls: Walls, starts: Starts, scale: Array, plan: Round) -> Array:
-        if plan.move == SWEEP:
+        if descends and plan.move == SWEEP:
             compile_ahead(stages.descend, problem, walls, starts, scale, plan, precision=precision)
         return programs.descend(problem, walls, starts, scale, plan) if plan.starts else starts.x
 
