@@ -3,7 +3,8 @@
 from jaxfront.fitting.function import from_function
 from jaxfront.fitting.options import Kinds
 from jaxfront.fitting.tracing import UserFunction
-from jaxfront.front.dense import Front, dense_front
+from jaxfront.front.dense import dense_front
+from jaxfront.front.front import Front
 from jaxfront.interface.arguments import Directions
 
 

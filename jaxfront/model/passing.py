@@ -7,11 +7,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxfront.core.chance import Columns, Ranges, chances, joint_chance
+from jaxfront.core.chance import Columns, Ranges
 from jaxfront.core.formula import Formula
 from jaxfront.core.linalg import Field, namespace
 from jaxfront.core.offsets import Offsets
-from jaxfront.core.posterior import posterior_moments
 from jaxfront.core.surrogate import Surrogate, exact_value, latent_means, latent_std
 
 
@@ -24,11 +23,6 @@ class Passing:
     doubted: Field  # (c,) false for a column that is taken as predicted
     offsets: Offsets | None  # the stated imprecision
     sources: tuple[int | Formula, ...] = field(metadata={"static": True})  # (c,) like `Surrogate.sources`
-
-    def chance(self, surrogate: Surrogate, x: Array) -> Array:
-        """(q,) the probability that the true values at features `x` (q, D) all lie in their ranges."""
-        moments = [posterior_moments(posterior, x) for posterior in surrogate.posteriors]
-        return joint_chance(chances(self.ranges, self.columns(surrogate, x, moments)))
 
     def columns(self, surrogate: Surrogate, x: Array, moments: Sequence[tuple[Array, Array]]) -> Columns:
         """The columns at features `x` (q, D), given each output's latent mean and variance (q,) there."""

@@ -20,7 +20,6 @@ class Survey(NamedTuple):
     prediction: Prediction
     supported: np.ndarray  # (q,)
     failures: np.ndarray  # (q, k, 2) which of `core.support`'s margins each output breaks
-    latent_mean: np.ndarray  # (q, k)
 
 
 def survey(model: Model, settings: np.ndarray) -> Survey:
@@ -28,14 +27,13 @@ def survey(model: Model, settings: np.ndarray) -> Survey:
     features = model.space.encode(settings)
     q = len(settings)
     k = len(model.outputs)
-    mean = np.empty((k, q)).T
     failures = np.empty((len(_REASONS), k, q), bool).T
     moments = {}
     for i, (output, support) in enumerate(zip(model.outputs, model.supports, strict=True)):
-        mean[:, i], variance = latent_moments(output.posterior, features, model.precision)
-        for rule, margin in enumerate(support_margins(support, mean[:, i], variance)):
+        mean, variance = latent_moments(output.posterior, features, model.precision)
+        for rule, margin in enumerate(support_margins(support, mean, variance)):
             failures[:, i, rule] = margin > 0
-        moments[i] = mean[:, i], variance
+        moments[i] = mean, variance
     predictable = not model.blind
     prediction = prediction_at(model, settings, features, moments)
     # A formula or a function need not have a value everywhere.
@@ -44,7 +42,6 @@ def survey(model: Model, settings: np.ndarray) -> Survey:
         prediction=prediction,
         supported=predictable & has_value & ~failures.any(axis=(1, 2)),
         failures=failures,
-        latent_mean=mean,
     )
 
 

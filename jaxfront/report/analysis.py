@@ -12,7 +12,8 @@ from jaxfront.decide.choose import choose
 from jaxfront.decide.robustness import Robustness, robustness
 from jaxfront.decide.sensitivity import Sensitivity, sensitivity
 from jaxfront.decide.window import Window, window
-from jaxfront.front.dense import Front, dense_front
+from jaxfront.front.dense import dense_front
+from jaxfront.front.front import Front
 from jaxfront.front.uncertainty import FrontUncertainty, front_uncertainty
 from jaxfront.interface.arguments import Amounts, Ends
 from jaxfront.interface.display import Displayed, frame, named

@@ -8,8 +8,9 @@ import pytest
 from scipy.stats import norm
 
 import jaxfront as jf
+from jaxfront.core.chance import chances, joint_chance
+from jaxfront.core.posterior import posterior_moments
 from jaxfront.execution.tiling import run
-from jaxfront.model.passing import Passing
 from jaxfront.model.specification import chance, passing_of, view_of
 from jaxfront.space.offsets import chance_offsets
 
@@ -49,9 +50,15 @@ def test_the_chance_is_that_of_all_the_true_values_together(model):
     np.testing.assert_allclose(chance(model, GRID[::10, None], 0.05), imprecise, atol=0.02)
 
 
+def traced_chance(passing, surrogate, x):
+    moments = [posterior_moments(posterior, x) for posterior in surrogate.posteriors]
+    return joint_chance(chances(passing.ranges, passing.columns(surrogate, x, moments)))
+
+
+@pytest.mark.slow
 def test_a_search_traces_the_same_chance(model):
     offsets = chance_offsets(model.space, perturbation=0.05)
-    traced = run(Passing.chance, passing_of(model, offsets), model.surrogate, GRID[:, None], precision="float64")
+    traced = run(traced_chance, passing_of(model, offsets), model.surrogate, GRID[:, None], precision="float64")
     np.testing.assert_allclose(traced, chance(model, GRID[:, None], offsets), atol=1e-9)
 
 
