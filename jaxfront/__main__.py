@@ -2,7 +2,7 @@
 
 import sys
 
-from jaxfront.cli import main
+from jaxfront.cli import command
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(command())

@@ -1,5 +1,6 @@
 """The `jaxfront` command: its exit status and its messages."""
 
+import gc
 import importlib
 import io
 import os
@@ -10,6 +11,17 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 _INTERRUPTED = 128 + signal.SIGINT
+
+
+def command() -> int:
+    """`main`, as all that the process does."""
+    # Imports and tracing make millions of objects that live to the end. Searching them for cycles, meanwhile and
+    # once more at exit, takes a fifth of a short run.
+    gc.set_threshold(200_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def main(argv: Sequence[str] | None = None) -> int:
