@@ -3,15 +3,13 @@
 import threading
 import uuid
 from collections.abc import Callable, Hashable
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache, partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jax.sharding import PartitionSpec
-from jax.stages import Compiled, Lowered
+from jax.stages import Compiled
 
 from jaxfront.execution import devices, program_cache
 
@@ -45,45 +43,36 @@ class _Signature(NamedTuple):
     heavy: bool
 
 
-class Programs:
-    """A kernel's programs, one for each shape of its arguments, on JAX's default device."""
-
-    def __init__(self, kernel: Callable[..., Any], spread: tuple[jax.Device, ...], heavy: bool) -> None:
-        self._bound: _Bound = ((), ())
-        if type(kernel) is partial:
-            self._bound = kernel.args, tuple(kernel.keywords.items())
-            kernel = kernel.func
-        self._kernel = kernel
-        self._spread = spread
-        self._heavy = heavy
-
-    def __call__(self, *arguments: Any) -> Any:
-        """The kernel's result, which may still be on its way."""
-        return self.prepare(*arguments).result()(*arguments)
-
-    def prepare(self, *arguments: Any) -> Future[Compiled]:
-        """Start to compile the program for arguments of these shapes, on another thread."""
-        leaves, structure = jax.tree.flatten(arguments)
-        signature = _Signature(
-            kernel=self._kernel,
-            bound=self._bound,
-            structure=structure,
-            arrays=tuple((leaf.shape, leaf.dtype) for leaf in leaves),
-            settings=tuple(getattr(jax.config, name) for name in _SETTINGS),
-            heavy=self._heavy or any(leaf.size > SMALL for leaf in leaves),
-        )
-        with _SLOTS_LOCK:
-            slot = _slot(signature, devices.default_device(), self._spread, _shardings(leaves))
-        return slot.program(arguments)
-
-
-def compiled(kernel: Callable[..., Any], spread: tuple[jax.Device, ...] = (), *, heavy: bool = False) -> Programs:
-    """`kernel`, compiled when it is first called. Several devices in `spread` share out its last argument.
+def compiled(
+    kernel: Callable[..., Any], spread: tuple[jax.Device, ...] = (), *, heavy: bool = False
+) -> Callable[..., Any]:
+    """`kernel` as a program on JAX's default device. Several devices in `spread` share out its last argument.
 
     Work on small arrays is compiled cheaply, unless it is `heavy`. That choice depends on the call alone, never on
     earlier ones, because it moves the last digits of the results.
     """
-    return Programs(kernel, spread, heavy)
+    return lambda *arguments: slot_for(kernel, arguments, spread, heavy=heavy).program(arguments)(*arguments)
+
+
+def slot_for(
+    kernel: Callable[..., Any], arguments: tuple[Any, ...], spread: tuple[jax.Device, ...] = (), *, heavy: bool = False
+) -> "_Slot":
+    """The place of the program that `compiled` takes for these `arguments`."""
+    bound: _Bound = ((), ())
+    if type(kernel) is partial:
+        bound = kernel.args, tuple(kernel.keywords.items())
+        kernel = kernel.func
+    leaves, structure = jax.tree.flatten(arguments)
+    signature = _Signature(
+        kernel=kernel,
+        bound=bound,
+        structure=structure,
+        arrays=tuple((leaf.shape, leaf.dtype) for leaf in leaves),
+        settings=tuple(getattr(jax.config, name) for name in _SETTINGS),
+        heavy=heavy or any(leaf.size > SMALL for leaf in leaves),
+    )
+    with _SLOTS_LOCK:
+        return _slot(signature, devices.default_device(), spread, _shardings(leaves))
 
 
 def _shardings(leaves: list[Any]) -> tuple[jax.sharding.Sharding, ...]:
@@ -106,35 +95,31 @@ class _Slot:
         self._spread = spread
         self._on_one_device = not shardings
         self._lock = threading.Lock()
-        self._program: Future[Compiled] | None = None
+        self._program: Compiled | None = None
 
-    def program(self, arguments: tuple[Any, ...]) -> Future[Compiled]:
+    @property
+    def is_empty(self) -> bool:
+        return self._program is None
+
+    def program(self, arguments: tuple[Any, ...]) -> Compiled:
         with self._lock:
             if self._program is None:
-                self._program = self._loaded_or_started(arguments)
+                self._program = self._loaded_or_built(arguments)
             return self._program
 
-    def _loaded_or_started(self, arguments: tuple[Any, ...]) -> Future[Compiled]:
+    def _loaded_or_built(self, arguments: tuple[Any, ...]) -> Compiled:
         entry = program_cache.entry_for(self._signature, self._device) if self._on_one_device else None
-        if entry and (program := program_cache.load(entry, self._device)):
-            loaded: Future[Compiled] = Future()
-            loaded.set_result(program)
-            return loaded
-        # A new name passes by JAX's own cache, if the user has one. A program from there is stored without its
-        # machine code, and a damaged one brings a warning.
-        lowered = self._lowered(arguments, suffix=f"_{uuid.uuid4().hex}" if entry else "")
-        thread = ThreadPoolExecutor(1)
-        started = thread.submit(self._built, lowered, entry)
-        thread.shutdown(wait=False)
-        return started
-
-    def _built(self, lowered: Lowered, entry: Path | None) -> Compiled:
-        program = lowered.compile(_FAST_CODE if self._signature.heavy else _FAST_COMPILING)
-        if entry:
+        if entry is None:
+            return self._built(arguments)
+        program = program_cache.load(entry, self._device)
+        if program is None:
+            # A new name passes by JAX's own cache, if the user has one. A program from there is stored without its
+            # machine code, and a damaged one brings a warning.
+            program = self._built(arguments, suffix=f"_{uuid.uuid4().hex}")
             program_cache.store(entry, program)
         return program
 
-    def _lowered(self, arguments: tuple[Any, ...], suffix: str) -> Lowered:
+    def _built(self, arguments: tuple[Any, ...], suffix: str = "") -> Compiled:
         kernel = self._signature.kernel
         first, keywords = self._signature.bound
 
@@ -148,7 +133,8 @@ class _Slot:
             mesh = devices.mesh_of(self._spread)
             specs = PartitionSpec(), divided
             function = jax.shard_map(function, mesh=mesh, in_specs=specs, out_specs=divided, check_vma=False)
-        return jax.jit(function).lower(*arguments)
+        options = _FAST_CODE if self._signature.heavy else _FAST_COMPILING
+        return jax.jit(function).lower(*arguments).compile(options)
 
 
 _slot = lru_cache(MOST_PROGRAMS)(_Slot)
