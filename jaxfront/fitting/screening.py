@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import betaln, chdtrc
 
 from jaxfront.core.priors import READING, active_parameters, only_active
+from jaxfront.core.training import Prior
 from jaxfront.execution.batching import Steps
 from jaxfront.fitting.averaging import laplace
 from jaxfront.fitting.column import Column, Fit
@@ -28,28 +29,36 @@ def screened(column: Column, fit: Fit, count: int, least: int) -> Steps[Fit]:
         return fit
 
     rows = column.rows(fit.link, count)
-    wanted = relative <= (relative.min() + np.median(relative)) / 2
+    shortest = relative <= (relative.min() + np.median(relative)) / 2
+    # A step in one parameter can pass for a smooth function of several, whose length scales then point elsewhere.
+    strongest = np.arange(len(relative)) == np.argmin(_chances(rows.x, fit.prior, rows.y))
     fits = []
-    for _ in range(_ROUNDS):
-        prior = only_active(fit.prior, np.flatnonzero(wanted))
-        (result,) = yield [exact_job(rows, prior, fit.kernel, prior.mean)]
-        fits.append(Fit(fit.link, fit.kernel, prior, *result))
-        errors = rows.y - fits[-1].held_out.mean[:count]
-        missed = [j for j in np.flatnonzero(~wanted) if _explains(rows.x[:, prior.tie[:-3] == j], errors, len(wanted))]
-        if not missed:
-            break
-        wanted[missed] = True
+    for wanted in np.unique([shortest, strongest], axis=0):
+        for _ in range(_ROUNDS):
+            prior = only_active(fit.prior, np.flatnonzero(wanted))
+            (result,) = yield [exact_job(rows, prior, fit.kernel, prior.mean)]
+            fits.append(Fit(fit.link, fit.kernel, prior, *result))
+            errors = rows.y - fits[-1].held_out.mean[:count]
+            missed = ~wanted & (_chances(rows.x, prior, errors) < _FALSE_ALARMS / len(wanted))
+            if not missed.any():
+                break
+            wanted |= missed
     best = max(fits, key=_evidence)
     return best if _evidence(best) > _evidence(fit) + _DECISIVE else fit
 
 
-def _explains(features: np.ndarray, errors: np.ndarray, candidates: int) -> bool:
-    """Whether a cubic in one parameter's `features` (n, ·) fits the `errors` (n,) better than chance."""
+def _chances(x: np.ndarray, prior: Prior, errors: np.ndarray) -> np.ndarray:
+    """(d,) for each parameter of the features `x` (n, D), how often chance would fit the `errors` (n,) as well."""
+    return np.array([_chance(x[:, prior.tie[:-3] == j], errors) for j in range(len(active_parameters(prior)))])
+
+
+def _chance(features: np.ndarray, errors: np.ndarray) -> float:
+    """The p-value of a cubic in one parameter's `features` (n, ·)."""
     powers = np.hstack([features, features**2, features**3])
     powers -= powers.mean(axis=0)
     coefficients, _, rank, _ = np.linalg.lstsq(powers, errors)
     explained = np.sum((powers @ coefficients) ** 2)
-    return bool(rank and errors.any() and chdtrc(rank, explained / np.mean(errors**2)) < _FALSE_ALARMS / candidates)
+    return float(chdtrc(rank, explained / np.mean(errors**2))) if rank and errors.any() else 1.0
 
 
 def _evidence(fit: Fit) -> float:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,9 +36,6 @@ from jaxfront.model.support import reasons, survey
 from jaxfront.model.validation import held_out_prediction
 from jaxfront.space.offsets import chance_offsets
 from jaxfront.space.region import Region, make_region
-
-if TYPE_CHECKING:
-    pass
 
 _STARTING_ROWS = 1024
 _NEARLY = 0.95  # of the highest chance: the settings that count as the likeliest
@@ -190,8 +187,9 @@ def searched_region(model: Model, region: Region, front: Front) -> Region:
     """The settings that `front_in` chose its `front` from: `region`, unless it had to ask for less."""
     if region.supported_only and not front.supported.any():
         region = _measured_settings(model, region)
-    if front.probability is not None and region.level is not None and front.probability.max() < region.level:
-        region = replace(region, level=min(_NEARLY * front.probability.max(), front.probability.min()))
+    chances = chance(model, front.settings, region.offsets)
+    if region.level is not None and chances.max() < region.level:
+        region = replace(region, level=min(_NEARLY * chances.max(), chances.min()))
     return region
 
 
@@ -221,14 +219,14 @@ def _front_of(model: Model, region: Region, size: int, seed: int, found: np.ndar
 
     if not model.seeks_chance:
         front = front_among(model, region, contenders(region) if found is None else found, size)
-        if len(front) or region.level is None or front.probability is None:
+        if len(front) or region.level is None or not specification_of(model).names:
             return front
     best = front_among(model, region, contenders(region, likeliest=True), size, likeliest=True)
-    if model.seeks_chance or best.probability is None or best.probability.max(initial=0) < HOPELESS:
+    highest = chance(model, best.settings, region.offsets).max(initial=0)
+    if model.seeks_chance or highest < HOPELESS:
         return best
     # The search for the likeliest setting may have found a narrow part that does reach the level.
-    reached = best.probability[0] >= region.level
-    lower = region if reached else replace(region, level=_NEARLY * best.probability[0])
+    lower = region if region.level is None or highest >= region.level else replace(region, level=_NEARLY * highest)
     return front_among(model, lower, np.vstack([contenders(lower), best.settings]), size)
 
 

@@ -12,7 +12,7 @@ from jaxfront.core.formula import Formula
 from jaxfront.core.link import Link, to_latent, to_user
 from jaxfront.core.offsets import Offsets
 from jaxfront.interface.arguments import Amounts, Ends, numbers
-from jaxfront.model.model import FAILURE_RISK, Model
+from jaxfront.model.model import FAILURE_RISK, ROUGH, Model
 from jaxfront.model.passing import Passing, moved_columns
 from jaxfront.model.predict import Prediction, exact_values, latent_mean
 from jaxfront.model.support import survey
@@ -216,7 +216,7 @@ def chance(model: Model, settings: np.ndarray, perturbation: Amounts | Offsets |
     """(q,) the probability that the true values at `settings` (q, d) meet all of the constraints on columns together.
 
     It counts the model's doubt, the uncontrolled factors, and the `perturbation` if one is stated: as for `robustness`,
-    or as offsets. It is 1 without constraints, and 0 where runs are likely to fail.
+    or as offsets. It is 1 without constraints. Where runs have failed, a low risk of failure is one of them.
     """
     if not isinstance(perturbation, Offsets):
         perturbation = chance_offsets(model.space, perturbation=perturbation)
@@ -242,8 +242,8 @@ def passing_of(model: Model, offsets: Offsets | None = None) -> Passing | None:
             ranges.append([*_latent_ends(model.outputs[source].link, low, high).clip(-_FAR, _FAR), 1.0])
     return Passing(
         ranges=Ranges._make(np.array(ranges).T),
-        # The highest risk of failure was set for the predicted risk.
-        doubted=np.array([name != FAILURE_RISK for name in specification.names]),
+        # Failures that the parameters hardly explain strike at random, and no setting is sure to escape them.
+        doubted=np.array([name != FAILURE_RISK or model.outputs[-1].r2 >= ROUGH for name in specification.names]),
         offsets=offsets,
         sources=tuple(columns[name].source for name in specification.names),
     )

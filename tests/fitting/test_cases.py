@@ -184,7 +184,7 @@ def test_an_unstated_word_says_how_to_state_it():
         jf.fit_table(failing_table(*runs(), "failed"), parameters=NAMES, maximize="gain")
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=SLOW) for seed in range(1, 6))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=SLOW) for seed in (1, 2, 3, 4, 5, 8))])
 def test_suggestions_and_the_front_keep_out_of_where_runs_fail(seed):
     x, y = runs(20, seed)
     rng = np.random.default_rng(seed)
