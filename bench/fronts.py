@@ -1,5 +1,7 @@
 """The hypervolume of `dense_front` over the whole box, beside pymoo's NSGA-II (250 × 100) on the same model.
 
+Both fronts have the same number of points.
+
 python -m bench.fronts
 """
 
@@ -37,8 +39,10 @@ def ratio(problem: jf.problems.Problem, rows: int, seed: int) -> float:
     """Our hypervolume over NSGA-II's, at the default reference point of both fronts together."""
     x = np.random.default_rng(seed).uniform(*problem.bounds.T, (rows, len(problem.bounds)))
     model = jf.fit(x, problem(x), bounds=problem.bounds)
-    ours, theirs = jf.dense_front(model, region="bounds", seed=seed).y, nsga2_front(model, problem.bounds, seed)
-    ref, approximate = jf.reference_point(np.concatenate([ours, theirs])), ours.shape[1] > 4
+    theirs = nsga2_front(model, problem.bounds, seed)
+    ours = jf.dense_front(model, size=len(theirs), region="bounds", seed=seed).y
+    ref = jf.reference_point(np.concatenate([ours, theirs]))
+    approximate = ours.shape[1] > 4
     return jf.hypervolume(ours, ref, approximate=approximate) / jf.hypervolume(theirs, ref, approximate=approximate)
 
 

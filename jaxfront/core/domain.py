@@ -2,14 +2,16 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxfront.core.covariance import squared_distances
 from jaxfront.core.linalg import Field, dot
 from jaxfront.core.refinement import Walls, project
 
 _PROJECTION_STEPS = 120
-_HULL_STEPS = 40
+_HULL_STEPS = 30
 
 
 class Box(NamedTuple):
@@ -57,7 +59,8 @@ def settle(domain: Domain, x: Array) -> tuple[Array, Array]:
         excess = dot(x, walls.matrix.T) - walls.bound
         inside &= (jnp.where(walls.equal, jnp.abs(excess), excess) <= _tolerance(x)).all(axis=1)
     if grid is not None and walls.vertices is not None:
-        inside &= ~_outside_hull(x * box.in_hull, walls.vertices * box.in_hull)
+        steps = jnp.where((box.in_hull & (grid.steps > 0)).any(), _HULL_STEPS, 0)
+        inside &= ~_outside_hull(x * box.in_hull, walls.vertices * box.in_hull, steps)
     return x, inside
 
 
@@ -100,21 +103,27 @@ def _rounded(grid: Grid, box: Box, x: Array) -> Array:
     return jnp.where(grid.is_label, label, x)
 
 
-def _outside_hull(x: Array, vertices: Array) -> Array:
-    """(P,) whether a plane was found between each point and the `vertices` (n, D).
+def _outside_hull(x: Array, vertices: Array, steps: Array) -> Array:
+    """(P,) whether a plane was found between each point and the `vertices` (n, D), within so many `steps`.
 
-    Gilbert, "An Iterative Procedure for Computing the Minimum of a Quadratic Form on a Convex Set", 1966.
+    Each step moves weight from the worst vertex in a mixture to the best one, which brings it nearer to the point.
+    Mitchell, Demyanov and Malozemov, "Finding the Point of a Polyhedron Closest to the Origin", 1974.
     """
+    rows = jnp.arange(len(x))
 
     def approach(_: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
-        nearest, separated = state
-        normal = x - nearest
-        farthest = vertices[jnp.argmax(dot(normal, vertices.T), axis=1)]
-        clearance = jnp.sum(normal * (x - farthest), axis=1)
+        weights, separated = state
+        normal = x - dot(weights, vertices)
+        heights = dot(normal, vertices.T)
+        best = heights.argmax(axis=1)
+        worst = jnp.where(weights > 0, heights, jnp.inf).argmin(axis=1)
+        clearance = jnp.sum(normal * (x - vertices[best]), axis=1)
         separated |= clearance > _tolerance(x) * jnp.linalg.norm(normal, axis=1)
-        edge = farthest - nearest
+        edge = vertices[best] - vertices[worst]
         share = jnp.sum(normal * edge, axis=1) / (jnp.sum(edge**2, axis=1) + jnp.finfo(x.dtype).tiny)
-        return nearest + jnp.clip(share, 0, 1)[:, None] * edge, separated
+        share = jnp.clip(share, 0, weights[rows, worst])
+        return weights.at[rows, worst].add(-share).at[rows, best].add(share), separated
 
-    centre = jnp.broadcast_to(vertices.mean(axis=0), x.shape)
-    return lax.fori_loop(0, _HULL_STEPS, approach, (centre, jnp.zeros(len(x), bool)))[1]
+    nearest = squared_distances(x, vertices).argmin(axis=1)
+    weights = jax.nn.one_hot(nearest, len(vertices), dtype=x.dtype)
+    return lax.fori_loop(0, steps, approach, (weights, jnp.zeros(len(x), bool)))[1]

@@ -44,18 +44,25 @@ class _Signature(NamedTuple):
 
 
 def compiled(
-    kernel: Callable[..., Any], spread: tuple[jax.Device, ...] = (), *, heavy: bool = False
+    kernel: Callable[..., Any], spread: tuple[jax.Device, ...] = (), *, heavy: bool = False, light: bool = False
 ) -> Callable[..., Any]:
     """`kernel` as a program on JAX's default device. Several devices in `spread` share out its last argument.
 
-    Work on small arrays is compiled cheaply, unless it is `heavy`. That choice depends on the call alone, never on
-    earlier ones, because it moves the last digits of the results.
+    Work on small arrays is compiled cheaply unless it is `heavy`, and other work only if it is `light`. That choice
+    depends on the call alone, never on earlier ones, because it moves the last digits of the results.
     """
-    return lambda *arguments: slot_for(kernel, arguments, spread, heavy=heavy).program(arguments)(*arguments)
+    return lambda *arguments: slot_for(kernel, arguments, spread, heavy=heavy, light=light).program(arguments)(
+        *arguments
+    )
 
 
 def slot_for(
-    kernel: Callable[..., Any], arguments: tuple[Any, ...], spread: tuple[jax.Device, ...] = (), *, heavy: bool = False
+    kernel: Callable[..., Any],
+    arguments: tuple[Any, ...],
+    spread: tuple[jax.Device, ...] = (),
+    *,
+    heavy: bool = False,
+    light: bool = False,
 ) -> "_Slot":
     """The place of the program that `compiled` takes for these `arguments`."""
     bound: _Bound = ((), ())
@@ -69,7 +76,7 @@ def slot_for(
         structure=structure,
         arrays=tuple((leaf.shape, leaf.dtype) for leaf in leaves),
         settings=tuple(getattr(jax.config, name) for name in _SETTINGS),
-        heavy=heavy or any(leaf.size > SMALL for leaf in leaves),
+        heavy=heavy or (not light and any(leaf.size > SMALL for leaf in leaves)),
     )
     with _SLOTS_LOCK:
         return _slot(signature, devices.default_device(), spread, _shardings(leaves))

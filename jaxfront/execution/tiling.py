@@ -24,16 +24,16 @@ def run(kernel: Callable[..., Any], *arguments: Any, precision: str) -> Any:
         return devices.fetch(compiled(kernel)(*cast(arguments, precision)))
 
 
-def compile_ahead(kernel: Callable[..., Any], *arguments: Any, precision: str) -> None:
+def compile_ahead(kernel: Callable[..., Any], *arguments: Any, precision: str, light: bool = False) -> None:
     """Start compiling on another thread what `run` will need for such `arguments`. Errors are left to `run`."""
     arguments = cast(arguments, precision)
 
     def build() -> None:
         with computing(precision):
-            slot_for(kernel, arguments).program(arguments)
+            slot_for(kernel, arguments, light=light).program(arguments)
 
     with computing(precision), jax.default_device(devices.own_device()):
-        if slot_for(kernel, arguments).is_empty:
+        if slot_for(kernel, arguments, light=light).is_empty:
             devices.in_background(build)
 
 

@@ -19,7 +19,7 @@ from jax import Array
 from jaxfront.core.archive import Archive, Population, merge
 from jaxfront.core.domain import Domain, settle
 from jaxfront.core.linalg import Field
-from jaxfront.core.proposals import SWEEP, Round, noise_shape, propose
+from jaxfront.core.proposals import BREED, FILL, SWEEP, Round, noise_shape, propose
 from jaxfront.core.refinement import Starts, Walls
 from jaxfront.core.search import (
     ROWS,
@@ -89,11 +89,16 @@ def plan_search(
     `starts` (n, D) are promising features. A gain below `resolution` (m,) in one objective does not justify the whole
     range of another, so the front ends before such a tail.
     """
+    m = len(resolution)
     pool = make_pool(region, starts, ROWS, seed)
+    rounds = sweeps(len(pool) // ROWS) + schedule(m, size)
+    if not (region.space.continuous | region.space.categorical).all():
+        # Between neighbours there are only a few settings on the steps, and the best lie off the line.
+        rounds += [Round(move=move, count=ROWS, keep=capacity(m)) for move in (BREED, FILL, BREED, BREED)]
     return Search(
         task=Task(problem=problem, domain=domain_of(region), resolution=resolution),
         pool=pool,
-        rounds=(*sweeps(len(pool) // ROWS), *schedule(len(resolution), size)),
+        rounds=tuple(rounds),
         region=region,
         size=size,
         seed=seed,
@@ -147,9 +152,9 @@ def _blank(search: Search) -> State:
 
 
 def _run(search: Search, stages: Stages, task: Task, state: State, pool: np.ndarray) -> list[Population]:
-    fills = sum(not plan.keep for plan in search.rounds)
+    reported = len(search.rounds) - [plan.keep for plan in search.rounds].index(0)
     return run_rounds(
-        stages, task, state, search.rounds, reported=fills, pool=pool, seed=search.seed, precision=search.precision
+        stages, task, state, search.rounds, reported=reported, pool=pool, seed=search.seed, precision=search.precision
     )
 
 
@@ -157,10 +162,15 @@ def _thinned(search: Search, parts: list[Population]) -> np.ndarray:
     """The settings (≤ size, d) of an even subset of the front of `parts`, put exactly onto the sums."""
     region = search.region
     x, y, violation = map(np.concatenate, zip(*parts, strict=True))
+    x = x[:, : len(region.space.encoding.source)]
     rows = feasible_front(y, violation)
+    if region.hull is not None and region.hull.has_steps:
+        # The device may take a point just outside for one inside, which would hide those behind it.
+        rows = np.flatnonzero(violation == 0)
+        rows = rows[np.unique(x[rows], axis=0, return_index=True)[1]]
+        rows = rows[region.hull.contains(x[rows])]
     rows = rows[front_rows(y[rows], search.size)]
-    features = len(region.space.encoding.source)
-    return np.unique(region.decode(region.project(x[rows, :features])), axis=0)
+    return np.unique(region.decode(region.project(x[rows])), axis=0)
 
 
 def make_pool(region: Region, starts: np.ndarray, rows: int, seed: int) -> np.ndarray:
@@ -202,11 +212,12 @@ def run_rounds(
 
 def _programs(stages: Stages, precision: str, *, descends: bool) -> Stages:
     """`stages` compiled. The rounds are on the host, so a stage that has nothing to do is not even called."""
-    programs = Stages._make(map(compiled, stages))
+    # Even for a large table, the best code takes half as long again to compile and runs no faster.
+    programs = Stages._make(compiled(stage, light=True) for stage in stages)
 
     def descend(problem: Problem, walls: Walls, starts: Starts, scale: Array, plan: Round) -> Array:
         if descends and plan.move == SWEEP:
-            compile_ahead(stages.descend, problem, walls, starts, scale, plan, precision=precision)
+            compile_ahead(stages.descend, problem, walls, starts, scale, plan, precision=precision, light=True)
         return programs.descend(problem, walls, starts, scale, plan) if plan.starts else starts.x
 
     def settle(domain: Domain, x: Array) -> tuple[Field, Field]:
