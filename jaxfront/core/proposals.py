@@ -1,5 +1,6 @@
 """The points that one round of a search tries next."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -76,7 +77,7 @@ def _between_neighbours(archive: Archive, aims: Array, plan: Round) -> tuple[Arr
 
     # Each point is joined to the nearest on one side of it. With two objectives that is the next along the curve.
     side = jnp.resize(aims, unit.shape)
-    side = side - sum(side.T)[:, None] / m
+    side = side - reduce(jnp.add, side.T)[:, None] / m
     side = side * jnp.sign(side[:, :1])
     offsets = [column - column[:, None] for column in unit.T]
     squares = sum(offset**2 for offset in offsets)
@@ -140,7 +141,7 @@ def _descents(archive: Archive, last: Population, plan: Round, aims: Array) -> t
     size = jnp.int32(len(last.y))
     entrants = lax.rem(row[:, None] + _STRIDE * jnp.arange(_TOURNAMENT, dtype=jnp.int32), size)
     unit = last.y / archive.scale
-    values = (unit + TRADE_OFF * sum(unit.T)[:, None])[entrants, objective[:, None]]
+    values = (unit + TRADE_OFF * reduce(jnp.add, unit.T)[:, None])[entrants, objective[:, None]]
     costs = 10 * last.violation[entrants] + jnp.where(is_end[:, None], values, 0)
     winner = lax.rem(row + _STRIDE * lax.argmin(jnp.nan_to_num(costs, nan=jnp.inf), 1, jnp.int32), size)
 

@@ -10,7 +10,7 @@ loop. A caller may instead compile each stage by itself and pass those to `advan
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -42,7 +42,7 @@ class State(NamedTuple):
 class Task(NamedTuple):
     """What stays the same through a search."""
 
-    problem: Problem
+    problem: Any  # a `Problem`, or several in the form that the stages take
     domain: Domain
     resolution: Field  # (m,) see `merge`
 
@@ -51,9 +51,9 @@ class Stages(NamedTuple):
     """The functions of these names, or versions of them that are compiled or have more axes."""
 
     propose: Callable[[Box, Archive, Population, Round, Array, Array], Starts]
-    descend: Callable[[Problem, Walls, Starts, Array, Round], Array]
+    descend: Callable[[Any, Walls, Starts, Array, Round], Array]
     settle: Callable[[Domain, Array], tuple[Array, Array]]
-    evaluate: Callable[[Problem, Array, Array, Population, Round], Population]
+    evaluate: Callable[[Any, Array, Array, Population, Round], Population]
     merge: Callable[[Archive, Population, Array, Array], Archive]
 
 
@@ -137,7 +137,7 @@ def blank_state(*, kept: int, rows: int, features: int, objectives: int, dtype: 
     return State(archive=archive, last=blank(rows))
 
 
-def advance(stages: Stages, task: Task, state: State, plan: Round, strangers: Array, noise: Array) -> State:
+def advance(stages: Stages, task: Task, state: State, plan: Round, strangers: Field, noise: Field) -> State:
     """One round. `strangers` (P, D) lie anywhere in the domain, and `noise` is uniform, of `noise_shape`."""
     problem, domain, resolution = task
     starts = stages.propose(domain.box, state.archive, state.last, plan, strangers, noise)

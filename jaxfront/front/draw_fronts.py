@@ -83,7 +83,7 @@ class DrawSearch:
         model = self.model
         m = len(model.objectives)
         problems = _Problems(goal=batch.goal, frequencies=batch.frequencies, draws=batch.draws, gate=self.gate)
-        rounds = _schedule(m, parameters=np.count_nonzero(np.ptp(self.region.ranges, axis=0)))
+        rounds = _schedule(m, parameters=int(np.count_nonzero(np.ptp(self.region.ranges, axis=0))))
         kept = max(plan.keep for plan in rounds)
         blank = blank_state(kept=kept, rows=_ROWS, features=self.pool.shape[1], objectives=m, dtype=np.dtype(float))
         state = jax.tree.map(lambda array: np.broadcast_to(array, (BATCH, *array.shape)), blank)

@@ -101,7 +101,8 @@ def draw_batches(model: Model, draws: int, seed: int) -> Iterator[DrawBatch]:
             unit = sobol(_WAVES, 1 + features, int(rng.integers(2**62)))
             waves = spectrum(posterior.kernel, residue, unit[:, 0], ndtri(unit[:, 1:]))
             if shared:
-                waves = waves._replace(frequencies=widened_features(waves.frequencies))
+                frequencies: Field = widened_features(np.asarray(waves.frequencies))
+                waves = waves._replace(frequencies=frequencies)
             wave_noise = rng.standard_normal((BATCH, 2, _WAVES))
             centre_noise = rng.standard_normal((BATCH, len(posterior.centres)))
             trend_noise = posterior.trend and rng.standard_normal((BATCH, len(posterior.trend.amplitudes)))

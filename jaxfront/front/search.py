@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import moocore
@@ -140,9 +140,7 @@ def _stacked(searches: list[Search]) -> list[np.ndarray]:
     return [_thinned(search, jax.tree.map(itemgetter(i), parts)) for i, search in enumerate(searches)]
 
 
-def _vmapped(
-    stage: Callable[..., object], axes: int | tuple[int | None, ...], *arguments: object, **tile: int
-) -> object:
+def _vmapped(stage: Callable[..., Any], axes: int | tuple[int | None, ...], *arguments: Any, **tile: int) -> Any:
     return jax.vmap(partial(stage, **tile), axes)(*arguments)
 
 

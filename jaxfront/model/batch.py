@@ -115,7 +115,7 @@ def over_studies(analysis: Callable[Arguments, Item], together: Together | None 
         given = bound.arguments
         own = _per_study(given["x"], len(models)) if "x" in given else [{}] * len(models)
         present = [i for i, model in enumerate(models) if model is not None]
-        studies = [given | own[i] | {subject: models[i]} for i in present]
+        studies: list[dict[str, Any]] = [given | own[i] | {subject: models[i]} for i in present]
         begun = together(studies) if together else {}
         calls = [partial(attempt, begun.get(i, partial(analysis, **study))) for i, study in enumerate(studies)]
         finished = progress(each_on_one_device(calls), "Studies", len(calls))
