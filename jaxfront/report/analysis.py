@@ -74,8 +74,8 @@ class Analysis(Displayed):
 
     @cached_property
     def window(self) -> Window | None:
-        """The ranges around the recommendation in which the limits hold. None without either."""
-        if not (self.choice and stated_specification(self.limited).names):
+        """The ranges around the recommendation in which the limits hold. None without either, or without numbers."""
+        if not (self.choice and stated_specification(self.limited).names) or self.model.space.categorical.all():
             return None
         return window(self.limited, self.choice, level=self.level, seed=self.seed)
 

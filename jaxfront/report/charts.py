@@ -116,8 +116,8 @@ def _columns(shown: Shown, rows: np.ndarray, band: np.ndarray) -> list[dict[str,
         digits = shown.digits[column.name]
         is_response = k < len(shown.responses)
         limits = [shown.limits.low[k], shown.limits.high[k]] if is_response else []
-        if column.name in shown.analysis.model.targets:
-            limits.append(shown.analysis.model.targets[column.name])
+        if column.target is not None:
+            limits.append(column.target)
         known = used[np.isfinite(used[:, column.place]), column.place]
         return {
             "name": column.name,

@@ -1,16 +1,17 @@
 """The map over two parameters through the recommended setting, as JSON for `charts.js`."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from jaxfront.decide.paths import even_values, moved
 from jaxfront.model.specification import chance
-from jaxfront.model.support import survey
-from jaxfront.plot.columns import varying_columns
 from jaxfront.report.charts import listed
 from jaxfront.report.shown import Shown
 
 _GRID = 43  # values of each parameter; the shifts, which cost far more, take every second one
 _THINNEST = 0.1  # the share of the grid that the constraints on parameters must leave
+_FLAT = 0.5  # standard deviations of a response's measurements
 
 
 def map_data(shown: Shown) -> dict[str, object] | None:
@@ -19,56 +20,65 @@ def map_data(shown: Shown) -> dict[str, object] | None:
     None without a recommendation, or without two such parameters.
     """
     analysis = shown.analysis
-    space = shown.view.space
-    numeric = {column.name for column in varying_columns(space) if not column.labels}
-    if shown.recommended is None or len(numeric) < 2:
+    view = shown.view
+    if shown.recommended is None or not shown.learned or len(pair := _leading_pair(shown)) < 2:
         return None
-    free = [name for name in analysis.sensitivity.ranking if name in numeric - set(analysis.front.allowed.fixed)]
-    pair = sorted(map(space.names.index, free[:2]))
-    if len(pair) < 2:
-        return None
-    x, y = (even_values(space.kinds[j], shown.region.ranges[:, j], _GRID) for j in pair)
+    x, y = (even_values(view.space.kinds[j], shown.region.ranges[:, j], _GRID) for j in pair)
     values = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
     settings, possible = moved(shown.region, shown.settings[shown.recommended], pair, values)
-    coarse = possible & np.outer(_every_second(y), _every_second(x)).ravel()
-    if possible.mean() < _THINNEST or not coarse.any():
+    fine = _Grid(x=x, y=y, possible=possible.reshape(len(y), len(x)))
+    sparse = np.outer(_every_second(y), _every_second(x))
+    coarse = _Grid(
+        x=x[_every_second(x)],
+        y=y[_every_second(y)],
+        possible=fine.possible[np.ix_(_every_second(y), _every_second(x))],
+    )
+    if coarse.possible.mean() < _THINNEST:
         return None
-
-    def layer(name: str, cells: np.ndarray, known: np.ndarray, digits: int) -> dict[str, object]:
-        grid = np.full(len(settings), np.nan)
-        grid[cells] = known
-        rows, columns = (_every_second(y), _every_second(x)) if cells is coarse else (slice(None), slice(None))
-        return {
-            "name": name,
-            "x": listed(x[columns]),
-            "y": listed(y[rows]),
-            "values": [listed(row, digits) for row in grid.reshape(len(y), len(x))[rows][:, columns]],
-            "digits": digits,
-        }
 
     layers = []
     if shown.probability is not None:
         chances = chance(analysis.limited, settings[possible], analysis.perturbation)
-        layers.append(layer("chance of meeting the limits (%)", possible, np.round(100 * chances, 1), 3))
-    seen = survey(shown.view, settings[possible])
-    modelled = [
-        j for j, name in enumerate(shown.view.objectives) if shown.view.predictable[j] and name not in space.names
-    ]
-    for j in modelled:
-        name = shown.view.objectives[j]
-        layers.append(layer(name, possible, seen.prediction.mean[:, j], shown.digits[name]))
-    spread = analysis.robustness_at(settings[coarse]).spread
-    for j in modelled:
+        layers.append(fine.layer("chance of meeting the limits (%)", np.round(100 * chances, 1), 3))
+    prediction, supported = shown.outlook(settings[possible])
+    # The map opens on its first layer, which should not be a flat one.
+    swing = np.ptp(np.nan_to_num(prediction.mean), axis=0) / np.maximum(np.nanstd(view.y, axis=0), 1e-300)
+    for j in sorted(shown.learned, key=lambda j: swing[j] < _FLAT):
+        name = view.objectives[j]
+        layers.append(fine.layer(name, prediction.mean[:, j], shown.digits[name]))
+    spread = analysis.robustness_at(settings[possible & sparse.ravel()]).spread
+    for j in shown.learned:
         if j < spread.shape[1]:
-            layers.append(layer(f"shift of {shown.view.objectives[j]} (±)", coarse, spread[:, j], 3))
-    if not layers:
-        return None
-    unsupported = values[possible][~seen.supported & coarse[possible]]
+            layers.append(coarse.layer(f"shift of {view.objectives[j]} (±)", spread[:, j], 3))
+    hatched = values[possible][~supported & sparse.ravel()[possible]]
     return {
-        "axes": [shown.position(space.names[j]) for j in pair],
+        "axes": [shown.position(view.parameters[j]) for j in pair],
         "layers": layers,
-        "unsupported": {"x": listed(unsupported[:, 0]), "y": listed(unsupported[:, 1])},
+        "unsupported": {"x": listed(hatched[:, 0]), "y": listed(hatched[:, 1])},
     }
+
+
+class _Grid(NamedTuple):
+    x: np.ndarray  # (k,)
+    y: np.ndarray  # (l,)
+    possible: np.ndarray  # (l, k) whether the constraints on parameters hold
+
+    def layer(self, name: str, values: np.ndarray, digits: int) -> dict[str, object]:
+        """`values`, one for each possible cell, with gaps in the others."""
+        cells = np.full(self.possible.shape, np.nan)
+        cells[self.possible] = values
+        rows = [listed(row, digits) for row in cells]
+        return {"name": name, "x": listed(self.x), "y": listed(self.y), "values": rows, "digits": digits}
+
+
+def _leading_pair(shown: Shown) -> list[int]:
+    """The positions of up to two numeric parameters that are free to move, and that matter most."""
+    analysis = shown.analysis
+    names = shown.view.parameters
+    low, high = analysis.front.allowed.ranges
+    free = (low < high) & ~shown.view.space.categorical
+    ranked = [names.index(name) for name in analysis.sensitivity.ranking]
+    return sorted([j for j in ranked if free[j]][:2])
 
 
 def _every_second(values: np.ndarray) -> np.ndarray:

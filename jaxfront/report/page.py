@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from jinja2 import Template
 
 _NARROWER = 0.7  # of the widest window's volume
+_NEGLIGIBLE = 0.01  # of an objective's variance
 
 
 def write_report(analysis: Analysis, path: str | os.PathLike[str], *, title: str = "Pareto front") -> None:
@@ -141,6 +142,22 @@ class Page:
         drawn = [best(y) for y in analysis.uncertainty.fronts if len(y)]
         low, high = np.quantile(drawn or [np.full(len(measured), np.nan)], [0.025, 0.975], axis=0)
         return np.column_stack([measured, best(analysis.front.y), low, high])
+
+    def shares(self) -> dict[str, list[tuple[str, float, float]]]:
+        """For each learned objective, the parameters that matter with their first-order and total index, most first."""
+        indices = self.shown.analysis.sensitivity
+        # Tied parameters have one total in common, which would say nothing about any of them.
+        tied = np.isin(indices.parameters, [name for group in indices.tied for name in group])
+        totals = np.where(tied, indices.first, indices.total)
+        return {
+            name: [
+                (indices.parameters[i], indices.first[j, i], totals[j, i])
+                for i in np.argsort(-totals[j], kind="stable")
+                if totals[j, i] >= _NEGLIGIBLE
+            ]
+            for j, name in enumerate(indices.objectives)
+            if j in self.shown.learned and totals[j].any()
+        }
 
     def imprecision(self) -> list[str]:
         """(d,) the standard deviation that the robustness assumes for each parameter, and whether it is a guess."""

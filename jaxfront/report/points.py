@@ -54,8 +54,8 @@ def point_texts(shown: Shown) -> list[dict[str, list[str]]]:
                 "setting": own_settings[k],
                 "bound": [f"at its {touched[name]} end" if name in touched else "" for name in model.parameters],
                 "value": [*map(estimate_text, shown.prediction.mean[k], run_high[k] - run_low[k], digits)],
-                "next": [*map(_range_or_exact, run_low[k], run_high[k], digits)],
-                "average": [*map(_range_or_exact, low[k], high[k], digits)],
+                "next": [*map(range_text, run_low[k], run_high[k], digits)],
+                "average": [*map(range_text, low[k], high[k], digits)],
                 "shift": [f"±{number(value, 2)}" for value in spread],
                 "row": [str(model.row_labels[nearest[k]])],
                 "row_setting": row_settings[k],
@@ -118,10 +118,6 @@ def gauge_of(column: Expectation) -> Gauge:
 def _setting_texts(shown: Shown, settings: np.ndarray) -> list[list[str]]:
     records = shown.view.space.as_records(settings)
     return [[number(value, shown.digits[name]) for name, value in record.items()] for record in records]
-
-
-def _range_or_exact(low: float, high: float, digits: int) -> str:
-    return range_text(low, high, digits) if low < high else "exact"
 
 
 def _warning(supported: bool, unconfirmed: list[str]) -> str:

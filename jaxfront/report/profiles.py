@@ -10,7 +10,6 @@ import base64
 import numpy as np
 
 from jaxfront.decide.paths import even_values, path_along
-from jaxfront.model.support import survey
 from jaxfront.plot.columns import varying_columns
 from jaxfront.report.shown import PROFILE_STEPS, Shown
 
@@ -20,21 +19,21 @@ MISSING = 2**16 - 1
 def profile_data(shown: Shown) -> dict[str, list[dict[str, object]]] | None:
     """The parameters with their codes, and the scales of the responses. None if no response can be predicted."""
     view = shown.view
-    drawn = [j for j, name in enumerate(view.objectives) if view.predictable[j] and name not in view.parameters]
+    drawn = shown.learned
     if not drawn:
         return None
     varied = sorted(varying_columns(view.space), key=lambda column: column.place)
     paths = [_paths(shown, column.place) for column in varied]
     settings = np.concatenate(paths, axis=1)
     exists = np.isfinite(settings).all(axis=2)
-    seen = survey(view, settings[exists])
-    low, high = seen.prediction.interval(noise=True)
+    prediction, supported = shown.outlook(settings[exists])
+    low, high = prediction.interval(noise=True)
 
     codes = np.full((*exists.shape, 2 + 3 * len(drawn)), MISSING, "<u2")
-    codes[exists, 1] = seen.supported * (MISSING - 1)
+    codes[exists, 1] = supported * (MISSING - 1)
     responses = []
     for k, j in enumerate(drawn):
-        values = np.column_stack([seen.prediction.mean[:, j], low[:, j], high[:, j]])
+        values = np.column_stack([prediction.mean[:, j], low[:, j], high[:, j]])
         log = shown.responses[j].log and not (values <= 0).any()
         codes[exists, 2 + 3 * k : 5 + 3 * k], scale = _encoded(values, log=log)
         responses.append({"column": j, **scale})

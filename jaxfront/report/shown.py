@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxfront.decide.paths import even_values
 from jaxfront.front.spacing import front_rows
-from jaxfront.model.model import Model
+from jaxfront.model.model import FAILURE_RISK, Model
 from jaxfront.model.predict import Prediction
 from jaxfront.model.specification import Specification, chance, stated_specification, view_of
 from jaxfront.model.support import survey
@@ -21,7 +21,6 @@ PROFILE_STEPS = 13  # along a numeric parameter, besides the point's own value
 # Importing plotly.offline for this file would take longer than writing the page.
 PLOTLY = files("plotly").joinpath("package_data", "plotly.min.js")
 _PAGE_BYTES = 7_000_000
-_OTHER_BYTES = 250_000  # the text, the map and the band
 MOST_CELLS = 20_000  # of the measured rows
 _CELL_BYTES = 9
 _PROFILE_WORK = 5e9  # predictions times the square of the model's rows: a few tenths of a second
@@ -97,6 +96,21 @@ class Shown:
         own = [column for column in varying_columns(self.view.space) if column.name not in self.view.objectives]
         return self.responses + sorted(own, key=lambda column: column.place)
 
+    def outlook(self, settings: np.ndarray) -> tuple[Prediction, np.ndarray]:
+        """The responses at `settings` (q, d), and whether each is supported and its run is likely to work (q,)."""
+        view = self.view
+        seen = survey(view, settings)
+        if view.highest_risk is None:
+            return seen.prediction, seen.supported
+        risk = survey(view_of(view, (FAILURE_RISK,)), settings).prediction.mean[:, 0]
+        return seen.prediction, seen.supported & (risk <= view.highest_risk)
+
+    @cached_property
+    def learned(self) -> list[int]:
+        """The positions of the responses that can be predicted, and are no parameter."""
+        view = self.view
+        return [j for j, name in enumerate(view.objectives) if view.predictable[j] and name not in view.parameters]
+
     def position(self, name: str) -> int:
         """That of a column among `columns`."""
         return [column.name for column in self.columns].index(name)
@@ -142,5 +156,7 @@ def _room(view: Model, region: Region) -> int:
     labels = [column.labels for column in varying_columns(view.space) if column.labels]
     text_bytes += 3 * sum(max(len(label.encode()) for label in own) for own in labels)
     row_bytes = _CELL_BYTES * min(len(view.y) * (len(kinds) + 4 * responses), MOST_CELLS)
-    free_bytes = _PAGE_BYTES - _OTHER_BYTES - row_bytes - len(PLOTLY.read_bytes())
+    # The text and the band, and for each response its layers of the map and its panels.
+    other_bytes = 150_000 + responses * (20_000 + 1000 * len(kinds))
+    free_bytes = _PAGE_BYTES - other_bytes - row_bytes - len(PLOTLY.read_bytes())
     return max(int(min(free_bytes / (profile_bytes + text_bytes), affordable)), 2)

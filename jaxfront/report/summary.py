@@ -48,9 +48,10 @@ def measured_rows(model: Model, choice: Choice) -> dict[str, list[str]]:
 
 def _expected(column: Expectation, digits: int) -> str:
     prediction = estimate_text(column.prediction, column.run_high - column.run_low, digits)
-    parts = [f"{column.name} = {prediction}"]
-    if column.run_low < column.run_high:
-        parts = [f"{column.name}: next run {range_text(column.run_low, column.run_high, digits)}, around {prediction}"]
+    run = range_text(column.run_low, column.run_high, digits)
+    parts = [
+        f"{column.name} = {prediction}" if run == prediction else f"{column.name}: next run {run}, around {prediction}"
+    ]
     if column.target is not None:
         parts.append(f"target {column.target:g}")
     if column.wanted:

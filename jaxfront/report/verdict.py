@@ -38,9 +38,9 @@ def verdict_of(model: Model, choice: Choice, validation: CrossValidation) -> Ver
             doubts.append(f"the range given for {name!r} may be too narrow")
             reasons.append(f"The ranges of {name!r} should hold 95% of the runs, but hold {coverage:.0%} of past ones.")
     cautions = [f"Confirm this setting with a run before you rely on it: {doubt}." for doubt in doubts]
+    cause = f" as {' and '.join(model.uncontrolled)} may change" if model.uncontrolled else " at this setting"
     cautions += [
-        f"Expect scatter at this setting: {column.name!r} may be anything from "
-        f"{range_text(column.run_low, column.run_high)}."
+        f"Expect scatter{cause}: {column.name!r} may be anything from {range_text(column.run_low, column.run_high)}."
         for column in choice.columns
         if _is_scattered(column)
     ]

@@ -30,7 +30,7 @@ def estimate_text(value: float, width: float, most: int = 12) -> str:
     if not (width > 0 and value and math.isfinite(value + width)):
         return number(float(value), most)
     magnitude = math.floor(math.log10(abs(value)))
-    digits = min(max(magnitude - math.floor(math.log10(width / 3)) + 2, 2), most)
+    digits = min(max(magnitude - math.floor(math.log10(width / 1.5)) + 2, 2), most)
     if not -5 < magnitude < 9:
         return number(float(value), digits)
     decimals = digits - 1 - magnitude
@@ -40,10 +40,11 @@ def estimate_text(value: float, width: float, most: int = 12) -> str:
 def range_text(low: float, high: float, most: int = 12) -> str:
     """A range, with no more digits than its width warrants.
 
-    >>> range_text(3187.2, 3561.9)
-    '3,190 to 3,560'
+    >>> range_text(3187.2, 3561.9), range_text(1.61799, 1.61801, 4)
+    ('3,190 to 3,560', '1.618')
     """
-    return f"{estimate_text(low, high - low, most)} to {estimate_text(high, high - low, most)}"
+    ends = [estimate_text(end, high - low, most) for end in (low, high)]
+    return ends[0] if ends[0] == ends[1] else " to ".join(ends)
 
 
 def fit_text(r2: float | None, predictable: bool) -> str:

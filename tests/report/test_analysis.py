@@ -16,7 +16,7 @@ def test_the_summary_gives_the_verdict_then_the_setting_then_what_to_expect(q_mo
     assert summary.startswith("The measurements support this setting.")
     np.testing.assert_allclose(analysis.choice.x, 0.5, atol=0.01)
     # At x = ½, x² changes by δ + δ², whose root mean square is about the perturbation.
-    assert summary.index("Recommended setting") < summary.index("y1: next run") < summary.index("y1 by ±0.1")
+    assert summary.index("Recommended setting") < summary.index("What to expect") < summary.index("y1 by ±0.1")
     assert "guess" not in summary
 
 
@@ -87,7 +87,7 @@ def test_each_doubt_lowers_the_verdict(q_analysis):
         "suspicious": (replace(model, outputs=(slip, second)), choice, check),
         "did not settle": (replace(model, outputs=(first._replace(converged=False), second)), choice, check),
         "too narrow": (model, choice, replace(check, coverage=np.array([0.95, 0.6]))),
-        "anything from -1.00 to 1.50": (model, replace(choice, columns=(scattered, choice.columns[1])), check),
+        "anything from -1.0 to 1.5": (model, replace(choice, columns=(scattered, choice.columns[1])), check),
     }
     for words, parts in doubts.items():
         verdict = verdict_of(*parts)

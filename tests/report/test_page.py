@@ -1,5 +1,6 @@
 """The report as a file, and in headless Chromium."""
 
+import base64
 import csv
 import io
 import json
@@ -68,9 +69,35 @@ def test_a_failure_keeps_the_old_page(useless_analysis, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_large_front_is_thinned_to_stay_under_7_mb(tmp_path):
-    x = np.random.default_rng(0).random((60, 20))
-    analysis = make_analysis(jf.fit(x, (x[:, :4] - 0.5) @ np.column_stack([np.eye(4), -np.ones(4)])))
+def test_the_profiles_of_a_mixture_keep_its_sum_and_mark_where_runs_fail(tmp_path):
+    x = np.random.default_rng(0).dirichlet([2, 2, 2], 40)
+    table = pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "c": x[:, 2], "y": np.where(x[:, 0] > 0.5, -999, x @ [1, 0, 0])})
+    analysis = make_analysis(jf.fit_table(table, parameters=["a", "b", "c"], maximize=["y"], failed=[-999]))
+    _, data = written(analysis, tmp_path / "report.html")
+    (response,) = data["profiles"]["responses"]
+
+    def steps(parameter):
+        codes = np.frombuffer(base64.b64decode(parameter["codes"]), "<u2").reshape(-1, 5)
+        shares = codes[codes[:, 0] < 65535] / 65534
+        scales = [(parameter["low"], parameter["high"]), (0, 1), (response["low"], response["high"])]
+        return [np.interp(shares[:, k], [0, 1], scale) for k, scale in enumerate(scales)]
+
+    a, supported, _ = steps(data["profiles"]["parameters"][0])
+    assert supported[a < 0.4].any()
+    assert not supported[a > 0.6].any()
+    # As b grows, a and c make room in proportion, and y is a.
+    b, _, y = steps(data["profiles"]["parameters"][1])
+    own = analysis.choice.setting
+    np.testing.assert_allclose(y, own["a"] * (1 - b) / (1 - own["b"]), atol=0.05)
+
+
+@pytest.mark.slow
+def test_a_large_front_is_thinned_to_stay_under_7_mb(q_analysis, tmp_path):
+    x, candidates = np.split(np.random.default_rng(0).random((1060, 20)), [60])
+    # The objectives have a constant sum, so every candidate is on the front and no search is needed.
+    model = jf.fit(x, (x[:, :4] - 0.5) @ np.column_stack([np.eye(4), -np.ones(4)]), kernel="se")
+    choice = jf.choose(jf.dense_front(model, candidates=candidates, region="bounds"), supported=False)
+    analysis = replace(q_analysis, model=model, limited=model, choice=choice)
     _, data = written(analysis, tmp_path / "report.html")
     assert len(analysis.front) == 1000
     assert 100 <= len(data["numbers"]) < 1000
@@ -259,8 +286,9 @@ def test_a_click_picks_a_point_and_a_click_on_the_star_the_recommendation(opened
     assert abs(i - 30) <= 1
     np.testing.assert_allclose(numbers(page, "setting"), front.x[i], rtol=1e-3)
     np.testing.assert_allclose(numbers(page, "value"), front.y[i], rtol=1e-3)
-    run = jf.predict(analysis.model, front.x[i]).interval(noise=True)
-    np.testing.assert_allclose(numbers(page, "next"), np.ravel(run, "F"), rtol=1e-3)
+    low, high = jf.predict(analysis.model, front.x[i]).interval(noise=True)
+    next_run = numbers(page, "next")
+    np.testing.assert_allclose([next_run[0], next_run[-1]], [low[0, 0], high[0, 1]], rtol=1e-3)
     np.testing.assert_allclose(numbers(page, "shift"), analysis.robustness.spread[i], rtol=0.05)
     assert page.locator("#recommendation").inner_text() == recommendation
     # The star covers its neighbours.
@@ -428,7 +456,11 @@ def test_nothing_is_lost_on_a_phone_and_a_swipe_scrolls(opened, name):
 
 
 @pytest.mark.slow
-def test_an_unsupported_point_can_be_picked_and_is_marked(opened):
-    page, analysis = opened("useless")
-    assert click(page, *analysis.front.y[-1]) > 0
+def test_a_tap_picks_an_unsupported_point_which_is_marked(opened):
+    page, analysis = opened("useless", **PHONE)
+    chart = page.locator("#front-chart")
+    chart.scroll_into_view_if_needed()
+    page.touchscreen.tap(*chart.evaluate(PIXEL, analysis.front.y[-1].tolist()))
+    page.wait_for_url("**#point=*")
+    assert picked(page) > 0
     assert shown(page, "warning")[0].startswith("Not supported")

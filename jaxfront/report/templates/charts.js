@@ -3,6 +3,7 @@
 const SHADES = [[0, "#5B4BB7"], [0.35, "#2B8CC9"], [0.7, "#2FB47C"], [1, "#E3C400"]];
 const CLEAR = "rgba(0, 0, 0, 0)";
 const GRID = "rgba(140, 140, 140, 0.22)";
+const MARGIN = {l: 55, r: 12, t: 28, b: 50};
 const MOST_HOVER_LINES = 25;
 const DOTS = {type: "scatter", mode: "markers", hoverinfo: "skip"};
 const STAR = {symbol: "star", size: 19, color: VERMILION, line: {color: "white", width: 1.5}};
@@ -31,7 +32,7 @@ const rowTexts = data.rows.labels.map((label, row) => {
 function layout(more) {
   return {
     font: {family: "system-ui, sans-serif", size: 13},
-    margin: {l: 55, r: 12, t: 28, b: 50},
+    margin: MARGIN,
     paper_bgcolor: CLEAR,
     plot_bgcolor: CLEAR,
     modebar: {bgcolor: CLEAR, color: GREY, activecolor: BLUE},
@@ -246,6 +247,10 @@ function drawMap(layerIndex) {
     `${shortened(vertical.name, 30)}: ${valueText(vertical, y[up])}`,
     `${shortened(name, 44)}: ${valueText({labels: [], digits}, value)}`,
   ]);
+  const outline = (color, width) => {
+    const [[left, right], [bottom, top]] = data.map.axes.map((k) => data.window[k]);
+    return {...DOTS, mode: "lines", x: [left, right, right, left, left], y: [bottom, bottom, top, top, bottom], line: {color, width}};
+  };
   const traces = [
     {
       type: "contour",
@@ -261,22 +266,19 @@ function drawMap(layerIndex) {
       hoverongaps: false,
     },
     {...DOTS, ...data.map.unsupported, marker: {symbol: "line-ne-open", size: 8, color: "white", line: {width: 1.5}}},
+    ...(data.window ? [outline("white", 4), outline("#1C1C1C", 2)] : []),
     ...rowTraces(horizontal, vertical),
     {...DOTS, x: [horizontal.front[data.recommended]], y: [vertical.front[data.recommended]], marker: STAR},
   ];
-  const outline = (color, width) => {
-    const [[x0, x1], [y0, y1]] = data.map.axes.map((k) => data.window[k]);
-    return {type: "rect", x0, x1, y0, y1, line: {color, width}};
-  };
   const mapAxis = (column, ticks) => {
     const [low, high] = extent(ticks.map((value) => scaled(column, value)));
     const margin = 0.02 * (high - low);
-    return {...axis(column.title, column.log, [low - margin, high + margin]), showgrid: false};
+    return {...axis(column.title, column.log, [low - margin, high + margin]), showgrid: false, ticks: ""};
   };
   return plotAnew(element("map-chart"), traces, {
     xaxis: mapAxis(horizontal, x),
     yaxis: mapAxis(vertical, y),
-    shapes: data.window ? [outline("white", 4), outline("#1C1C1C", 2)] : [],
+    margin: {...MARGIN, t: 90},
   });
 }
 
