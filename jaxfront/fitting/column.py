@@ -1,5 +1,6 @@
 """One column on its way to a model: its readings, a fit of them, and its residuals."""
 
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ SUBSET = 256
 LARGEST_EXACT = 3072
 
 
-class Column(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Column:
     """N readings of n settings. The settings are in an order in which any leading part is a fair sample."""
 
     x: np.ndarray  # (n, D) features
@@ -25,6 +27,7 @@ class Column(NamedTuple):
     y: np.ndarray  # (N,) in the user's units
     noise_std: np.ndarray  # (N,) the stated noise in the user's units, or 0
     floor: float  # the least latent noise variance
+    _rows: dict[tuple[Link, int], Rows] = field(default_factory=dict, init=False)  # nearly every step asks for them
 
     @property
     def replicated(self) -> bool:
@@ -48,6 +51,12 @@ class Column(NamedTuple):
 
     def rows(self, link: Link, count: int | None = None) -> Rows:
         """The first `count` settings, or all, each with the mean of its readings in the latent units of `link`."""
+        key = link, len(self.x[:count])
+        if key not in self._rows:
+            self._rows[key] = self._averaged(*key)
+        return self._rows[key]
+
+    def _averaged(self, link: Link, count: int) -> Rows:
         z, known = self.latent(link)
         shares = self.shares(known)
         mean = self.total(shares * z)
@@ -57,7 +66,7 @@ class Column(NamedTuple):
             x=self.x[:count],
             y=mean[:count],
             noise=self.total(shares**2 * known)[:count],
-            mask=np.ones(len(mean[:count]), bool),
+            mask=np.ones(count, bool),
             readings=Readings(repeats[:count], scatter[:count], self.level[:count]),
         )
 

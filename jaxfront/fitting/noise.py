@@ -67,7 +67,9 @@ def fit_level(column: Column, fit: Fit, plain: Prior, *, insist: bool) -> Steps[
     )
     varying = _level_prior(plain)
     constant = pinned(varying, SIGNAL, -14)
-    jobs = [exact_job(rows, prior, MATERN52, prior.mean) for prior in ([varying] if insist else [varying, constant])]
+    jobs = [exact_job(rows, varying, MATERN52, varying.mean)]
+    if not insist:
+        jobs.append(exact_job(rows, constant, MATERN52, constant.mean, keep=1))
     (trained, held_out, posterior), *others = yield jobs
     if others and laplace(varying, trained).evidence < laplace(constant, others[0][0]).evidence + _EVIDENCE:
         return None

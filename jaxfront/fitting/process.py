@@ -1,5 +1,6 @@
 """From a column's readings to a process: its link, its structures and its noise."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -134,7 +135,7 @@ def _with_varying_noise(constant: Learned, *, insist: bool) -> Steps[Learned]:
         )
         if level is None:
             return constant
-        column = learned.column._replace(level=level.fitted)
+        column = replace(learned.column, level=level.fitted)
         process = yield from refit_process(column, learned.process)
         learned = learned._replace(column=column, process=process, level=level)
     # A sharp feature leaves large residuals too. Taken for noise, it is smoothed away, and the predictions suffer.
