@@ -46,6 +46,8 @@ def front(
     bounds = bounds.astype(jnp.result_type(bounds, float))
     if bounds.ndim != 2 or bounds.shape[1] != 2:
         raise ValueError(f"bounds has shape {bounds.shape}; expected (d, 2), one (low, high) for each parameter.")
+    if size < 1:
+        raise ValueError(f"size is {size}; expected at least 1.")
     low, high = bounds.T
 
     def points(features: Array) -> Array:

@@ -1,5 +1,6 @@
 """The points that one round of a search tries next."""
 
+import math
 from functools import reduce
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from jaxfront.core.refinement import TRADE_OFF, Starts
 SWEEP, DESCEND, BREED, FILL = range(4)
 
 _FAR = 1e3  # an anchor this many extents behind the front takes its objective out of the maximum
+_LEAST_REACH = 0.003  # of a nudge, as a share of a range
+_MOST_REACH = 0.3
 _TOURNAMENT = 32
 _STRIDE = 37  # between the rows of one tournament
 _DICE = 4  # random numbers for each row, beside those for its features and objectives
@@ -118,8 +121,9 @@ def _children(box: Box, family: _Family, dice: Array, noise: Array) -> Array:
     one = place == jnp.floor(pick * parameters)
     half = one | (noise < 0.5)
     few = one | (noise < 0.5 / parameters)
-    reach = jnp.exp(4.6 * size - 5.8)
-    nudge = reach * 3.5 * (lax.rem(2 * noise, jnp.ones_like(noise)) - 0.5)
+    reach = _LEAST_REACH * jnp.exp(size * math.log(_MOST_REACH / _LEAST_REACH))
+    # The first binary digit of the noise went into `half`, and the rest are uniform again. This has a variance of 1.
+    nudge = reach * math.sqrt(12) * (lax.rem(2 * noise, jnp.ones_like(noise)) - 0.5)
 
     # Only mixtures of points in a hull are sure to stay in it.
     in_line = jnp.where(box.in_hull, family.between, family.beyond)
@@ -151,5 +155,7 @@ def _descents(archive: Archive, last: Population, plan: Round, aims: Array) -> t
     x = jnp.where(is_fresh[:, None], last.x[winner], archive.points.x[own])
     y = jnp.where(is_fresh[:, None], last.y[winner], archive.points.y[own])
     # Starts that repeat a point aim to either side of it.
-    aside = jnp.where((rank >= archive.count) & ~is_fresh, 2 / archive.count.astype(y.dtype), 0)[:, None] * (aims - 0.5)
-    return x, y + archive.scale * jnp.where(is_end[:, None], _FAR * (1 - sought.astype(y.dtype)), aside)
+    repeats = (rank >= archive.count) & ~is_fresh
+    aside = jnp.where(repeats[:, None], (2 * aims - 1) / archive.count, 0)
+    outwards = _FAR * (1 - sought.astype(y.dtype))
+    return x, y + archive.scale * jnp.where(is_end[:, None], outwards, aside)
