@@ -127,7 +127,7 @@ def _schedule(objectives: int, *, parameters: int) -> list[Round]:
     keep = 32 if objectives <= 2 else 64
     generation = Round(move=BREED, count=_ROWS, keep=keep)
     if parameters <= 2:
-        return [generation, *[generation._replace(keep=2 * keep)] * 2, *fills(1, _ROWS)]
+        return [generation, generation._replace(keep=2 * keep), *fills(1, _ROWS)]
     descent = Round(
         move=DESCEND,
         count=_ROWS,
