@@ -275,8 +275,11 @@ function drawMap(layerIndex) {
     const margin = 0.02 * (high - low);
     return {...axis(column.title, column.log, [low - margin, high + margin]), showgrid: false, ticks: ""};
   };
+  const xaxis = mapAxis(horizontal, x);
+  // Under contours, Plotly counts the standoff from the axis line, and puts the title among the numbers.
+  delete xaxis.title.standoff;
   return plotAnew(element("map-chart"), traces, {
-    xaxis: mapAxis(horizontal, x),
+    xaxis,
     yaxis: mapAxis(vertical, y),
     margin: {...MARGIN, t: 90},
   });
