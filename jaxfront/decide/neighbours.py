@@ -12,7 +12,8 @@ from jaxfront.core.posterior import Posterior
 from jaxfront.execution import devices
 from jaxfront.execution.padding import widened_features
 from jaxfront.execution.tiling import run
-from jaxfront.model.model import Model, Output
+from jaxfront.model.model import Model
+from jaxfront.model.output import Output
 
 _PRODUCT_SPEEDUP = 8  # over the direct sum, at the least
 _ACCELERATOR_SPEEDUP = 1000

@@ -76,6 +76,8 @@ def map_rows(
     rows = cast(jax.tree.map(np.asarray, rows), precision)
     shared = cast(shared, precision)
     count = len(jax.tree.leaves(rows)[0])
+    # A caller who states the tile wants one program for all its calls.
+    heavy = tile is None and count > _FEW_TILES * tile_rows(count, entries)
     tile = tile or tile_rows(count, entries)
     spread = devices.current_devices() if count > tile else (devices.own_device(),)
     sharded = len(spread) > 1
@@ -89,7 +91,7 @@ def map_rows(
         result = run(kernel, shared, rows_from(0), precision=precision)
         return jax.tree.map(lambda array: np.array(array[:count]), result)
 
-    program = compiled(kernel, spread if sharded else (), heavy=len(starts) > _FEW_TILES)
+    program = compiled(kernel, spread if sharded else (), heavy=heavy)
     threaded = devices.on_cpu() and not sharded
 
     def one_tile(start: int) -> Any:

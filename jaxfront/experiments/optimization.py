@@ -16,7 +16,8 @@ from jaxfront.front.hypervolume import hypervolume, is_nondominated, reference_p
 from jaxfront.interface.arguments import numbers
 from jaxfront.interface.display import Displayed, frame, named
 from jaxfront.interface.frames import as_pandas, is_frame, is_series
-from jaxfront.model.model import Model, aim_of
+from jaxfront.model.aims import aim_of
+from jaxfront.model.model import Model
 from jaxfront.model.specification import column_constraints
 from jaxfront.space.constraints import Constraint
 from jaxfront.space.region import Region, make_region

@@ -13,7 +13,8 @@ from jaxfront.core.support import EVERYWHERE
 from jaxfront.execution.batching import Steps
 from jaxfront.fitting.outputs import Measurements, fit_output
 from jaxfront.fitting.process import Recipe
-from jaxfront.model.model import FAILURE_RISK, Output
+from jaxfront.model.model import FAILURE_RISK
+from jaxfront.model.output import Output
 
 _RISK = 0.2  # of the way from the risk at a typical success to certain failure
 

@@ -11,7 +11,7 @@ from jaxfront.core.doubt import Doubt
 from jaxfront.core.likelihood import noise_variance
 from jaxfront.core.link import to_latent, to_user
 from jaxfront.fitting.column import Column, Fit, residuals
-from jaxfront.model.model import Expected
+from jaxfront.model.output import Expected
 
 _LEAST_READINGS = 8
 _MOST_SHARE = 0.2  # of the readings, in one round

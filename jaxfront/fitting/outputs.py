@@ -19,7 +19,7 @@ from jaxfront.fitting.outliers import contradicted, suspect_readings, suspect_re
 from jaxfront.fitting.process import Learned, Recipe, learn
 from jaxfront.fitting.replicates import originals, reruns
 from jaxfront.fitting.trust import is_predictable, make_support, r_squared
-from jaxfront.model.model import Expected, Output
+from jaxfront.model.output import Expected, Output
 from jaxfront.model.predict import latent_moments, noise_variance_at
 
 _ROUNDS = 3  # of setting rows aside, since a wild row hides milder ones

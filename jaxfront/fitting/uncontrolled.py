@@ -22,7 +22,8 @@ from jaxfront.core.scatter import Scatter
 from jaxfront.core.trend import Trend, trend_terms
 from jaxfront.execution.padding import bucket, pad
 from jaxfront.execution.tiling import run
-from jaxfront.model.model import FAILURE_RISK, Output
+from jaxfront.model.model import FAILURE_RISK
+from jaxfront.model.output import Output
 from jaxfront.space.constraints import Constraint, Linear
 from jaxfront.space.names import expand, listing
 from jaxfront.space.space import Space

@@ -20,7 +20,8 @@ from jaxfront.execution.padding import widened_features
 from jaxfront.execution.tiling import map_rows, resident, run
 from jaxfront.front.goal import Goal, make_goal
 from jaxfront.front.widening import shares_programs, widened_parts
-from jaxfront.model.model import Model, Output
+from jaxfront.model.model import Model
+from jaxfront.model.output import Output
 from jaxfront.space.sobol import sobol
 
 # Sharing waves makes a batch's values at common points one matrix product. Each batch has new ones, so the error of

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from jaxfront.core.aim import Aim
 from jaxfront.interface.arguments import Amounts, positions
 from jaxfront.interface.display import Displayed, frame, named, percent
-from jaxfront.model.model import Model, aim_of, goals_of
+from jaxfront.model.aims import aim_of, goals_of
+from jaxfront.model.model import Model
 from jaxfront.model.tolerance import tolerances
 from jaxfront.space.region import Region, make_region
 from jaxfront.space.space import Space

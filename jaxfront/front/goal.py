@@ -17,7 +17,8 @@ from jaxfront.core.linalg import Field
 from jaxfront.core.offsets import Offsets
 from jaxfront.core.support import EVERYWHERE, Support, judge
 from jaxfront.core.surrogate import Surrogate, each_output, latent_means, objective_values
-from jaxfront.model.model import Model, Output
+from jaxfront.model.model import Model
+from jaxfront.model.output import Output
 from jaxfront.model.passing import Passing
 from jaxfront.model.specification import passing_of
 

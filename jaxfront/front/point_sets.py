@@ -8,7 +8,7 @@ import numpy as np
 from jaxfront.core.aim import Aim
 from jaxfront.interface.arguments import Directions, TableLike, has_settings, is_table, numbers
 from jaxfront.interface.frames import as_pandas, is_frame
-from jaxfront.model.model import aim_of
+from jaxfront.model.aims import aim_of
 from jaxfront.space.names import maximize_flags
 from jaxfront.space.space import default_names
 

@@ -17,8 +17,9 @@ from jaxfront.front.front import Front
 from jaxfront.front.hypervolume import hypervolume, reference_point
 from jaxfront.interface.arguments import Amounts, TableLike, checked_level, count, numbers
 from jaxfront.interface.display import Displayed, frame
+from jaxfront.model.aims import aim_of
 from jaxfront.model.batch import over_studies
-from jaxfront.model.model import Model, aim_of, fitted_model
+from jaxfront.model.model import Model, fitted_model
 from jaxfront.model.specification import LEVEL
 from jaxfront.model.tolerance import tolerances
 from jaxfront.space.names import amounts, per_name

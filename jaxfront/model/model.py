@@ -10,15 +10,12 @@ import numpy as np
 
 from jaxfront.core.aim import Aim
 from jaxfront.core.covariance import KERNELS
-from jaxfront.core.doubt import Doubt
 from jaxfront.core.formula import Formula
-from jaxfront.core.link import Link
-from jaxfront.core.noise import Noise
-from jaxfront.core.posterior import Posterior
-from jaxfront.core.scatter import Scatter
 from jaxfront.core.support import EVERYWHERE, Support
 from jaxfront.core.surrogate import Surrogate
 from jaxfront.interface.display import Displayed, frame
+from jaxfront.model.aims import aim_of, goals_of
+from jaxfront.model.output import Outlier, Output, link_name, outlier_note
 from jaxfront.space.constraints import Constraint, is_on_column
 from jaxfront.space.space import Space
 
@@ -28,56 +25,6 @@ if TYPE_CHECKING:
 FAILURE_RISK = "failure risk"  # the output that says where runs fail
 ROUGH = 0.5  # a held-out R² below which most of the variation is unexplained
 _HIT = 1e-3  # of a column's standard deviation: nearer than this is on target
-_MOST_LISTED = 5  # outliers in one warning
-
-
-class Expected(NamedTuple):
-    """Predictions of n rows that owe nothing to those rows' settings, in latent units. NaN where not measured."""
-
-    mean: np.ndarray  # (n,)
-    variance: np.ndarray  # (n,) the process's own, see `Doubt`
-    noise: np.ndarray  # (n,) the variance that measuring adds
-
-
-class Output(NamedTuple):
-    """One modelled column: an objective, a column that is only constrained, or the risk of failure."""
-
-    name: str
-    values: np.ndarray  # (n,) in the user's units; NaN where not measured
-    link: Link
-    posterior: Posterior
-    doubt: Doubt
-    tails: float  # the degrees of freedom of a new measurement's Student-t error; infinite for a Gaussian
-    noise: Noise
-    noise_std: float  # in the user's units: the root mean square over the rows
-    held_out: Expected
-    r2: float  # of the held-out predictions, in the user's units
-    predictable: bool
-    support: Support
-    converged: bool
-    limits: tuple[float, float] = (-np.inf, np.inf)  # as stated
-    stated_noise: float | np.ndarray | None = None  # a standard deviation: all the noise, or (n,) a part of it
-    outliers: np.ndarray = np.zeros(0, int)  # (o,) the rows that the others contradict
-    expected: np.ndarray = np.zeros(0)  # (o,) what the others expect there, in the user's units
-    outliers_kept: np.ndarray = np.zeros(0, bool)  # (o,) whether each is in the fit all the same
-    scatter: Scatter | None = None  # how it varies with the uncontrolled factors, over which `posterior` is averaged
-
-    @property
-    def used(self) -> np.ndarray:
-        """(n,) the values that the fit has seen; NaN for the others."""
-        values = self.values.copy()
-        values[self.outliers[~self.outliers_kept]] = np.nan
-        return values
-
-
-class Outlier(NamedTuple):
-    """A measurement that the other rows contradict."""
-
-    column: str
-    row: int  # as the user knows it: its number in the file, or its position
-    value: float
-    expected: float
-    kept: bool  # whether it is in the fit all the same
 
 
 class FunctionResult(NamedTuple):
@@ -288,7 +235,7 @@ class Model(Displayed):
         by_column: dict[tuple[str, bool], list[Outlier]] = {}
         for outlier in self.outliers:
             by_column.setdefault((outlier.column, outlier.kept), []).append(outlier)
-        return [_outlier_note(name, outliers) for (name, _), outliers in by_column.items()]
+        return [outlier_note(name, outliers) for (name, _), outliers in by_column.items()]
 
     @property
     def warnings(self) -> list[str]:
@@ -319,7 +266,7 @@ class Model(Displayed):
                 "column": [o.name for o in outputs],
                 "rows": [int(np.isfinite(o.used).sum()) for o in outputs],
                 "kernel": [KERNELS[int(o.posterior.kernel)] for o in outputs],
-                "link": [_link_name(o.link) for o in outputs],
+                "link": [link_name(o.link) for o in outputs],
                 "noise std": [o.noise_std for o in outputs],
                 "noise": ["constant" if o.noise.log_level is None else "varying" for o in outputs],
                 "held-out R²": [o.r2 for o in outputs],
@@ -327,44 +274,6 @@ class Model(Displayed):
                 "converged": [o.converged for o in outputs],
             }
         ).set_index("column")
-
-
-def aim_of(objectives: tuple[str, ...], maximize: np.ndarray, targets: Mapping[str, float]) -> Aim:
-    """The aim of `objectives` (m,), some of which are maximised and some of which have `targets`."""
-    return Aim(
-        sign=np.where(maximize, -1.0, 1.0),
-        has_target=np.array([name in targets for name in objectives], bool),
-        target=np.array([targets.get(name, 0.0) for name in objectives], float),
-        hit=np.zeros(len(objectives)),
-    )
-
-
-def goals_of(objectives: tuple[str, ...], maximize: np.ndarray, targets: Mapping[str, float]) -> tuple[str, ...]:
-    """`aim_of` in words."""
-    directions = ["maximise" if up else "minimise" for up in maximize]
-    pairs = zip(objectives, directions, strict=True)
-    return tuple(f"aim at {targets[name]:g}" if name in targets else direction for name, direction in pairs)
-
-
-def _outlier_note(name: str, outliers: list[Outlier]) -> str:
-    worst_first = sorted(outliers, key=lambda outlier: -abs(outlier.value - outlier.expected))
-    listed = [f"{o.value:g} in row {o.row} (expected {o.expected:.4g})" for o in worst_first[:_MOST_LISTED]]
-    if len(outliers) > _MOST_LISTED:
-        listed.append(f"and {len(outliers) - _MOST_LISTED:,} more")
-    them = "it" if len(outliers) == 1 else "them"
-    advice = f"A slip and a discovery look alike, so check {them} and measure again"
-    if worst_first[0].kept:
-        action = f"The fit keeps {them}."
-    else:
-        action = f"The fit leaves {them} out."
-        advice += f", or keep {them} with outliers='keep' (--outliers keep)"
-    return f"The other rows contradict {name!r}: {', '.join(listed)}. {action} {advice}."
-
-
-def _link_name(link: Link) -> str:
-    if link.width == 0:
-        return "identity"
-    return "log-like" if np.isinf(link.end) else "bounded"
 
 
 def checked_model(model: object) -> Model:

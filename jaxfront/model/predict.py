@@ -14,7 +14,7 @@ from jaxfront.core.formula import Formula, evaluate_formula
 from jaxfront.core.link import Link, identity_link, to_user, user_quantile, user_std
 from jaxfront.core.neighbourhood import direct_means
 from jaxfront.core.noise import Noise, latent_noise_std, user_noise_std
-from jaxfront.core.posterior import Posterior, posterior_moments
+from jaxfront.core.posterior import Posterior, posterior_mean, posterior_moments
 from jaxfront.core.scatter import Scatter, scatter_variance
 from jaxfront.core.traced import Traced
 from jaxfront.execution import devices
@@ -23,14 +23,15 @@ from jaxfront.execution.tiling import map_rows
 from jaxfront.interface.arguments import TableLike, checked_level, side_by_side
 from jaxfront.interface.display import Displayed, frame, named
 from jaxfront.model.batch import over_studies
-from jaxfront.model.model import Expected, Model, Output, checked_model
+from jaxfront.model.model import Model, checked_model
+from jaxfront.model.output import Expected, Output
 from jaxfront.model.split_root import split_moments, split_pays
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-# Most predictions are of a front or of a few points, and one tile for them all is one program to compile.
-_FEW_POINTS = 2048
+# Most predictions are of a front or of a sample, and one tile for them all is one program to compile.
+_FEW_POINTS = 2**15
 _TILE = 256
 _FEW_CENTRES = 256
 
@@ -230,7 +231,8 @@ def latent_moments(posterior: Posterior, x: np.ndarray, precision: str) -> tuple
 
 
 def _exact_moments(posterior: Posterior, x: np.ndarray, precision: str) -> tuple[np.ndarray, np.ndarray]:
-    if _is_shared(posterior, x, precision):
+    shared = _is_shared(posterior, x, precision)
+    if shared:
         posterior = widened_posteriors(posterior)
         x = widened_features(x)
     return map_rows(
@@ -239,7 +241,7 @@ def _exact_moments(posterior: Posterior, x: np.ndarray, precision: str) -> tuple
         x,
         precision=precision,
         entries=len(posterior.weights),
-        tile=_TILE if len(x) < _FEW_POINTS else None,
+        tile=_TILE if shared or len(x) < 8 * _TILE else None,
         label="Predicting",
     )
 
@@ -249,7 +251,7 @@ def _is_shared(posterior: Posterior, x: np.ndarray, precision: str) -> bool:
 
     With padded features a distance is a difference of squares, which costs float32 too many digits.
     """
-    return len(x) < _FEW_POINTS and len(posterior.weights) <= _FEW_CENTRES and precision == "float64"
+    return len(x) <= _FEW_POINTS and len(posterior.weights) <= _FEW_CENTRES and precision == "float64"
 
 
 def noise_variance_at(noise: Noise, x: np.ndarray, precision: str) -> np.ndarray:
@@ -262,7 +264,10 @@ def noise_variance_at(noise: Noise, x: np.ndarray, precision: str) -> np.ndarray
 def latent_mean(posterior: Posterior, x: np.ndarray, precision: str) -> np.ndarray:
     """The mean (q,) at features `x` (q, D)."""
     if _is_shared(posterior, x, precision):
-        return latent_moments(posterior, x, precision)[0]
+        if len(x) <= 8 * _TILE:
+            return latent_moments(posterior, x, precision)[0]
+        shared = widened_posteriors(posterior._replace(root=None))
+        return map_rows(posterior_mean, shared, widened_features(x), precision=precision, tile=4 * _TILE)
     # A CPU holds only a block of a tile at a time, so its tiles may be long.
     entries = len(posterior.weights) // (8 if devices.on_cpu() else 1)
     kernel = partial(_mean_under, int(posterior.kernel))

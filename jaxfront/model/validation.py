@@ -7,7 +7,8 @@ import numpy as np
 
 from jaxfront.interface.display import Displayed, frame
 from jaxfront.model.batch import over_studies
-from jaxfront.model.model import Expected, Model, fitted_model
+from jaxfront.model.model import Model, fitted_model
+from jaxfront.model.output import Expected
 from jaxfront.model.predict import Prediction, prediction_of
 
 if TYPE_CHECKING:

@@ -18,7 +18,8 @@ from jaxfront.core.posterior import Posterior
 from jaxfront.core.scatter import Scatter
 from jaxfront.core.support import Support
 from jaxfront.core.trend import Trend
-from jaxfront.model.model import Expected, FunctionResult, Model, Output
+from jaxfront.model.model import FunctionResult, Model
+from jaxfront.model.output import Expected, Output
 from jaxfront.space.constraints import AtLeast, AtMost, Between, Linear
 from jaxfront.space.parameters import Categorical, Integer, Levels, Real
 from jaxfront.space.space import Space
