@@ -13,6 +13,7 @@ from jaxfront import core
 from jaxfront.execution import tiling
 from jaxfront.execution.precision import cast, computing
 from jaxfront.execution.programs import _FAST_COMPILING
+from jaxfront.front import search
 
 rng = np.random.default_rng(0)
 X, Y, MASK = rng.random((8, 2)), rng.random((8, 3)), np.arange(8) < 7
@@ -161,7 +162,9 @@ def test_every_program_of_a_float32_models_analyses_lowers_for_a_tpu(fit_mop2, m
             lowered.add(kernel)
         return compiled(kernel)(*arguments)
 
-    monkeypatch.setattr(tiling, "compiled", lambda kernel, *_, **__: partial(lower_and_run, kernel))
+    for module in (tiling, search):
+        monkeypatch.setattr(module, "compiled", lambda kernel, *_, **__: partial(lower_and_run, kernel))
+    monkeypatch.setattr(search, "compile_ahead", lambda *_, **__: None)
     jf.choose(jf.front_uncertainty(model, draws=8).front)
     jf.suggest(model, 2)
     assert len(lowered) > 8
