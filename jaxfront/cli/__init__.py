@@ -18,6 +18,8 @@ def command() -> int:
     # Imports and tracing make millions of objects that live to the end. Searching them for cycles, meanwhile and
     # once more at exit, takes a fifth of a short run.
     gc.set_threshold(200_000)
+    # A thread that imports or traces would otherwise hold up each of the others' many short kernel calls.
+    sys.setswitchinterval(0.0005)
     try:
         return main()
     finally:

@@ -142,7 +142,7 @@ def _run_alone(job: Job, spread: tuple[jax.Device, ...]) -> Any:
             arguments = tuple(
                 devices.place(argument, spread, axis) for argument, axis in zip(arguments, axes, strict=True)
             )
-        result = compiled(job.kernel, heavy=job.entries > SMALL)(*arguments)
+        result = compiled(job.kernel, heavy=job.entries > SMALL or None)(*arguments)
         return devices.fetch(result if job.keep is None else result[: job.keep])
 
 

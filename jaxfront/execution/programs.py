@@ -44,16 +44,14 @@ class _Signature(NamedTuple):
 
 
 def compiled(
-    kernel: Callable[..., Any], spread: tuple[jax.Device, ...] = (), *, heavy: bool = False, light: bool = False
+    kernel: Callable[..., Any], spread: tuple[jax.Device, ...] = (), *, heavy: bool | None = None
 ) -> Callable[..., Any]:
     """`kernel` as a program on JAX's default device. Several devices in `spread` share out its last argument.
 
-    Work on small arrays is compiled cheaply unless it is `heavy`, and other work only if it is `light`. That choice
+    Work is compiled cheaply unless it is `heavy`, which by default means that an array is not `SMALL`. That choice
     depends on the call alone, never on earlier ones, because it moves the last digits of the results.
     """
-    return lambda *arguments: slot_for(kernel, arguments, spread, heavy=heavy, light=light).program(arguments)(
-        *arguments
-    )
+    return lambda *arguments: slot_for(kernel, arguments, spread, heavy=heavy).program(arguments)(*arguments)
 
 
 def slot_for(
@@ -61,8 +59,7 @@ def slot_for(
     arguments: tuple[Any, ...],
     spread: tuple[jax.Device, ...] = (),
     *,
-    heavy: bool = False,
-    light: bool = False,
+    heavy: bool | None = None,
 ) -> "_Slot":
     """The place of the program that `compiled` takes for these `arguments`."""
     bound: _Bound = ((), ())
@@ -76,7 +73,7 @@ def slot_for(
         structure=structure,
         arrays=tuple((leaf.shape, leaf.dtype) for leaf in leaves),
         settings=tuple(getattr(jax.config, name) for name in _SETTINGS),
-        heavy=heavy or (not light and any(leaf.size > SMALL for leaf in leaves)),
+        heavy=any(leaf.size > SMALL for leaf in leaves) if heavy is None else heavy,
     )
     with _SLOTS_LOCK:
         return _slot(signature, devices.default_device(), spread, _shardings(leaves))

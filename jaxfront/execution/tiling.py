@@ -24,16 +24,16 @@ def run(kernel: Callable[..., Any], *arguments: Any, precision: str) -> Any:
         return devices.fetch(compiled(kernel)(*cast(arguments, precision)))
 
 
-def compile_ahead(kernel: Callable[..., Any], *arguments: Any, precision: str, light: bool = False) -> None:
+def compile_ahead(kernel: Callable[..., Any], *arguments: Any, precision: str, heavy: bool | None = None) -> None:
     """Start compiling on another thread what `run` will need for such `arguments`. Errors are left to `run`."""
     arguments = cast(arguments, precision)
 
     def build() -> None:
         with computing(precision):
-            slot_for(kernel, arguments, light=light).program(arguments)
+            slot_for(kernel, arguments, heavy=heavy).program(arguments)
 
     with computing(precision), jax.default_device(devices.own_device()):
-        if slot_for(kernel, arguments, light=light).is_empty:
+        if slot_for(kernel, arguments, heavy=heavy).is_empty:
             devices.in_background(build)
 
 
@@ -91,7 +91,7 @@ def map_rows(
         result = run(kernel, shared, rows_from(0), precision=precision)
         return jax.tree.map(lambda array: np.array(array[:count]), result)
 
-    program = compiled(kernel, spread if sharded else (), heavy=heavy)
+    program = compiled(kernel, spread if sharded else (), heavy=heavy or None)
     threaded = devices.on_cpu() and not sharded
 
     def one_tile(start: int) -> Any:

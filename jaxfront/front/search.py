@@ -211,11 +211,11 @@ def run_rounds(
 def _programs(stages: Stages, precision: str, *, descends: bool) -> Stages:
     """`stages` compiled. The rounds are on the host, so a stage that has nothing to do is not even called."""
     # Even for a large table, the best code takes half as long again to compile and runs no faster.
-    programs = Stages._make(compiled(stage, light=True) for stage in stages)
+    programs = Stages._make(compiled(stage, heavy=False) for stage in stages)
 
     def descend(problem: Problem, walls: Walls, starts: Starts, scale: Array, plan: Round) -> Array:
         if descends and plan.move == SWEEP:
-            compile_ahead(stages.descend, problem, walls, starts, scale, plan, precision=precision, light=True)
+            compile_ahead(stages.descend, problem, walls, starts, scale, plan, precision=precision, heavy=False)
         return programs.descend(problem, walls, starts, scale, plan) if plan.starts else starts.x
 
     def settle(domain: Domain, x: Array) -> tuple[Field, Field]:

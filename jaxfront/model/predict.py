@@ -264,7 +264,7 @@ def noise_variance_at(noise: Noise, x: np.ndarray, precision: str) -> np.ndarray
 def latent_mean(posterior: Posterior, x: np.ndarray, precision: str) -> np.ndarray:
     """The mean (q,) at features `x` (q, D)."""
     if _is_shared(posterior, x, precision):
-        if len(x) <= 8 * _TILE:
+        if len(x) <= 4 * _TILE:
             return latent_moments(posterior, x, precision)[0]
         shared = widened_posteriors(posterior._replace(root=None))
         return map_rows(posterior_mean, shared, widened_features(x), precision=precision, tile=4 * _TILE)

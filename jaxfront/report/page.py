@@ -22,7 +22,7 @@ from jaxfront.report.charts import chart_data, opening_view
 from jaxfront.report.maps import map_data
 from jaxfront.report.points import gauge_of, point_cells, point_texts
 from jaxfront.report.profiles import profile_data
-from jaxfront.report.shown import PLOTLY, Shown, shown_of
+from jaxfront.report.shown import Shown, plotly_script, shown_of
 from jaxfront.report.steps import Steps, run_steps
 from jaxfront.report.summary import measured_rows
 from jaxfront.space.names import per_name
@@ -213,5 +213,5 @@ def page_text(page: Page, title: str) -> str:
         gauges=[gauge_of(column) for column in analysis.choice.columns],
         rows=measured_rows(analysis.model, analysis.choice),
         words=words,
-        plotly=PLOTLY.read_text(encoding="utf-8"),
+        plotly=plotly_script(),
     )

@@ -17,11 +17,12 @@ from jaxfront.storage import save
 from jaxfront.tables.write import csv_text
 
 FILES = ("front.csv", "model.npz", "front.png", "report.html")
-_SLOW_IMPORTS = ("matplotlib.figure", "matplotlib.backends.backend_agg")
+# In the order of need. The fit may import scipy.optimize too, and threads that enter a package at its top take turns.
+_SLOW_IMPORTS = ("scipy.optimize", "scipy.stats", "pandas", "matplotlib.figure", "matplotlib.backends.backend_agg")
 
 
 def import_ahead() -> None:
-    """Start to import on a thread what only `write_results` needs, so that this overlaps with the fit."""
+    """Start to import on a thread what only the later steps need, so that this overlaps with the fit."""
 
     def import_all() -> None:
         for name in _SLOW_IMPORTS:

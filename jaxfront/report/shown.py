@@ -1,7 +1,7 @@
 """The points and the columns that the page shows, with the predictions there."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.resources import files
 
 import numpy as np
@@ -18,8 +18,6 @@ from jaxfront.report.words import column_digits
 from jaxfront.space.region import Region, make_region
 
 PROFILE_STEPS = 13  # along a numeric parameter, besides the point's own value
-# Importing plotly.offline for this file would take longer than writing the page.
-PLOTLY = files("plotly").joinpath("package_data", "plotly.min.js")
 _PAGE_BYTES = 7_000_000
 MOST_CELLS = 20_000  # of the measured rows
 _CELL_BYTES = 9
@@ -158,5 +156,11 @@ def _room(view: Model, region: Region) -> int:
     row_bytes = _CELL_BYTES * min(len(view.y) * (len(kinds) + 4 * responses), MOST_CELLS)
     # The text and the band, and for each response its layers of the map and its panels.
     other_bytes = 150_000 + responses * (20_000 + 1000 * len(kinds))
-    free_bytes = _PAGE_BYTES - other_bytes - row_bytes - len(PLOTLY.read_bytes())
+    free_bytes = _PAGE_BYTES - other_bytes - row_bytes - len(plotly_script().encode())
     return max(int(min(free_bytes / (profile_bytes + text_bytes), affordable)), 2)
+
+
+@cache
+def plotly_script() -> str:
+    """plotly.js. Importing plotly.offline for it would take longer than writing the page."""
+    return files("plotly").joinpath("package_data", "plotly.min.js").read_text(encoding="utf-8")
