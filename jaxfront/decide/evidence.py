@@ -9,6 +9,7 @@ from jaxfront.core.linalg import nearest
 from jaxfront.core.link import to_latent, to_user
 from jaxfront.core.posterior import Posterior, centre_correlation, posterior_mean, query
 from jaxfront.execution.padding import widened_features, widened_posteriors
+from jaxfront.execution.programs import Effort
 from jaxfront.execution.tiling import run
 from jaxfront.fitting.replicates import setting_numbers
 from jaxfront.model.model import Model
@@ -78,7 +79,13 @@ def _exact_influence(model: Model, output: Output, rows: np.ndarray, x: np.ndarr
     """
     posterior = output.posterior
     precision = (posterior.root**2).sum(axis=0)
-    (c,) = run(centre_correlation, widened_posteriors(posterior), widened_features(x), precision=model.precision)
+    (c,) = run(
+        centre_correlation,
+        widened_posteriors(posterior),
+        widened_features(x),
+        precision=model.precision,
+        effort=Effort.LEAST,
+    )
     influences = posterior.root @ c @ posterior.root * posterior.weights / np.where(precision > 0, precision, np.inf)
     scaled = model.space.encode(model.settings[rows]) / posterior.lengthscale
     centres = nearest(scaled, posterior.centres[precision > 0])

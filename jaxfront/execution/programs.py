@@ -3,6 +3,7 @@
 import threading
 import uuid
 from collections.abc import Callable, Hashable
+from enum import IntEnum
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -18,12 +19,22 @@ MOST_PROGRAMS = 80
 # Work on matrices of up to this many entries takes less time than the best code for it takes to compile.
 SMALL = 256**2
 
+
+class Effort(IntEnum):
+    """How hard XLA tries. On a CPU each step down compiles about twice as fast."""
+
+    LEAST = 0  # for bookkeeping, and for work that is nearly all in library calls: its own loops run 4 times slower
+    LOW = 1
+    FULL = 2
+
+
 # XLA leaves half of an AVX-512 register unused by default, which costs a kernel sum nearly half of its speed.
-_FAST_CODE: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
-# XLA's older code generator takes half the time, and is gone after JAX 0.10.
-_FAST_COMPILING: dict[str, Any] = _FAST_CODE | {"xla_cpu_parallel_codegen_split_count": 2}
+_FULL: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+_LOW: dict[str, Any] = _FULL | {"xla_cpu_parallel_codegen_split_count": 2}
 if jax.__version_info__ < (0, 11):
-    _FAST_COMPILING |= {"xla_cpu_use_fusion_emitters": False}
+    # XLA's older code generator, which later versions lack.
+    _LOW |= {"xla_cpu_use_fusion_emitters": False}
+_CPU_OPTIONS = {Effort.FULL: _FULL, Effort.LOW: _LOW, Effort.LEAST: _LOW | {"xla_backend_optimization_level": 0}}
 
 # The settings of JAX that change what a kernel traces to, beyond those that `precision.computing` fixes.
 _SETTINGS = ("jax_enable_x64", "jax_default_matmul_precision", "jax_default_prng_impl", "jax_threefry_partitionable")
@@ -40,18 +51,18 @@ class _Signature(NamedTuple):
     structure: jax.tree_util.PyTreeDef
     arrays: tuple[tuple[tuple[int, ...], np.dtype], ...]
     settings: tuple[Hashable, ...]
-    heavy: bool
+    effort: Effort
 
 
 def compiled(
-    kernel: Callable[..., Any], spread: tuple[jax.Device, ...] = (), *, heavy: bool | None = None
+    kernel: Callable[..., Any], spread: tuple[jax.Device, ...] = (), *, effort: Effort | None = None
 ) -> Callable[..., Any]:
     """`kernel` as a program on JAX's default device. Several devices in `spread` share out its last argument.
 
-    Work is compiled cheaply unless it is `heavy`, which by default means that an array is not `SMALL`. That choice
-    depends on the call alone, never on earlier ones, because it moves the last digits of the results.
+    The `effort` is low by default if all arrays are `SMALL`. It must depend on the call alone, never on earlier ones,
+    because it moves the last digits of the results.
     """
-    return lambda *arguments: slot_for(kernel, arguments, spread, heavy=heavy).program(arguments)(*arguments)
+    return lambda *arguments: slot_for(kernel, arguments, spread, effort=effort).program(arguments)(*arguments)
 
 
 def slot_for(
@@ -59,7 +70,7 @@ def slot_for(
     arguments: tuple[Any, ...],
     spread: tuple[jax.Device, ...] = (),
     *,
-    heavy: bool | None = None,
+    effort: Effort | None = None,
 ) -> "_Slot":
     """The place of the program that `compiled` takes for these `arguments`."""
     bound: _Bound = ((), ())
@@ -67,13 +78,15 @@ def slot_for(
         bound = kernel.args, tuple(kernel.keywords.items())
         kernel = kernel.func
     leaves, structure = jax.tree.flatten(arguments)
+    if effort is None:
+        effort = Effort.FULL if any(leaf.size > SMALL for leaf in leaves) else Effort.LOW
     signature = _Signature(
         kernel=kernel,
         bound=bound,
         structure=structure,
         arrays=tuple((leaf.shape, leaf.dtype) for leaf in leaves),
         settings=tuple(getattr(jax.config, name) for name in _SETTINGS),
-        heavy=any(leaf.size > SMALL for leaf in leaves) if heavy is None else heavy,
+        effort=effort,
     )
     with _SLOTS_LOCK:
         return _slot(signature, devices.default_device(), spread, _shardings(leaves))
@@ -137,7 +150,7 @@ class _Slot:
             mesh = devices.mesh_of(self._spread)
             specs = PartitionSpec(), divided
             function = jax.shard_map(function, mesh=mesh, in_specs=specs, out_specs=divided, check_vma=False)
-        options = _FAST_CODE if self._signature.heavy else _FAST_COMPILING
+        options = _CPU_OPTIONS[self._signature.effort] if self._device.platform == "cpu" else {}
         return jax.jit(function).lower(*arguments).compile(options)
 
 

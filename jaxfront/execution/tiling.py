@@ -10,7 +10,7 @@ import numpy as np
 from jaxfront.execution import devices
 from jaxfront.execution.padding import bucket, pad, power_of_two_below
 from jaxfront.execution.precision import Tree, cast, computing
-from jaxfront.execution.programs import compiled, slot_for
+from jaxfront.execution.programs import Effort, compiled, slot_for
 from jaxfront.execution.progress import progress
 
 _TILES = (16, 256, 2048, 16384, 131072)
@@ -18,22 +18,22 @@ _ONE_TRIP = 8  # so few tiles wait on the device for the last one
 _FEW_TILES = 32  # more repay the best code
 
 
-def run(kernel: Callable[..., Any], *arguments: Any, precision: str) -> Any:
+def run(kernel: Callable[..., Any], *arguments: Any, precision: str, effort: Effort | None = None) -> Any:
     """`kernel(*arguments)` compiled, on one device, as NumPy."""
     with computing(precision), jax.default_device(devices.own_device()):
-        return devices.fetch(compiled(kernel)(*cast(arguments, precision)))
+        return devices.fetch(compiled(kernel, effort=effort)(*cast(arguments, precision)))
 
 
-def compile_ahead(kernel: Callable[..., Any], *arguments: Any, precision: str, heavy: bool | None = None) -> None:
+def compile_ahead(kernel: Callable[..., Any], *arguments: Any, precision: str, effort: Effort | None = None) -> None:
     """Start compiling on another thread what `run` will need for such `arguments`. Errors are left to `run`."""
     arguments = cast(arguments, precision)
 
     def build() -> None:
         with computing(precision):
-            slot_for(kernel, arguments, heavy=heavy).program(arguments)
+            slot_for(kernel, arguments, effort=effort).program(arguments)
 
     with computing(precision), jax.default_device(devices.own_device()):
-        if slot_for(kernel, arguments, heavy=heavy).is_empty:
+        if slot_for(kernel, arguments, effort=effort).is_empty:
             devices.in_background(build)
 
 
@@ -91,7 +91,7 @@ def map_rows(
         result = run(kernel, shared, rows_from(0), precision=precision)
         return jax.tree.map(lambda array: np.array(array[:count]), result)
 
-    program = compiled(kernel, spread if sharded else (), heavy=heavy or None)
+    program = compiled(kernel, spread if sharded else (), effort=Effort.FULL if heavy else None)
     threaded = devices.on_cpu() and not sharded
 
     def one_tile(start: int) -> Any:

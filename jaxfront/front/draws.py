@@ -17,6 +17,7 @@ from jaxfront.core.search import evaluate_problem
 from jaxfront.core.surrogate import objective_values
 from jaxfront.execution import devices
 from jaxfront.execution.padding import widened_features
+from jaxfront.execution.programs import Effort
 from jaxfront.execution.tiling import map_rows, resident, run
 from jaxfront.front.goal import Goal, make_goal
 from jaxfront.front.widening import shares_programs, widened_parts
@@ -94,7 +95,7 @@ def draw_batches(model: Model, draws: int, seed: int) -> Iterator[DrawBatch]:
     if shared:
         goal, posteriors = widened_parts((goal, posteriors))
     goal = resident(goal, model.precision)
-    common = [run(conditioning, posterior, precision=model.precision) for posterior in posteriors]
+    common = [run(conditioning, posterior, precision=model.precision, effort=Effort.LEAST) for posterior in posteriors]
     for start in range(0, draws, BATCH):
         rng = np.random.default_rng([seed, start])
         paths = []
@@ -108,7 +109,9 @@ def draw_batches(model: Model, draws: int, seed: int) -> Iterator[DrawBatch]:
             centre_noise = rng.standard_normal((BATCH, len(posterior.centres)))
             trend_noise = posterior.trend and rng.standard_normal((BATCH, len(posterior.trend.amplitudes)))
             noises = wave_noise, centre_noise, trend_noise
-            paths.append(run(draw_paths, posterior, slack, waves, *noises, precision=model.precision))
+            paths.append(
+                run(draw_paths, posterior, slack, waves, *noises, precision=model.precision, effort=Effort.LEAST)
+            )
         own = Draws(
             amplitudes=tuple(path.amplitudes for path in paths),
             weights=tuple(path.weights for path in paths),

@@ -39,7 +39,7 @@ from jaxfront.core.search import schedule as full_schedule
 from jaxfront.execution import devices
 from jaxfront.execution.padding import power_of_two_below, widened_features
 from jaxfront.execution.precision import cast, computing
-from jaxfront.execution.programs import compiled
+from jaxfront.execution.programs import Effort, compiled
 from jaxfront.execution.tiling import compile_ahead, tile_rows
 from jaxfront.front.spacing import front_rows
 from jaxfront.space.domain import domain_of
@@ -211,11 +211,16 @@ def run_rounds(
 def _programs(stages: Stages, precision: str, *, descends: bool) -> Stages:
     """`stages` compiled. The rounds are on the host, so a stage that has nothing to do is not even called."""
     # Even for a large table, the best code takes half as long again to compile and runs no faster.
-    programs = Stages._make(compiled(stage, heavy=False) for stage in stages)
+    programs = Stages._make(compiled(stage, effort=Effort.LOW) for stage in stages)
+    if stages.propose is propose:
+        # For one problem these two take next to no time.
+        programs = programs._replace(
+            propose=compiled(propose, effort=Effort.LEAST), settle=compiled(stages.settle, effort=Effort.LEAST)
+        )
 
     def descend(problem: Problem, walls: Walls, starts: Starts, scale: Array, plan: Round) -> Array:
         if descends and plan.move == SWEEP:
-            compile_ahead(stages.descend, problem, walls, starts, scale, plan, precision=precision, heavy=False)
+            compile_ahead(stages.descend, problem, walls, starts, scale, plan, precision=precision, effort=Effort.LOW)
         return programs.descend(problem, walls, starts, scale, plan) if plan.starts else starts.x
 
     def settle(domain: Domain, x: Array) -> tuple[Field, Field]:
