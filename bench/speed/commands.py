@@ -1,4 +1,4 @@
-"""The command line, as whole processes, beside release 0.1.0. That is taken from the clone's history."""
+"""Jobs beside release 0.1.0, which is taken from the clone's history, and the commands as whole processes."""
 
 import os
 import re
@@ -29,16 +29,16 @@ class Shell:
     def __init__(self, released: bool = False) -> None:
         self._temporary = tempfile.TemporaryDirectory()
         self.folder = Path(self._temporary.name)
-        self._code = self.folder / "released" if released else ROOT
+        self.code = self.folder / "released" if released else ROOT
         if released:
-            self._code.mkdir()
+            self.code.mkdir()
             archive = subprocess.check_output(["git", "archive", RELEASE, "jaxfront"], cwd=ROOT)
-            subprocess.run(["tar", "-x"], input=archive, cwd=self._code, check=True)
+            subprocess.run(["tar", "-x"], input=archive, cwd=self.code, check=True)
             # As pip would have.
-            subprocess.run([sys.executable, "-m", "compileall", "-q", self._code], check=True)
+            subprocess.run([sys.executable, "-m", "compileall", "-q", self.code], check=True)
 
     def run(self, *arguments: str) -> str:
-        environment = os.environ | {"XDG_CACHE_HOME": str(self.folder), "PYTHONPATH": str(self._code)}
+        environment = os.environ | {"XDG_CACHE_HOME": str(self.folder), "PYTHONPATH": str(self.code)}
         line = [sys.executable, "-m", "jaxfront", *arguments]
         done = subprocess.run(line, cwd=self.folder, env=environment, check=True, capture_output=True, text=True)
         return done.stdout
@@ -81,6 +81,22 @@ def demo(released: bool) -> Work:
     )
 
 
+def robust_front(released: bool) -> Work:
+    """The answer is the true hypervolume at the front's settings."""
+    shell = Shell(released)
+    sys.path.insert(0, str(shell.code))
+    import jaxfront as jf
+
+    case = SIZES["large"]
+    model = case.model()
+
+    def volume(front: jf.Front) -> float:
+        assert Path(jf.__file__).is_relative_to(shell.code)
+        return float(moocore.hypervolume(case.truth(front.x), ref=2))
+
+    return Work(partial(jf.robust_front, model), volume)
+
+
 def command(name: str, case: Case) -> Work:
     shell = Shell()
     case.write(shell.folder / "runs.csv")
@@ -108,6 +124,7 @@ def table_rows(tables: Path) -> list[Row]:
 
 ROWS = [
     beside_the_release("Demo, empty cache", 2, partial(demo), tolerance=0.005),
+    beside_the_release("Robust front, 500 rows, 6 parameters", 5, partial(robust_front), tolerance=0.02),
     *(
         Row(f"Command: {name}, {size}", None, partial(command, name, case), {}, np.allclose)
         for name in ("analyze", "suggest")
