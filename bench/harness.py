@@ -92,8 +92,10 @@ def measure(contender: Contender) -> Timing:
 @cache
 def _peer_timing(contender: bytes) -> Timing:
     """A peer that several rows share runs once."""
-    # glibc otherwise hands large tensors back to the system after each use, which can slow PyTorch fourfold.
-    with patch.dict(os.environ, MALLOC_MMAP_THRESHOLD_=str(2**30), MALLOC_TRIM_THRESHOLD_=str(2**31)):
+    # glibc otherwise hands large tensors back to the system after each use, and SciPy's idle BLAS threads spin on the
+    # cores that PyTorch needs. Each can slow it fourfold.
+    best = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31), "OPENBLAS_THREAD_TIMEOUT": "4"}
+    with patch.dict(os.environ, best):
         return measure(pickle.loads(contender))
 
 

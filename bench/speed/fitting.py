@@ -10,7 +10,8 @@ import numpy as np
 from bench.harness import Row, Work
 from bench.speed.common import Case, botorch_model
 
-PLAIN = {"kernel": "se", "link": "identity", "calibrate": False}
+# The model that the peers fit.
+PLAIN = {"kernel": "se", "link": "identity", "noise": "constant", "calibrate": False}
 SMALL_TABLES = 10
 
 
