@@ -27,11 +27,11 @@ from .fitting.fit import fit as fit
 from .fitting.fit import fit_many as fit_many
 from .fitting.function import from_function as from_function
 from .front.dense import dense_front as dense_front
-from .front.dense import measured_front as measured_front
 from .front.front import Front as Front
 from .front.hypervolume import hypervolume as hypervolume
 from .front.hypervolume import is_nondominated as is_nondominated
 from .front.hypervolume import reference_point as reference_point
+from .front.measured import measured_front as measured_front
 from .front.pareto import pareto_front as pareto_front
 from .front.uncertainty import FrontUncertainty as FrontUncertainty
 from .front.uncertainty import front_uncertainty as front_uncertainty

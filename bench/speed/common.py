@@ -116,7 +116,7 @@ class Exact(NamedTuple):
 def exact_processes(model: Any) -> list[Exact]:
     """Each objective's. The model must have no trend."""
     from jaxfront.core.link import to_latent
-    from jaxfront.model.predict import noise_variance_at
+    from jaxfront.model.columns import pending_noise
 
     def exact(output: Any) -> Exact:
         used = np.isfinite(output.used)
@@ -125,7 +125,7 @@ def exact_processes(model: Any) -> list[Exact]:
             output=output,
             x=x,
             y=to_latent(output.link, output.used[used]) - output.posterior.constant,
-            noise=noise_variance_at(output.noise, x, "float64") / output.posterior.variance,
+            noise=pending_noise(output.noise, x, "float64").get() / output.posterior.variance,
         )
 
     return [exact(output) for output in model.objective_outputs]

@@ -11,7 +11,7 @@ from jaxfront.decide.expectation import Expectation, expectations
 from jaxfront.decide.limits import Limited
 from jaxfront.decide.robust_front import RobustnessOptions
 from jaxfront.decide.robustness import Robustness
-from jaxfront.front.dense import level_notes
+from jaxfront.front.within import level_notes
 from jaxfront.interface.display import percent
 from jaxfront.model.model import Model
 from jaxfront.model.specification import LEVEL, view_of

@@ -9,9 +9,9 @@ from jaxfront.decide.choice import Choice
 from jaxfront.decide.limits import Limited, limited
 from jaxfront.decide.robust_front import RobustFront, options_of
 from jaxfront.execution.padding import pad
-from jaxfront.front.dense import feasible_rows
 from jaxfront.front.front import Front
 from jaxfront.front.hypervolume import is_nondominated
+from jaxfront.front.measured import feasible_rows
 from jaxfront.interface.arguments import Amounts, Ends, count
 from jaxfront.interface.sizes import MAX_FRONT
 from jaxfront.model.batch import over_studies

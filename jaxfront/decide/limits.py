@@ -8,8 +8,8 @@ import numpy as np
 
 from jaxfront.core.offsets import Offsets
 from jaxfront.decide.robust_front import RobustFront, RobustnessOptions, robust_front_in
-from jaxfront.front.dense import front_in
 from jaxfront.front.front import Front
+from jaxfront.front.within import front_in
 from jaxfront.interface.arguments import checked_level
 from jaxfront.interface.display import named, percent
 from jaxfront.model.model import Model

@@ -21,12 +21,13 @@ from jaxfront.core.surrogate import objective_noise_stds, objective_stds
 from jaxfront.decide.neighbours import plan_around
 from jaxfront.decide.robustness import Robustness, robustness
 from jaxfront.execution.tiling import map_rows
-from jaxfront.front.dense import front_in, level_notes, model_region, searched_region, starting_features, stated_chance
+from jaxfront.front.among import stated_chance
 from jaxfront.front.front import Front
 from jaxfront.front.goal import Goal, make_goal
 from jaxfront.front.search import plan_search
 from jaxfront.front.spacing import front_rows
 from jaxfront.front.widening import widened_problem
+from jaxfront.front.within import front_in, level_notes, model_region, searched_region, starting_features
 from jaxfront.interface.arguments import Amounts, TableLike, count, one_of
 from jaxfront.interface.display import frame, named
 from jaxfront.interface.sizes import MAX_FRONT

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import jax
@@ -9,19 +11,28 @@ import numpy as np
 
 from jaxfront.execution import devices
 from jaxfront.execution.padding import bucket, pad, power_of_two_below
+from jaxfront.execution.pending import Pending, ready
 from jaxfront.execution.precision import Tree, cast, computing
 from jaxfront.execution.programs import Effort, compiled, slot_for
 from jaxfront.execution.progress import progress
 
 _TILES = (16, 256, 2048, 16384, 131072)
-_ONE_TRIP = 8  # so few tiles wait on the device for the last one
+# So few tiles, or so few floats in all, wait on the device for the last one.
+_WAITING_TILES = 8
+_WAITING_FLOATS = 2**20
 _FEW_TILES = 32  # more repay the best code
 
 
 def run(kernel: Callable[..., Any], *arguments: Any, precision: str, effort: Effort | None = None) -> Any:
     """`kernel(*arguments)` compiled, on one device, as NumPy."""
+    return devices.fetch(_started(kernel, arguments, precision, effort))
+
+
+def _started(
+    kernel: Callable[..., Any], arguments: tuple[Any, ...], precision: str, effort: Effort | None = None
+) -> Any:
     with computing(precision), jax.default_device(devices.own_device()):
-        return devices.fetch(compiled(kernel, effort=effort)(*cast(arguments, precision)))
+        return compiled(kernel, effort=effort)(*cast(arguments, precision))
 
 
 def compile_ahead(kernel: Callable[..., Any], *arguments: Any, precision: str, effort: Effort | None = None) -> None:
@@ -73,6 +84,20 @@ def map_rows(
     `rows` and the result are pytrees whose arrays share a leading axis, and the kernel treats each row by itself.
     `entries` sizes the tiles (see `tile_rows`) unless `tile` is given. `label` names the progress bar.
     """
+    return pending_rows(kernel, shared, rows, precision=precision, entries=entries, tile=tile, label=label).get()
+
+
+def pending_rows(
+    kernel: Callable[[Any, Any], Any],
+    shared: Any,
+    rows: Any,
+    *,
+    precision: str,
+    entries: int = 1,
+    tile: int | None = None,
+    label: str | None = None,
+) -> Pending[Any]:
+    """`map_rows`, with the result left on the device unless it is large."""
     rows = cast(jax.tree.map(np.asarray, rows), precision)
     shared = cast(shared, precision)
     count = len(jax.tree.leaves(rows)[0])
@@ -87,9 +112,9 @@ def map_rows(
     def rows_from(start: int) -> Any:
         return jax.tree.map(lambda array: pad(array[start : start + size], size, repeat=True), rows)
 
+    assembled = partial(_assembled, starts=starts, count=count)
     if len(starts) == 1 and not sharded:
-        result = run(kernel, shared, rows_from(0), precision=precision)
-        return jax.tree.map(lambda array: np.array(array[:count]), result)
+        return Pending(assembled, ([_started(kernel, (shared, rows_from(0)), precision)],))
 
     program = compiled(kernel, spread if sharded else (), effort=Effort.FULL if heavy else None)
     threaded = devices.on_cpu() and not sharded
@@ -105,9 +130,12 @@ def map_rows(
     with computing(precision):
         placed = devices.place(shared, spread)
         results = _one_behind(devices.each(one_tile, starts, together=threaded))
-        tiles = progress(results, label, len(starts))
-        fetched = devices.fetch(list(tiles)) if len(starts) <= _ONE_TRIP else map(devices.fetch, tiles)
-        return _assembled(fetched, starts, count)
+        first = next(results)
+        tiles = progress(chain([first], results), label, len(starts))
+        floats = len(starts) * sum(part.size for part in jax.tree.leaves(first))
+        if len(starts) <= _WAITING_TILES or floats <= _WAITING_FLOATS:
+            return Pending(assembled, (list(tiles),))
+        return ready(assembled(map(devices.fetch, tiles)))
 
 
 def _assembled(results: Iterable[Any], starts: range, count: int) -> Any:

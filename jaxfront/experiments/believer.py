@@ -30,8 +30,8 @@ from jaxfront.execution.padding import bucket, pad
 from jaxfront.execution.tiling import map_rows, run
 from jaxfront.experiments.boxes import undominated_boxes
 from jaxfront.front.hypervolume import contributing, is_nondominated, reference_point
+from jaxfront.model.columns import exact_values
 from jaxfront.model.model import Model
-from jaxfront.model.predict import exact_values
 from jaxfront.model.specification import columns_of, specification_of
 from jaxfront.space.region import RECORDING_SLACK, Region
 from jaxfront.space.sobol import sobol

@@ -11,8 +11,8 @@ from jaxfront.fitting.goals import checked_targets, refuse_two_goals
 from jaxfront.fitting.options import Kinds
 from jaxfront.fitting.tracing import Tracing, UserFunction, trace
 from jaxfront.interface.arguments import Directions
+from jaxfront.model.columns import function_values
 from jaxfront.model.model import FunctionResult, Model
-from jaxfront.model.predict import function_values
 from jaxfront.space.constraints import Constraint, checked_constraints
 from jaxfront.space.names import expand, maximize_flags, position
 from jaxfront.space.region import Region, make_region
@@ -120,7 +120,7 @@ def _sample(function: Traced, region: Region) -> tuple[np.ndarray, np.ndarray]:
     """Even settings (n, d) of `region` at which all the results (n, k) are finite."""
     for count in (_ROWS, _MOST_TRIED):
         settings = region.sample(count, seed=0)
-        y = function_values(function, settings)
+        y = function_values(function, settings).get()
         rows = np.flatnonzero(np.isfinite(y).all(axis=1))[:_ROWS]
         if 4 * len(rows) >= _ROWS:
             break

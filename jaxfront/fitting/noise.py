@@ -16,7 +16,7 @@ from jaxfront.execution.batching import Steps
 from jaxfront.fitting.averaging import laplace
 from jaxfront.fitting.column import SMALL_TABLE, SUBSET, Column, Fit, residuals
 from jaxfront.fitting.exact import exact_job
-from jaxfront.model.predict import latent_mean
+from jaxfront.model.columns import latent_mean
 
 _EVIDENCE = 3.0  # nats by which varying noise must beat constant noise
 _SMOOTHER = 0.7

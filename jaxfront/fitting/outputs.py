@@ -19,8 +19,8 @@ from jaxfront.fitting.outliers import contradicted, suspect_readings, suspect_re
 from jaxfront.fitting.process import Learned, Recipe, learn
 from jaxfront.fitting.replicates import originals, reruns
 from jaxfront.fitting.trust import is_predictable, make_support, r_squared
+from jaxfront.model.columns import latent_moments, pending_noise
 from jaxfront.model.output import Expected, Output
-from jaxfront.model.predict import latent_moments, noise_variance_at
 
 _ROUNDS = 3  # of setting rows aside, since a wild row hides milder ones
 
@@ -132,7 +132,7 @@ def _expected(table: Measurements, rows: np.ndarray, learned: Learned, recipe: R
     fit = learned.process.fit
     x = table.x[rows]
     mean, variance = latent_moments(fit.posterior, x, "float64")
-    noise = noise_variance_at(learned.noise, x, "float64")
+    noise = pending_noise(learned.noise, x, "float64").get()
     noise_std = latent_noise_std(fit.link, mean, noise, _stated_noise(table, recipe)[rows])
     return Expected(mean, variance, noise_std**2)
 

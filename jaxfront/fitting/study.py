@@ -29,9 +29,9 @@ from jaxfront.fitting.uncontrolled import (
 )
 from jaxfront.interface.arguments import count, one_of
 from jaxfront.interface.sizes import MAX_OUTPUTS, within
+from jaxfront.model.columns import exact_values
 from jaxfront.model.model import FAILURE_RISK, FunctionResult, Model, checked_model
 from jaxfront.model.output import Output
-from jaxfront.model.predict import exact_values
 from jaxfront.model.specification import column_constraints
 from jaxfront.space.constraints import checked_constraints
 from jaxfront.space.names import matches, per_name, position

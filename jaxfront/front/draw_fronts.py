@@ -20,12 +20,12 @@ from jaxfront.core.proposals import BREED, DESCEND, FILL, SWEEP, Round, propose
 from jaxfront.core.refinement import Starts, Walls
 from jaxfront.core.search import Problem, Stages, Task, blank_state, descend, evaluate, fills
 from jaxfront.execution import devices
-from jaxfront.front.dense import starting_features
 from jaxfront.front.draws import BATCH, DrawBatch, Draws, Frequencies, drawn_goal
 from jaxfront.front.front import Front
 from jaxfront.front.goal import Goal, make_goal
 from jaxfront.front.search import feasible_front, make_pool, run_rounds
 from jaxfront.front.widening import widened_problem
+from jaxfront.front.within import starting_features
 from jaxfront.model.model import Model
 from jaxfront.model.specification import chance
 from jaxfront.model.support import survey

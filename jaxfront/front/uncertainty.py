@@ -10,11 +10,11 @@ import numpy as np
 from jaxfront.execution.devices import each_on_one_device
 from jaxfront.execution.progress import progress
 from jaxfront.front.attainment import MAX_OBJECTIVES, Attainment, make_attainment
-from jaxfront.front.dense import front_in, model_region, searched_region
 from jaxfront.front.draw_fronts import DrawSearch
 from jaxfront.front.draws import DrawBatch, draw_batches
 from jaxfront.front.front import Front
 from jaxfront.front.hypervolume import hypervolume, reference_point
+from jaxfront.front.within import front_in, model_region, searched_region
 from jaxfront.interface.arguments import Amounts, TableLike, checked_level, count, numbers
 from jaxfront.interface.display import Displayed, frame
 from jaxfront.model.aims import aim_of

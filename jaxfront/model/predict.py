@@ -2,38 +2,34 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from jax import Array
 from scipy.special import stdtrit
 
 from jaxfront.core.doubt import Doubt, true_variance
-from jaxfront.core.formula import Formula, evaluate_formula
+from jaxfront.core.formula import Formula
 from jaxfront.core.link import Link, identity_link, to_user, user_quantile, user_std
-from jaxfront.core.neighbourhood import direct_means
-from jaxfront.core.noise import Noise, latent_noise_std, user_noise_std
-from jaxfront.core.posterior import Posterior, posterior_mean, posterior_moments
-from jaxfront.core.scatter import Scatter, scatter_variance
-from jaxfront.core.traced import Traced
-from jaxfront.execution import devices
-from jaxfront.execution.padding import widened_features, widened_posteriors
-from jaxfront.execution.tiling import map_rows
+from jaxfront.core.noise import latent_noise_std, user_noise_std
+from jaxfront.execution.pending import Pending, ready
 from jaxfront.interface.arguments import TableLike, checked_level, side_by_side
 from jaxfront.interface.display import Displayed, frame, named
 from jaxfront.model.batch import over_studies
+from jaxfront.model.columns import (
+    Moments,
+    exact_values,
+    latent_mean,
+    pending_moments,
+    pending_noise,
+    pending_scatter,
+    stated_moments,
+)
 from jaxfront.model.model import Model, checked_model
-from jaxfront.model.output import Expected, Output
-from jaxfront.model.split_root import split_moments, split_pays
+from jaxfront.model.output import Expected
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-# Most predictions are of a front or of a sample, and one tile for them all is one program to compile.
-_FEW_POINTS = 2**15
-_TILE = 256
-_FEW_CENTRES = 256
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -129,9 +125,14 @@ def predict_mean(model: Model, x: TableLike) -> np.ndarray:
 
 def predict_settings(model: Model, settings: np.ndarray) -> Prediction:
     """`predict` for checked settings (q, d)."""
+    return pending_prediction(model, settings).get()
+
+
+def pending_prediction(model: Model, settings: np.ndarray) -> Pending[Prediction]:
+    """`predict_settings`, yet to be fetched."""
     features = model.space.encode(settings)
     moments = {
-        source: latent_moments(model.outputs[source].posterior, features, model.precision)
+        source: pending_moments(model.outputs[source].posterior, features, model.precision)
         for source in model.sources
         if not isinstance(source, Formula)
     }
@@ -139,32 +140,23 @@ def predict_settings(model: Model, settings: np.ndarray) -> Prediction:
 
 
 def prediction_at(
-    model: Model, settings: np.ndarray, features: np.ndarray, moments: Mapping[int, tuple[np.ndarray, np.ndarray]]
-) -> Prediction:
+    model: Model, settings: np.ndarray, features: np.ndarray, moments: Mapping[int, Pending[Moments]]
+) -> Pending[Prediction]:
     """The prediction at `settings` (q, d) or `features` (q, D), given each output's latent mean and variance (q,)."""
-    zeros = np.zeros(len(settings))
-    columns = [
-        Expected(exact_values(source, settings), _stated_variance(source, settings), zeros)
-        if isinstance(source, Formula)
-        else Expected(*moments[source], noise_variance_at(model.outputs[source].noise, features, model.precision))
-        for source in model.sources
-    ]
-    stated = [0.0 if output is None else output.noise.stated for output in model.objective_outputs]
-    if not model.uncontrolled:
-        return prediction_of(model, columns, np.array(stated))
-    scatter = [_scatter_at(output, features, model.precision) for output in model.objective_outputs]
-    return prediction_of(model, columns, np.array(stated), side_by_side(scatter))
 
+    def column(source: int | Formula) -> tuple[Pending[Moments], Pending[np.ndarray]]:
+        if isinstance(source, Formula):
+            return stated_moments(source, settings), ready(np.zeros(len(settings)))
+        return moments[source], pending_noise(model.outputs[source].noise, features, model.precision)
 
-def _scatter_at(output: Output | None, x: np.ndarray, precision: str) -> np.ndarray:
-    if output is None:
-        return np.zeros(len(x))
-    entries = len(output.posterior.weights)
-    return map_rows(_scatter, (output.posterior, output.scatter), x, precision=precision, entries=entries)
+    def finish(columns: list[tuple[Moments, np.ndarray]], scatter: list[np.ndarray]) -> Prediction:
+        expected = [Expected(mean=mean, variance=variance, noise=noise) for (mean, variance), noise in columns]
+        stated = [0.0 if output is None else output.noise.stated for output in model.objective_outputs]
+        return prediction_of(model, expected, np.array(stated), side_by_side(scatter) if scatter else 0.0)
 
-
-def _scatter(shared: tuple[Posterior, Scatter], x: Array) -> Array:
-    return scatter_variance(*shared, x)
+    scattered = model.objective_outputs if model.uncontrolled else ()
+    scatter = [pending_scatter(output, features, model.precision) for output in scattered]
+    return Pending(finish, (list(map(column, model.sources)), scatter))
 
 
 def prediction_of(
@@ -193,87 +185,3 @@ def prediction_of(
 def objective_links(model: Model) -> tuple[Link, ...]:
     """(m,) each objective's link."""
     return tuple(identity_link(0.0, 1.0) if output is None else output.link for output in model.objective_outputs)
-
-
-def exact_values(formula: Formula, settings: np.ndarray) -> np.ndarray:
-    """A formula's values (q,) at `settings` (q, d), in float64 whatever the model's precision."""
-    match formula.steps:
-        case [("parameter", position)]:
-            return settings[:, position]
-        case [("result", function, position)]:
-            return function_values(function, settings)[:, position]
-    with devices.with_float64():
-        return map_rows(evaluate_formula, formula, settings, precision="float64")
-
-
-def function_values(function: Traced, settings: np.ndarray) -> np.ndarray:
-    """The results (q, k) of a user's `function` at `settings` (q, d), by one program for them all."""
-    return map_rows(
-        Traced.__call__, function, settings, precision=function.dtype, tile=256 if len(settings) < 2048 else None
-    )
-
-
-def _stated_variance(formula: Formula, settings: np.ndarray) -> np.ndarray:
-    if formula.variance is None:
-        return np.zeros(len(settings))
-    return np.maximum(exact_values(formula.variance, settings), 0)
-
-
-def latent_moments(posterior: Posterior, x: np.ndarray, precision: str) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and variance, each (q,), at features `x` (q, D)."""
-    if not split_pays(posterior, len(x), precision):
-        return _exact_moments(posterior, x, precision)
-    mean, variance = split_moments(posterior, x)
-    missing = np.isnan(variance)
-    if missing.any():
-        mean[missing], variance[missing] = _exact_moments(posterior, x[missing], precision)
-    return mean, variance
-
-
-def _exact_moments(posterior: Posterior, x: np.ndarray, precision: str) -> tuple[np.ndarray, np.ndarray]:
-    shared = _is_shared(posterior, x, precision)
-    if shared:
-        posterior = widened_posteriors(posterior)
-        x = widened_features(x)
-    return map_rows(
-        posterior_moments,
-        posterior,
-        x,
-        precision=precision,
-        entries=len(posterior.weights),
-        tile=_TILE if shared or len(x) < 8 * _TILE else None,
-        label="Predicting",
-    )
-
-
-def _is_shared(posterior: Posterior, x: np.ndarray, precision: str) -> bool:
-    """Whether the job is small enough to take the program that tables with other numbers of parameters take.
-
-    With padded features a distance is a difference of squares, which costs float32 too many digits.
-    """
-    return len(x) <= _FEW_POINTS and len(posterior.weights) <= _FEW_CENTRES and precision == "float64"
-
-
-def noise_variance_at(noise: Noise, x: np.ndarray, precision: str) -> np.ndarray:
-    """The learned noise variance (q,) at features `x` (q, D), in latent units."""
-    if noise.log_level is None:
-        return np.broadcast_to(noise.variance, len(x))
-    return noise.variance * np.exp(latent_mean(noise.log_level, x, precision))
-
-
-def latent_mean(posterior: Posterior, x: np.ndarray, precision: str) -> np.ndarray:
-    """The mean (q,) at features `x` (q, D)."""
-    if _is_shared(posterior, x, precision):
-        if len(x) <= 4 * _TILE:
-            return latent_moments(posterior, x, precision)[0]
-        shared = widened_posteriors(posterior._replace(root=None))
-        return map_rows(posterior_mean, shared, widened_features(x), precision=precision, tile=4 * _TILE)
-    # A CPU holds only a block of a tile at a time, so its tiles may be long.
-    entries = len(posterior.weights) // (8 if devices.on_cpu() else 1)
-    kernel = partial(_mean_under, int(posterior.kernel))
-    return map_rows(kernel, posterior._replace(root=None), x, precision=precision, entries=entries, label="Predicting")
-
-
-def _mean_under(kernel: int, posterior: Posterior, x: Array) -> Array:
-    """The mean for a `kernel` that is known beforehand, so that the compiler drops the other's arithmetic."""
-    return direct_means(posterior._replace(kernel=kernel), x[None])[0]

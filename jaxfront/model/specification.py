@@ -1,7 +1,8 @@
 """Specifications: the ranges in which a user wants columns, and the chance that a setting meets them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,12 @@ from jaxfront.core.chance import Columns, Ranges, chances, joint_chance
 from jaxfront.core.formula import Formula
 from jaxfront.core.link import Link, to_latent, to_user
 from jaxfront.core.offsets import Offsets
+from jaxfront.execution.pending import Pending, ready
 from jaxfront.interface.arguments import Amounts, Ends, numbers
+from jaxfront.model.columns import pending_mean, pending_values
 from jaxfront.model.model import FAILURE_RISK, ROUGH, Model
 from jaxfront.model.passing import Passing, moved_columns
-from jaxfront.model.predict import Prediction, exact_values, latent_mean
-from jaxfront.model.support import survey
+from jaxfront.model.predict import Prediction, pending_prediction
 from jaxfront.space.constraints import AtLeast, AtMost, Between, Constraint, ends, is_on_column
 from jaxfront.space.names import per_name
 from jaxfront.space.offsets import chance_offsets, moved_settings
@@ -220,11 +222,31 @@ def chance(model: Model, settings: np.ndarray, perturbation: Amounts | Offsets |
     """
     if not isinstance(perturbation, Offsets):
         perturbation = chance_offsets(model.space, perturbation=perturbation)
-    passing = passing_of(model, perturbation)
-    if passing is None or not len(settings):
-        return np.ones(len(settings))
-    parts = np.array_split(settings, -(-len(settings) * _offset_count(passing) // _POINTS_AT_ONCE))
-    return np.concatenate([joint_chance(chances(passing.ranges, columns_at(model, passing, part))) for part in parts])
+    return pending_chance(model, settings, perturbation).get()
+
+
+def pending_chance(model: Model, settings: np.ndarray, offsets: Offsets | None) -> Pending[np.ndarray]:
+    """`chance`, yet to be fetched."""
+    passing = passing_of(model, offsets)
+    if passing is None:
+        return ready(np.ones(len(settings)))
+    return measure_columns(lambda ranges, columns: joint_chance(chances(ranges, columns)), model, passing, settings)
+
+
+def measure_columns(
+    measure: Callable[[Ranges, Columns], np.ndarray], model: Model, passing: Passing, settings: np.ndarray
+) -> Pending[np.ndarray]:
+    """(q,) a `measure` of the columns of `passing` at each of `settings` (q, d), in bounded memory."""
+
+    def measured(part: np.ndarray) -> Pending[np.ndarray]:
+        return Pending(partial(measure, passing.ranges), (_pending_columns(model, passing, part),))
+
+    count = -(-len(settings) * _offset_count(passing) // _POINTS_AT_ONCE)
+    if count == 0:
+        return ready(np.zeros(0))
+    if count == 1:
+        return measured(settings)
+    return ready(np.concatenate([measured(part).get() for part in np.array_split(settings, count)]))
 
 
 def passing_of(model: Model, offsets: Offsets | None = None) -> Passing | None:
@@ -251,19 +273,28 @@ def passing_of(model: Model, offsets: Offsets | None = None) -> Passing | None:
 
 def columns_at(model: Model, passing: Passing, settings: np.ndarray) -> Columns:
     """`passing.columns` on the host, at `settings` (q, d), by the programs that predictions have compiled."""
-    prediction = survey(view_of(model, specification_of(model).names), settings).prediction
-    std = prediction.latent_std * passing.doubted
+    return _pending_columns(model, passing, settings).get()
+
+
+def _pending_columns(model: Model, passing: Passing, settings: np.ndarray) -> Pending[Columns]:
+    def finish(prediction: Prediction, moved: list[np.ndarray]) -> Columns:
+        std = prediction.latent_std * passing.doubted
+        if passing.offsets is None:
+            return Columns(mean=prediction.latent_mean[:, None], std=std)
+        return moved_columns(prediction.latent_mean, std, np.column_stack(moved))
+
+    prediction = pending_prediction(view_of(model, specification_of(model).names), settings)
     if passing.offsets is None:
-        return Columns(mean=prediction.latent_mean[:, None], std=std)
+        return Pending(finish, (prediction, []))
     moved = moved_settings(model.space, passing.offsets, settings)
     features = model.space.encode(moved)
     values = [
-        exact_values(source, moved)
+        pending_values(source, moved)
         if isinstance(source, Formula)
-        else latent_mean(model.outputs[source].posterior, features, model.precision)
+        else pending_mean(model.outputs[source].posterior, features, model.precision)
         for source in passing.sources
     ]
-    return moved_columns(prediction.latent_mean, std, np.column_stack(values))
+    return Pending(finish, (prediction, values))
 
 
 def _offset_count(passing: Passing) -> int:

@@ -1,12 +1,15 @@
 """Whether a model may be believed at given settings, and if not, why."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from jaxfront.core.support import PAST_LIMIT, UNCERTAIN, support_margins
+from jaxfront.execution.pending import Pending
+from jaxfront.model.columns import Moments, pending_moments
 from jaxfront.model.model import Model
-from jaxfront.model.predict import Prediction, latent_moments, prediction_at
+from jaxfront.model.predict import Prediction, prediction_at
 
 _REASONS = {
     UNCERTAIN: "{name!r} is extrapolated or too uncertain",
@@ -24,18 +27,23 @@ class Survey(NamedTuple):
 
 def survey(model: Model, settings: np.ndarray) -> Survey:
     """Predictions and support at `settings` (q, d), in one pass."""
+    return pending_survey(model, settings).get()
+
+
+def pending_survey(model: Model, settings: np.ndarray) -> Pending[Survey]:
+    """`survey`, yet to be fetched."""
     features = model.space.encode(settings)
-    q = len(settings)
-    k = len(model.outputs)
-    failures = np.empty((len(_REASONS), k, q), bool).T
-    moments = {}
-    for i, (output, support) in enumerate(zip(model.outputs, model.supports, strict=True)):
-        mean, variance = latent_moments(output.posterior, features, model.precision)
+    moments = [pending_moments(output.posterior, features, model.precision) for output in model.outputs]
+    prediction = prediction_at(model, settings, features, dict(enumerate(moments)))
+    return Pending(partial(_judged, model), (prediction, moments))
+
+
+def _judged(model: Model, prediction: Prediction, moments: list[Moments]) -> Survey:
+    failures = np.empty((len(_REASONS), len(moments), len(prediction.mean)), bool).T
+    for i, (support, (mean, variance)) in enumerate(zip(model.supports, moments, strict=True)):
         for rule, margin in enumerate(support_margins(support, mean, variance)):
             failures[:, i, rule] = margin > 0
-        moments[i] = mean, variance
     predictable = not model.blind
-    prediction = prediction_at(model, settings, features, moments)
     # A formula or a function need not have a value everywhere.
     has_value = np.isfinite(prediction.mean + prediction.std).all(axis=1)
     return Survey(

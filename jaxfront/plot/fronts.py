@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxfront.decide.choice import Choice
-from jaxfront.front.dense import measured_front_in
 from jaxfront.front.front import Front
+from jaxfront.front.measured import measured_front_in
 from jaxfront.front.spacing import front_rows
 from jaxfront.front.uncertainty import FrontUncertainty
 from jaxfront.interface.arguments import TableLike, numbers, one_of

@@ -9,8 +9,9 @@ import numpy as np
 from jaxfront.decide.choice import Choice
 from jaxfront.decide.choose import choose
 from jaxfront.decide.paths import even_values
-from jaxfront.front.dense import dense_front, model_region
+from jaxfront.front.dense import dense_front
 from jaxfront.front.front import Front
+from jaxfront.front.within import model_region
 from jaxfront.interface.arguments import TableLike, count
 from jaxfront.model.model import Model
 from jaxfront.plot.columns import Column, parameter_columns, picked, varying_columns

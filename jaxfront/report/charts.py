@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from jaxfront.front.dense import feasible_rows
+from jaxfront.front.measured import feasible_rows
 from jaxfront.front.spacing import front_rows
 from jaxfront.front.uncertainty import FrontUncertainty
 from jaxfront.model.validation import held_out_prediction

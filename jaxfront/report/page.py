@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxfront.decide.sensitivity import Sensitivity
 from jaxfront.files import replacing
-from jaxfront.front.dense import feasible_rows
+from jaxfront.front.measured import feasible_rows
 from jaxfront.front.uncertainty import FrontUncertainty
 from jaxfront.interface.display import percent
 from jaxfront.model.validation import cross_validate

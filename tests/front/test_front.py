@@ -9,7 +9,7 @@ from scipy.spatial import Delaunay
 
 import jaxfront as jf
 from jaxfront.execution import devices
-from jaxfront.front import dense, search
+from jaxfront.front import search, within
 from jaxfront.testing import assert_nondominated, assert_same_front
 
 
@@ -158,7 +158,8 @@ def test_a_function_that_jax_cannot_trace():
         jf.pareto_front(lambda x: np.exp(x), [(0, 1)])
 
 
-def test_the_search_stays_on_the_device(mop2_model, monkeypatch):
+@pytest.fixture
+def front_and_trips(monkeypatch):
     trips, fetch = [], devices.fetch
 
     def counted(tree):
@@ -166,15 +167,47 @@ def test_the_search_stays_on_the_device(mop2_model, monkeypatch):
         with jax.transfer_guard_device_to_host("allow"):
             return fetch(tree)
 
-    monkeypatch.setattr(devices, "fetch", counted)
-    with jax.transfer_guard_device_to_host("disallow"):
-        assert len(jf.dense_front(mop2_model)) == 1000
-    assert 1 <= len(trips) <= 5
+    def searched(model, **options):
+        monkeypatch.setattr(devices, "fetch", counted)
+        trips.clear()
+        with jax.transfer_guard_device_to_host("disallow"):
+            return jf.dense_front(model, **options), len(trips)
+
+    return searched
+
+
+@pytest.mark.parametrize("size", [1000, 3000])
+def test_the_search_stays_on_the_device(mop2_model, front_and_trips, size):
+    front, trips = front_and_trips(mop2_model, size=size)
+    assert (len(front), trips) == (size, 2)
+
+
+@pytest.mark.slow
+def test_objectives_and_constraints_add_no_trips_to_the_host(q_data, front_and_trips):
+    x = q_data[0]
+    y = (x - np.linspace(0, 1, 5)) ** 2 + 0.02 * np.random.default_rng(0).standard_normal((len(x), 5))
+    model = jf.fit(x, y, constraints=[jf.AtMost("y1", 0.5), jf.AtMost("y5", 0.5)])
+    for options in ({}, {"level": None}, {"perturbation": 0.01}):
+        front, trips = front_and_trips(model, **options)
+        assert front.reaches_level
+        assert (front.y[:, [0, 4]] <= 0.5).all()
+        assert trips == 2
+    tight = replace(model, constraints=(jf.Between("y1", 0.25, 0.26), jf.AtMost("y5", 0.5)))
+    front, trips = front_and_trips(tight)
+    assert not front.reaches_level
+    assert trips == 5
+
+
+@pytest.mark.slow
+def test_a_functions_results_add_no_trips_to_the_host(front_and_trips):
+    model = jf.from_function(lambda x: (x - jnp.linspace(0, 1, 6)) ** 2, [(-1, 2)], variance=lambda x: jnp.ones(6))
+    front, trips = front_and_trips(model)
+    assert (len(front), trips) == (1000, 2)
 
 
 def test_tables_of_different_widths_share_the_searchs_programs(q_model, mop2_model):
     searches = [
-        dense._search(model, dense.model_region(model), 9, 0, likeliest=False) for model in (q_model, mop2_model)
+        within.model_search(model, within.model_region(model), 9, 0, likeliest=False) for model in (q_model, mop2_model)
     ]
     first, second = (jax.tree.map(np.shape, search.task) for search in searches)
     assert jax.tree.flatten(first) == jax.tree.flatten(second)

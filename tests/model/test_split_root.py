@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from jaxfront import core
 from jaxfront.execution.padding import pad
 from jaxfront.model import split_root
-from jaxfront.model.predict import latent_moments
+from jaxfront.model.columns import latent_moments
 
 ROWS = 300
 PADDED = 320
