@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from jaxfront.core.offsets import Offsets
 from jaxfront.decide.expectation import Expectation
 from jaxfront.front.front import Front
 from jaxfront.interface.display import Displayed, frame, named, percent
+from jaxfront.space.constraints import ColumnConstraint
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -29,6 +31,9 @@ class Choice(Displayed):
     low: np.ndarray | None = None  # (m,) the 95% interval of the true value
     high: np.ndarray | None = None  # (m,)
     probability: float | None = None  # that the true values meet all constraints and limits, if there are any
+    limits: tuple[ColumnConstraint, ...] = ()  # those given to `choose`, on columns and on parameters
+    level: float | None = None  # the probability that was asked for
+    offsets: Offsets | None = None  # the stated imprecision, which `probability` counts
     columns: tuple[Expectation, ...] = ()  # the objectives, then the other constrained columns
     spread: np.ndarray | None = None  # (m,) the root-mean-square change under imprecision and uncontrolled factors
     guessed: tuple[str, ...] = ()  # the parameters whose imprecision was not stated, and is a guess

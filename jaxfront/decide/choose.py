@@ -106,7 +106,17 @@ def choose(
     order = _ranked(cost, front.supported | (not supported), importance, _least_scale(front, len(names)))
     index = int(order[allowed[order]][0])
     probability = None if asked.probability is None else float(asked.probability[index])
-    bare = Choice(front=front, rule=rule, notes=asked.notes, rows=no_rows, index=index, probability=probability)
+    bare = Choice(
+        front=front,
+        rule=rule,
+        notes=asked.notes,
+        rows=no_rows,
+        index=index,
+        probability=probability,
+        limits=limits.constraints(),
+        level=asked.level,
+        offsets=asked.offsets,
+    )
     return explained(bare, asked, nearest, steady, options)
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxfront.core.offsets import Offsets
 from jaxfront.model.model import Model
 from jaxfront.model.predict import Prediction
 from jaxfront.model.specification import chance, specification_of, view_of
@@ -24,8 +25,8 @@ def shown_columns(model: Model) -> tuple[str, ...]:
     return tuple(name for name in dict.fromkeys(names) if name not in model.parameters)
 
 
-def outlook(model: Model, settings: np.ndarray, columns: tuple[str, ...]) -> Outlook:
-    """The outlook of `columns` at `settings` (q, d)."""
+def outlook(model: Model, settings: np.ndarray, columns: tuple[str, ...], offsets: Offsets | None = None) -> Outlook:
+    """The outlook of `columns` at `settings` (q, d). The probability counts the `offsets`."""
     seen = survey(view_of(model, columns), settings)
-    probability = chance(model, settings) if specification_of(model).names else None
+    probability = chance(model, settings, offsets) if specification_of(model).names else None
     return Outlook(prediction=seen.prediction, probability=probability, supported=seen.supported)

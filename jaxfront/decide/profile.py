@@ -9,7 +9,7 @@ import numpy as np
 from jaxfront.decide.choice import Choice
 from jaxfront.decide.outlook import outlook, shown_columns
 from jaxfront.decide.paths import path_along
-from jaxfront.decide.setting import one_setting, setting_text, under_limits_of
+from jaxfront.decide.setting import offsets_of, one_setting, setting_text, under_limits_of
 from jaxfront.interface.arguments import TableLike, checked_level, count
 from jaxfront.interface.display import Displayed, frame, named, percent
 from jaxfront.model.batch import over_studies
@@ -66,6 +66,8 @@ class Profile(Displayed):
             lines.append(line)
         if trace.probability is not None:
             lines.append(f"Its chance of meeting the constraints is {percent(trace.probability[trace.at])}.")
+        if not trace.supported[trace.at]:
+            lines.append("The model should not be believed there.")
         return "\n".join([*lines, *self.notes])
 
     def to_frame(self) -> "DataFrame":
@@ -98,7 +100,7 @@ def profile(model: Model, x: TableLike | Choice, *, size: int = 41, coverage: fl
     and a trace ends where a constraint on the parameters would break.
 
     Args:
-        x: one setting, as for `predict`, or what `choose` returns, whose limits then count as constraints.
+        x: one setting, as for `predict`, or what `choose` returns, whose limits and stated imprecision then count.
         size: the most points along a parameter, besides `x` itself. A category gets all its labels.
         coverage: the probability that each band holds.
 
@@ -119,7 +121,7 @@ def profile(model: Model, x: TableLike | Choice, *, size: int = 41, coverage: fl
 
     paths = {j: path_along(region, setting, j, size) for j in range(len(space.names))}
     columns = shown_columns(model)
-    seen = outlook(model, np.concatenate(list(paths.values())), columns)
+    seen = outlook(model, np.concatenate(list(paths.values())), columns, offsets_of(x, model))
     low, high = seen.prediction.interval(coverage)
     next_low, next_high = seen.prediction.interval(coverage, noise=True)
     traces = {}

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from jaxfront.core.offsets import Offsets
 from jaxfront.decide.choice import Choice
-from jaxfront.interface.arguments import TableLike
+from jaxfront.interface.arguments import Amounts, TableLike, checked_level
 from jaxfront.model.model import Model
-from jaxfront.model.specification import columns_of
+from jaxfront.model.specification import LEVEL, columns_of
 from jaxfront.space.constraints import AtLeast, AtMost
+from jaxfront.space.offsets import chance_offsets
 from jaxfront.space.space import Space
 
 _DIGITS = 5
@@ -27,14 +29,30 @@ def one_setting(model: Model, x: TableLike | Choice) -> np.ndarray:
 
 
 def under_limits_of(x: object, model: Model) -> Model:
-    """`model`, and if `x` is a `Choice`, with the limits on columns that it was chosen under among its constraints."""
+    """`model`, and if `x` is a `Choice`, with the limits that it was chosen under among its constraints."""
     if not isinstance(x, Choice):
         return model
+    floors = [AtLeast(column.name, column.at_least) for column in x.columns if column.at_least is not None]
+    ceilings = [AtMost(column.name, column.at_most) for column in x.columns if column.at_most is not None]
+    on_parameters = [limit for limit in x.limits if limit.column in model.parameters]
     known = columns_of(model)
-    columns = [column for column in x.columns if column.name in known]
-    floors = [AtLeast(column.name, column.at_least) for column in columns if column.at_least is not None]
-    ceilings = [AtMost(column.name, column.at_most) for column in columns if column.at_most is not None]
-    return replace(model, constraints=(*model.constraints, *floors, *ceilings)) if floors or ceilings else model
+    added = [limit for limit in (*floors, *ceilings, *on_parameters) if limit.column in known]
+    added = [limit for limit in added if limit not in model.constraints]
+    return replace(model, constraints=(*model.constraints, *added)) if added else model
+
+
+def level_of(x: object, level: float | None) -> float:
+    """The stated `level`, or else that which the `Choice` `x` was made at, or else the default."""
+    if level is None and isinstance(x, Choice):
+        level = x.level
+    return LEVEL if level is None else checked_level(level)
+
+
+def offsets_of(x: object, model: Model, perturbation: Amounts | None = None) -> Offsets | None:
+    """The imprecision that a chance counts: the stated `perturbation`, or else that of the `Choice` `x`."""
+    if perturbation is None and isinstance(x, Choice):
+        return x.offsets
+    return chance_offsets(model.space, perturbation=perturbation)
 
 
 def setting_text(model: Model, setting: np.ndarray) -> str:

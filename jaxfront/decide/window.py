@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from jaxfront.core.offsets import Offsets
 from jaxfront.decide.choice import Choice
 from jaxfront.decide.largest_box import largest_box
-from jaxfront.decide.setting import one_setting, setting_text, under_limits_of, value_texts
+from jaxfront.decide.setting import level_of, offsets_of, one_setting, setting_text, under_limits_of, value_texts
 from jaxfront.decide.window_problem import WindowProblem, column_margins, probability_of
-from jaxfront.interface.arguments import TableLike, checked_level
+from jaxfront.interface.arguments import Amounts, TableLike
 from jaxfront.interface.display import Displayed, frame, percent
 from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model, checked_model
-from jaxfront.model.specification import LEVEL, specification_of
+from jaxfront.model.specification import specification_of
 from jaxfront.space.region import Region, make_region
 from jaxfront.space.sobol import latin_hypercube
 
@@ -41,6 +42,7 @@ class Window(Displayed):
     high: np.ndarray  # (d,)
     probability: float  # the lowest within the ranges
     level: float  # that was asked for
+    offsets: Offsets | None  # the stated imprecision, which `probability` counts
     found: bool  # whether it is reached
     setting: np.ndarray  # (d,) `x` if one was given, or else the middle
     notes: tuple[str, ...]
@@ -90,7 +92,8 @@ def window(
     model: Model,
     x: TableLike | Choice | None = None,
     *,
-    level: float = LEVEL,
+    level: float | None = None,
+    perturbation: Amounts | None = None,
     fixed: Mapping[str, object] | None = None,
     seed: int = 0,
 ) -> Window:
@@ -103,6 +106,8 @@ def window(
     Args:
         x: a setting that the window must hold, as for `predict`, or what `choose` returns, whose limits then
             count as constraints. Without it, the window lies wherever there is most room.
+        level: by default that of a choice `x`, or else 0.9.
+        perturbation: how imprecisely the parameters are set, as for `robustness`. By default what a choice `x` stated.
         fixed: parameters to hold, by name. By default, those that were fixed in the front of a choice `x`.
 
     >>> from jaxfront import AtMost, fit
@@ -110,20 +115,21 @@ def window(
     >>> window(fit(x, {"loss": (x - 0.4) ** 2}, constraints=AtMost("loss", 0.04))).high.round(2)
     array([0.6])
     """
-    level = checked_level(level)
+    level = level_of(x, level)
     model = under_limits_of(x, checked_model(model))
     if not specification_of(model).names:
         raise ValueError(
             "A window is where the constraints on measured columns hold, and the model has none. "
             "Fit it with some, such as constraints=[AtLeast('yield', 80)] (--at-least yield=80)."
         )
+    offsets = offsets_of(x, model, perturbation)
     given = None if x is None else one_setting(model, x)
     if fixed is None and isinstance(x, Choice):
         fixed = {name: x.setting[name] for name in x.front.allowed.fixed}
     region = make_region(model.space, model.constraints, fixed=fixed)
-    start = _roomiest(model, region, level, seed) if given is None else _within(model, region, given)
+    start = _roomiest(model, region, level, offsets, seed) if given is None else _within(model, region, given)
 
-    margin = column_margins(model, start[None], level)[0, 0]
+    margin = column_margins(model, start[None], level, offsets)[0, 0]
     if margin > 0:
         probability = probability_of(margin, level)
         note = _shortfall(model, start, probability, level, given=given is not None)
@@ -133,12 +139,13 @@ def window(
             high=start,
             probability=probability,
             level=level,
+            offsets=offsets,
             found=False,
             setting=start,
             notes=(note, *model.warnings),
         )
 
-    problem = WindowProblem(model=model, region=region, setting=start, level=level)
+    problem = WindowProblem(model=model, region=region, setting=start, level=level, offsets=offsets)
     verified = largest_box(problem, problem.points(start[None])[0], pinned=given is not None, seed=seed)
     low, high = problem.ranges(verified.box)
     if given is None:
@@ -150,6 +157,7 @@ def window(
         high=high,
         probability=max(probability_of(verified.worst[0], level), level),
         level=level,
+        offsets=offsets,
         found=True,
         setting=start,
         notes=tuple(notes),
@@ -164,16 +172,16 @@ def _within(model: Model, region: Region, setting: np.ndarray) -> np.ndarray:
     return region.nearest(setting[None])[0]
 
 
-def _roomiest(model: Model, region: Region, level: float, seed: int) -> np.ndarray:
+def _roomiest(model: Model, region: Region, level: float, offsets: Offsets | None, seed: int) -> np.ndarray:
     """The setting (d,) with most room around it that passes, or else the likeliest.
 
     Its room is the number of sampled settings that pass and lie nearer than any that fails.
     """
     rows = model.settings[:: 1 + len(model.settings) // _GENERATION]
     settings = np.vstack([region.sample(_SAMPLES, seed, latin_hypercube), region.nearest(rows)])
-    margins = column_margins(model, settings, level)
+    margins = column_margins(model, settings, level, offsets)
     if np.count_nonzero(margins[:, 0] <= 0) < _ENOUGH:
-        return _likeliest(model, region, settings, margins, level, seed)
+        return _likeliest(model, region, settings, margins, level, offsets, seed)
     x = model.space.encode(settings)
     passing = np.flatnonzero(margins[:, 0] <= 0)
     starts = passing[np.argsort(margins[passing].max(axis=1))][:: 1 + len(passing) // _COMPARED]
@@ -184,7 +192,13 @@ def _roomiest(model: Model, region: Region, level: float, seed: int) -> np.ndarr
 
 
 def _likeliest(
-    model: Model, region: Region, settings: np.ndarray, margins: np.ndarray, level: float, seed: int
+    model: Model,
+    region: Region,
+    settings: np.ndarray,
+    margins: np.ndarray,
+    level: float,
+    offsets: Offsets | None,
+    seed: int,
 ) -> np.ndarray:
     """The setting (d,) that is likeliest to pass, by an evolution strategy from `settings` (q, d) and their margins."""
     rng = np.random.default_rng(seed)
@@ -194,7 +208,7 @@ def _likeliest(
         x = np.resize(model.space.encode(settings[best]), (_GENERATION, len(model.space.encoding.source)))
         children = region.decode(region.project(x + radius * rng.standard_normal(x.shape)))
         settings = np.vstack([settings[best], children])
-        margins = np.vstack([margins[best], column_margins(model, children, level)])
+        margins = np.vstack([margins[best], column_margins(model, children, level, offsets)])
     return settings[np.lexsort([margins[:, 1:].max(axis=1), margins[:, 0]])[0]]
 
 

@@ -9,9 +9,9 @@ from scipy.special import ndtr, ndtri
 
 from jaxfront.core.chance import chances, joint_chance
 from jaxfront.core.encoding import decode
+from jaxfront.core.offsets import Offsets
 from jaxfront.model.model import Model
 from jaxfront.model.specification import columns_at, passing_of, specification_of
-from jaxfront.space.offsets import chance_offsets
 from jaxfront.space.parameters import Parameter, choices, nearest_index, nearest_value, value_at
 from jaxfront.space.region import Region
 
@@ -22,13 +22,13 @@ _AT_ONCE = 1792  # settings in one survey, which for more would compile another 
 _DIGITS = 3  # to which a window's width is stated
 
 
-def column_margins(model: Model, settings: np.ndarray, level: float) -> np.ndarray:
+def column_margins(model: Model, settings: np.ndarray, level: float, offsets: Offsets | None) -> np.ndarray:
     """(q, 1 + c) at or below 0 where the constraints on columns hold at `settings` (q, d) with probability `level`.
 
     The first is of that probability, and decides. It is flat where the model is sure, so each of the c limits has a
     margin too, which the first implies and which shows a search the way.
     """
-    passing = passing_of(model, chance_offsets(model.space))
+    passing = passing_of(model, offsets)
     assert passing is not None
     ranges = passing.ranges
     specification = specification_of(model)
@@ -63,6 +63,7 @@ class WindowProblem:
     region: Region
     setting: np.ndarray  # (d,) in the region
     level: float
+    offsets: Offsets | None  # the stated imprecision
 
     @cached_property
     def fillers(self) -> np.ndarray:
@@ -138,7 +139,7 @@ class WindowProblem:
         filled = (settings - low)[:, self.fillers] / (high - low)[self.fillers]
         return np.column_stack(
             [
-                column_margins(self.model, settings, self.level),
+                column_margins(self.model, settings, self.level, self.offsets),
                 (settings @ sums.matrix.T - sums.bound - sums.rounding) / scale,
                 -filled - _ROUNDING,
                 filled - 1 - _ROUNDING,

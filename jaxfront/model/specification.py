@@ -18,7 +18,7 @@ from jaxfront.model.columns import pending_mean, pending_values
 from jaxfront.model.model import FAILURE_RISK, ROUGH, Model
 from jaxfront.model.passing import Passing, moved_columns
 from jaxfront.model.predict import Prediction, pending_prediction
-from jaxfront.space.constraints import AtLeast, AtMost, Between, Constraint, ends, is_on_column
+from jaxfront.space.constraints import AtLeast, AtMost, Between, ColumnConstraint, Constraint, ends, is_on_column
 from jaxfront.space.names import per_name
 from jaxfront.space.offsets import chance_offsets, moved_settings
 from jaxfront.space.space import Space
@@ -55,7 +55,7 @@ class Specification(NamedTuple):
     def __str__(self) -> str:
         return " and ".join(map(str, self.constraints()))
 
-    def constraints(self) -> tuple[Constraint, ...]:
+    def constraints(self) -> tuple[ColumnConstraint, ...]:
         """One constraint for each column with a stated end."""
         ranges = zip(self.names, self.low, self.high, strict=True)
         return tuple(range_constraint(name, low, high) for name, low, high in ranges if min(-low, high) < np.inf)
@@ -111,7 +111,7 @@ class Specification(NamedTuple):
         return chances.prod(axis=1)
 
 
-def range_constraint(name: str, low: float, high: float) -> Constraint:
+def range_constraint(name: str, low: float, high: float) -> ColumnConstraint:
     """The constraint that a column lies from `low` to `high`, one of which may be infinite."""
     if np.isinf(low):
         return AtMost(name, high)

@@ -9,13 +9,12 @@ from scipy.special import ndtri
 
 from jaxfront.decide.choice import Choice
 from jaxfront.decide.outlook import outlook, shown_columns
-from jaxfront.decide.setting import under_limits_of
+from jaxfront.decide.setting import level_of, offsets_of, under_limits_of
 from jaxfront.decide.window import Window
 from jaxfront.decide.window import window as window_of
-from jaxfront.interface.arguments import checked_level
 from jaxfront.interface.display import percent
 from jaxfront.model.model import Model, checked_model
-from jaxfront.model.specification import LEVEL, specification_of
+from jaxfront.model.specification import specification_of
 from jaxfront.plot import style
 from jaxfront.plot.columns import Column
 from jaxfront.plot.slices import At, Slice, cell_corners, hatch, make_slice, set_title, shown_parameters
@@ -53,7 +52,7 @@ def contour(
         parameters: the horizontal and the vertical one; by default the first two that vary, numbers first.
         column: the one to colour; by default the first objective.
         window: one to draw, or whether to find and draw one: around `at` if that is a whole setting.
-        level: the probability with which the constraints hold inside the outline; by default the window's, or 0.9.
+        level: the probability of the constraints inside the outline; by default the window's, the choice's, or 0.9.
         rows: whether to draw the measured rows, as seen along the other parameters.
         size: the most grid points along each axis.
     """
@@ -65,15 +64,15 @@ def contour(
     k = 0 if column is None else position(column, columns, "column")
     if not isinstance(window, Window | bool):
         raise TypeError(f"window is a {type(window).__name__}; expected True, False or what window returns.")
-    if level is None:
-        level = window.level if isinstance(window, Window) else LEVEL
-    level = checked_level(level)
+    if level is None and isinstance(window, Window):
+        level = window.level
+    level = level_of(at, level)
     whole = _is_whole(model, at)
     box = window if isinstance(window, Window) else None
     if window is True and specification_of(model).names:
         box = window_of(model, at if whole else None, level=level)
     grid = make_slice(model, shown, at, size, None if box is None else box.setting)
-    seen = outlook(model, grid.settings, columns)
+    seen = outlook(model, grid.settings, columns, offsets_of(at, model) if box is None else box.offsets)
 
     ax = style.axes_for(ax, (6.4, 5.6))
     style.set_axes(ax, shown)

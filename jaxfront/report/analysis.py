@@ -84,7 +84,7 @@ class Analysis(Displayed):
         """The window wherever there is most room: the best setting tends to lie in a corner. None without `window`."""
         if not self.window:
             return None
-        return window(self.limited, level=self.level, fixed=self.fixed, seed=self.seed)
+        return window(self.limited, level=self.level, perturbation=self.perturbation, fixed=self.fixed, seed=self.seed)
 
     @cached_property
     def uncertainty(self) -> FrontUncertainty:

@@ -116,3 +116,15 @@ def test_mistakes_are_named(plane):
         jf.window(plane, np.zeros((2, 2)))
     with pytest.raises(ValueError, match="level is 90"):
         jf.window(plane, level=90)
+
+
+def test_a_choice_hands_on_its_imprecision_level_and_limits_on_parameters(plane):
+    front = jf.dense_front(plane, level=0.99, perturbation={"x1": 0.05, "x2": 0})
+    choice = jf.choose(front, at_most={"x1": 0.2})
+    window = jf.window(plane, choice)
+    assert window.level == 0.99
+    assert 0.19 < window.high[0] <= 0.2
+    assert window.high @ [1, 2] == pytest.approx(1 - 0.05 * norm.ppf(0.99), abs=0.015)
+
+    trace = jf.profile(plane, choice)["x2"]
+    np.testing.assert_allclose(trace.probability, norm.cdf((1 - trace.settings @ [1, 2]) / 0.05), atol=0.02)
