@@ -3,10 +3,13 @@
 import sys
 from argparse import Namespace
 
+import numpy as np
+
 from jaxfront.cli.settings import read_settings, tell
 from jaxfront.cli.study import is_model, saved_study
 from jaxfront.decide.outlook import outlook, shown_columns
 from jaxfront.interface.display import frame
+from jaxfront.space.region import RECORDING_SLACK, make_region
 from jaxfront.tables.write import csv_text
 
 
@@ -22,20 +25,26 @@ def run(arguments: Namespace) -> None:
         raise ValueError(f"{arguments.settings} has no row that gives every parameter.")
     names = shown_columns(model)
     seen = outlook(model, settings, names)
-    low, high = seen.prediction.interval()
-    next_low, next_high = seen.prediction.interval(noise=True)
+    bands = seen.bands()
     parts = {
-        "": seen.prediction.mean,
+        "": bands.mean,
         " std": seen.prediction.std,
-        " low": low,
-        " high": high,
-        " next low": next_low,
-        " next high": next_high,
+        " low": bands.low,
+        " high": bands.high,
+        " next low": bands.next_low,
+        " next high": bands.next_high,
     }
-    predicted = [{name + suffix: values[:, k] for suffix, values in parts.items()} for k, name in enumerate(names)]
+    predicted = [
+        {name + suffix: values[:, k] for suffix, values in parts.items() if not (suffix and seen.is_risk[k])}
+        for k, name in enumerate(names)
+    ]
     chance = {} if seen.probability is None else {"probability": seen.probability}
     sys.stdout.write(csv_text(frame(space.columns(settings), *predicted, chance, {"supported": seen.supported})))
     for warning in model.warnings:
         tell(warning)
     if doubtful := len(settings) - int(seen.supported.sum()):
         tell(f"The model should not be believed at {doubtful:,} of {len(settings):,} settings: see 'supported'.")
+    region = make_region(space, model.constraints)
+    kept = region.system.holds(settings, equality_slack=RECORDING_SLACK, inequality_slack=RECORDING_SLACK)
+    if region.constraints and not kept.all():
+        tell(f"Take care: {np.count_nonzero(~kept):,} of {len(settings):,} settings do not keep to {region}.")

@@ -13,10 +13,11 @@ from jaxfront.decide.outlook import outlook, shown_columns
 from jaxfront.experiments.design import space_filling, starting_rows
 from jaxfront.experiments.suggest import suggest
 from jaxfront.interface.arguments import checked_level
+from jaxfront.interface.digits import estimate_text, range_text
 from jaxfront.interface.display import frame, percent
 from jaxfront.model.model import Model
 from jaxfront.model.specification import chance
-from jaxfront.plot.text import digits_for, number
+from jaxfront.report.words import column_digits
 from jaxfront.space.region import make_region
 from jaxfront.tables.dataset import Dataset
 from jaxfront.tables.write import csv_text
@@ -80,14 +81,20 @@ def _expectations(model: Model, settings: np.ndarray, level: float) -> list[str]
     """A line on each of `settings` (q, d): its predictions, the range of its run, and its chance against `level`."""
     names = shown_columns(model)
     seen = outlook(model, settings, names)
-    low, high = seen.prediction.interval(noise=True)
+    bands = seen.bands()
+    digits = column_digits(model)
     lines = ["", "What to expect of each setting, with the range that holds 95% of runs:"]
     for i in range(len(settings)):
         parts = []
         for k, name in enumerate(names):
-            values = np.array([seen.prediction.mean[i, k], low[i, k], high[i, k]])
-            mean, least, most = (number(value, digits_for(values) - 1) for value in values.tolist())
-            parts.append(f"{name} = {mean}" if least == most else f"{name} = {mean} ({least} to {most})")
+            low = bands.next_low[i, k]
+            high = bands.next_high[i, k]
+            mean = estimate_text(bands.mean[i, k], high - low, digits[name])
+            run = range_text(low, high, digits[name])
+            if seen.is_risk[k]:
+                parts.append(f"risk of failure {percent(bands.mean[i, k])}")
+            else:
+                parts.append(f"{name} = {mean}" if run == mean else f"{name} = {mean} ({run})")
         if seen.probability is not None:
             parts.append(f"chance of meeting the constraints {percent(seen.probability[i])}")
             if seen.probability[i] < level:

@@ -11,7 +11,9 @@ from jaxfront.decide.expectation import Expectation, expectations
 from jaxfront.decide.limits import Limited
 from jaxfront.decide.robust_front import RobustnessOptions
 from jaxfront.decide.robustness import Robustness
+from jaxfront.front.front import Front
 from jaxfront.front.within import level_notes
+from jaxfront.interface.digits import number
 from jaxfront.interface.display import percent
 from jaxfront.model.model import Model
 from jaxfront.model.specification import LEVEL, view_of
@@ -43,8 +45,11 @@ def explained(
     if not choice.supported:
         notes += ["The model should not be believed there.", *reasons(model, survey(model, setting[None]).failures)]
     notes += [note for column in columns for note in _column_notes(column, beyond=column.name in beyond)]
+    missed = [column for column in columns if _is_out_of_reach(column, front)]
+    notes += [_missed_note(column) for column in missed]
     notes += [_carried_note(model, name, row, without) for name, (row, without) in carried.items()]
-    notes += _bound_notes(touched)
+    if _could_improve(columns, choice.probability):
+        notes += _bound_notes(touched)
 
     distance = row_distances(model, setting)
     closest = np.argsort(distance, kind="stable")[: min(nearest, np.isfinite(distance).sum())].tolist()
@@ -68,17 +73,21 @@ def explained(
         rests_on=rests_on,
         beyond_measured=beyond,
     )
-    trust, verdict = _verdict(choice, model, asked.level)
+    trust, verdict = _verdict(choice, model, asked.level, missed)
     return replace(choice, trust=trust, verdict=verdict)
 
 
-def _verdict(choice: Choice, model: Model, level: float | None) -> tuple[Literal["yes", "partly", "no"], str]:
+def _verdict(
+    choice: Choice, model: Model, level: float | None, missed: list[Expectation]
+) -> tuple[Literal["yes", "partly", "no"], str]:
     """The gravest doubt decides."""
     chance = 1.0 if choice.probability is None else choice.probability
     if not choice.supported:
         return "no", "Do not rely on this setting: the measurements do not support it."
     if chance < 0.5:
         return "no", f"Do not rely on this setting: its chance of meeting the limits is only {percent(chance)}."
+    if missed:
+        return "partly", f"This setting misses the target of {missed[0].name!r}, which no setting was found to reach."
     doubts = []
     if chance < (level or LEVEL):
         doubts.append(f"its chance of meeting the limits is only {percent(chance)}")
@@ -91,23 +100,47 @@ def _verdict(choice: Choice, model: Model, level: float | None) -> tuple[Literal
     return "yes", "The function gives these values." if model.is_function else "The measurements support this setting."
 
 
+def _is_out_of_reach(column: Expectation, front: Front) -> bool:
+    """Whether every point of `front` misses the column's target, so that it is not just traded away."""
+    if column.target is None or front.sliced:
+        return False
+    nearest = np.abs(front.y[:, front.objectives.index(column.name)] - column.target).min()
+    return bool(nearest > column.leeway)
+
+
+def _missed_note(column: Expectation) -> str:
+    return (
+        f"{column.name!r} comes to {column.prediction_text}, and not to its target of {column.target:g}. The limits, "
+        "the parameters' ranges or the end of the measurements stop it."
+    )
+
+
+def _could_improve(columns: tuple[Expectation, ...], probability: float | None) -> bool:
+    """Whether anything is left to gain: not once every target is hit, or with limits alone, once they are met."""
+    objectives = [column for column in columns if column.goal]
+    if not objectives:
+        return probability is not None and probability < LEVEL
+    return not all(column.is_on_target for column in objectives)
+
+
 def _column_notes(column: Expectation, *, beyond: bool) -> list[str]:
     notes = []
     name = column.name
-    interval = f"{column.low:.4g} to {column.high:.4g}"
     if column.is_rough:
         how = "is predicted only roughly" if column.predictable else "cannot be predicted from the parameters"
         notes.append(
             f"{name!r} {how} (held-out R² {column.r2:.2f}), so measure it: the next run may give anything from "
-            f"{column.run_low:.4g} to {column.run_high:.4g}."
+            f"{column.run_text}."
         )
     elif column.goal and column.is_wide:
-        notes.append(f"The true {name!r} there may be anything from {interval}. More runs near it would narrow that.")
+        notes.append(
+            f"The true {name!r} there may be anything from {column.interval_text}. More runs near it would narrow that."
+        )
     if beyond:
         best = column.measured_high if column.prediction > column.measured_high else column.measured_low
         notes.append(
-            f"Take care: its predicted {name!r} of {column.prediction:.4g} goes beyond the best that any run has "
-            f"measured, {best:.4g}, so nothing confirms it."
+            f"Take care: its predicted {name!r} of {column.prediction_text} goes beyond the best that any run has "
+            f"measured, {number(best, 6)}, so nothing confirms it."
         )
     return notes
 

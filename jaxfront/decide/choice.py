@@ -8,7 +8,7 @@ import numpy as np
 from jaxfront.core.offsets import Offsets
 from jaxfront.decide.expectation import Expectation
 from jaxfront.front.front import Front
-from jaxfront.interface.display import Displayed, frame, named, percent
+from jaxfront.interface.display import Displayed, frame, named, percent, series
 from jaxfront.space.constraints import ColumnConstraint
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ class Choice(Displayed):
         spreads = zip(self.front.objectives, self.spread, strict=True)
         moves = ", ".join(f"{name} by ±{float(f'{spread:.2g}'):g}" for name, spread in spreads)
         causes = ["Imprecise parameters", *(() if self.front.model is None else self.front.model.uncontrolled)]
-        note = f"{' and '.join(causes)} move {moves}."
+        note = f"{series(causes)} move {moves}."
         if self.guessed:
             note += f" The imprecision of {', '.join(self.guessed)} is a guess: state it with perturbation=."
         return [note]
@@ -155,12 +155,12 @@ def _column_line(column: Expectation) -> str:
     parts = [f"{column.name} = {column.prediction:.4g}"]
     if column.r2 is not None and column.run_low < column.run_high:
         parts = [
-            f"{column.name}: the next run {column.run_low:.4g} to {column.run_high:.4g}",
-            f"predicted {column.prediction:.4g} (95%: {column.low:.4g} to {column.high:.4g})",
+            f"{column.name}: the next run {column.run_text}",
+            f"predicted {column.prediction_text} (95%: {column.interval_text})",
             f"held-out R² {column.r2:.2f}",
         ]
     elif column.low < column.high:
-        parts[0] += f" (95%: {column.low:.4g} to {column.high:.4g})"
+        parts[0] += f" (95%: {column.interval_text})"
     if column.target is not None:
         parts.append(f"target {column.target:g}")
     if column.probability is not None:

@@ -7,11 +7,13 @@ import numpy as np
 
 from jaxfront.core.chance import chances
 from jaxfront.core.offsets import Offsets
+from jaxfront.interface.digits import digits_for, estimate_text, range_text
 from jaxfront.model.model import ROUGH, Model
 from jaxfront.model.specification import columns_at, passing_of, specification_of, stated_specification, view_of
 from jaxfront.model.support import survey
 
 _WIDE = 0.5  # of the range of all measurements
+_NEAR = 0.01  # of the same
 
 
 class Expectation(NamedTuple):
@@ -44,6 +46,35 @@ class Expectation(NamedTuple):
         """Whether the model is so unsure that its interval covers much of all that was ever measured."""
         doubt = (self.high - self.low) ** 2 - (2 * 1.96 * self.scatter) ** 2
         return self.r2 is not None and doubt > (_WIDE * (self.measured_high - self.measured_low)) ** 2 > 0
+
+    @property
+    def leeway(self) -> float:
+        """How far a prediction may lie from a target and still hit it: as far as runs scatter, or a small share."""
+        return max((self.run_high - self.run_low) / 2, _NEAR * (self.measured_high - self.measured_low))
+
+    @property
+    def is_on_target(self) -> bool:
+        """Whether it has a target and hits it."""
+        return self.target is not None and abs(self.prediction - self.target) <= self.leeway
+
+    @property
+    def prediction_text(self) -> str:
+        """The prediction, with the digits that the range of a run warrants."""
+        return estimate_text(self.prediction, self.run_high - self.run_low, self._digits)
+
+    @property
+    def run_text(self) -> str:
+        """The range of the next run, such as "800 to 2,050"."""
+        return range_text(self.run_low, self.run_high, self._digits)
+
+    @property
+    def interval_text(self) -> str:
+        """The same for the true value."""
+        return range_text(self.low, self.high, self._digits)
+
+    @property
+    def _digits(self) -> int:
+        return digits_for(np.array([self.measured_low, self.measured_high]))
 
     @property
     def wanted(self) -> str:

@@ -148,7 +148,9 @@ def _quantiles(prediction: Prediction, errors: Field, noise: bool, levels: list[
         scores = stdtrit(tails, errors)
         latent = mean.reshape(-1, len(errors), 1) + std.reshape(-1, len(errors), 1) * scores
         outcomes = latent.reshape(len(latent), -1)
-        # A formula need not exist past the bounds.
-        quantiles = np.nanquantile(outcomes, levels, axis=1, method="hazen")
+        # A formula need not exist past the bounds, and a function may have no value anywhere near a point.
+        exists = ~np.isnan(outcomes).all(axis=1)
+        quantiles = np.full((len(levels), len(outcomes)), np.nan)
+        quantiles[:, exists] = np.nanquantile(outcomes[exists], levels, axis=1, method="hazen")
         columns.append(to_user(link, quantiles))
     return np.stack(columns, axis=-1)

@@ -122,8 +122,7 @@ def profile(model: Model, x: TableLike | Choice, *, size: int = 41, coverage: fl
     paths = {j: path_along(region, setting, j, size) for j in range(len(space.names))}
     columns = shown_columns(model)
     seen = outlook(model, np.concatenate(list(paths.values())), columns, offsets_of(x, model))
-    low, high = seen.prediction.interval(coverage)
-    next_low, next_high = seen.prediction.interval(coverage, noise=True)
+    bands = seen.bands(coverage)
     traces = {}
     start = 0
     for j, path in paths.items():
@@ -133,11 +132,11 @@ def profile(model: Model, x: TableLike | Choice, *, size: int = 41, coverage: fl
             values=path[:, j],
             settings=path,
             at=int(np.searchsorted(path[:, j], setting[j])),
-            mean=seen.prediction.mean[rows],
-            low=low[rows],
-            high=high[rows],
-            next_low=next_low[rows],
-            next_high=next_high[rows],
+            mean=bands.mean[rows],
+            low=bands.low[rows],
+            high=bands.high[rows],
+            next_low=bands.next_low[rows],
+            next_high=bands.next_high[rows],
             probability=None if seen.probability is None else seen.probability[rows],
             supported=seen.supported[rows],
         )

@@ -19,8 +19,8 @@ from jaxfront.model.model import Model
 from jaxfront.space.constraints import Linear
 from jaxfront.space.inference import make_space
 from jaxfront.space.mixtures import can_keep, is_stated, mixtures
-from jaxfront.space.names import matches, maximize_flags
-from jaxfront.space.parameters import Categorical
+from jaxfront.space.names import listing, matches, maximize_flags
+from jaxfront.space.parameters import Categorical, Integer
 from jaxfront.space.space import Space
 
 
@@ -108,6 +108,9 @@ def fit_many(
     return gathered([next(fitted) if isinstance(study, Study) else study for study in planned], {})
 
 
+_DESIGN_LEVELS = 5  # as in a central composite design
+
+
 def fit_columns(
     columns: Mapping[str, np.ndarray],
     *,
@@ -127,6 +130,7 @@ def fit_columns(
     notes = list(notes)
     options = _with_mixtures(inputs, options, notes)
     space = space_for(inputs, options, infer=True)
+    notes += _whole_number_notes(inputs, space, options)
     settings = space.settings(inputs)
     study = plan_study(
         space,
@@ -148,6 +152,20 @@ def space_for(inputs: Mapping[str, np.ndarray], options: FitOptions, *, infer: b
     sums = [constraint for constraint in constraints_in(options) if isinstance(constraint, Linear)]
     summed = [name for constraint in sums for name in constraint.coefficients]
     return make_space(inputs, options["bounds"], options["space"], infer=infer, summed=summed)
+
+
+def _whole_number_notes(inputs: Mapping[str, np.ndarray], space: Space, options: FitOptions) -> list[str]:
+    """A design sets a quantity to a few round levels, which look like integers. Only its user can tell."""
+    stated = space_for(inputs, options, infer=False)
+    factors = factor_names(options["uncontrolled"], list(inputs))
+    guessed = [name for name in inputs if isinstance(space[name], Integer) and not isinstance(stated[name], Integer)]
+    names = [name for name in guessed if name not in factors and len(set(inputs[name])) <= _DESIGN_LEVELS]
+    if not names:
+        return []
+    return [
+        f"Only whole numbers are tried for {listing(names)}, as the table holds no others. For finer settings, "
+        f"state space={{{names[0]!r}: Real}} (--real)."
+    ]
 
 
 def _with_mixtures(inputs: Mapping[str, np.ndarray], options: FitOptions, notes: list[str]) -> FitOptions:

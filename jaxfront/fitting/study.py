@@ -84,6 +84,11 @@ def plan_study(
     labels = np.arange(len(settings)) if row_labels is None else np.array(row_labels, int)
 
     notes = list(notes)
+    notes += [
+        f"{name!r} is the same in every row, so nothing is known of the scatter that it causes."
+        for name, column in factors.items()
+        if len(set(column)) == 1
+    ]
     modelled = [name for name in names if name not in formulas]
     setting = setting_numbers(features)
     values, failed = without_failures({name: columns[name] for name in modelled}, setting, options["failed"], notes)

@@ -1,6 +1,6 @@
 """How results show themselves in a terminal and a notebook."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
@@ -61,3 +61,12 @@ def percent(probability: float) -> str:
     if probability > 0.999:
         return "over 99.9%"
     return f"{probability:.1%}" if probability > 0.99 else f"{probability:.0%}"
+
+
+def series(words: Sequence[str]) -> str:
+    """One or more `words` as a sentence lists them.
+
+    >>> series(["day"]), series(["day", "lot", "oven"])
+    ('day', 'day, lot and oven')
+    """
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

@@ -241,13 +241,21 @@ class Model(Displayed):
     def warnings(self) -> list[str]:
         """Sentences on the outputs that should not be trusted."""
         blind = [
-            f"The model predicts nothing about {o.name!r}: held-out R² is {o.r2:.2f}. Measure more rows, "
+            f"The model predicts nothing about {o.name!r}: held-out R² is {o.r2:.2f}. {self._remedy(o)}, "
             "or add the parameter that drives it."
             for o in self.outputs
             if not o.predictable
         ]
         stopped = [f"The fit of {o.name!r} stopped before it converged." for o in self.outputs if not o.converged]
         return blind + stopped
+
+    def _remedy(self, output: Output) -> str:
+        """More replicates would not help, since they are held out together."""
+        rows = self.settings[np.isfinite(output.used)]
+        settings = len(np.unique(rows, axis=0))
+        if 2 * settings > len(rows):
+            return "Measure more rows"
+        return f"Its {len(rows):,} rows repeat only {settings:,} settings. Measure new settings"
 
     def to_frame(self) -> "DataFrame":
         """One row for each modelled column, or for each result of a function."""

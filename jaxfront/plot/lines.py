@@ -9,10 +9,10 @@ from jaxfront.decide.choice import Choice
 from jaxfront.decide.robust_front import RobustFront
 from jaxfront.decide.robustness import Robustness
 from jaxfront.front.front import Front
+from jaxfront.interface.digits import digits_for, number
 from jaxfront.plot import style
 from jaxfront.plot.columns import Column, every_column, objective_columns, parameter_columns, picked, table_of
 from jaxfront.plot.style import BLUE, GREEN, GREY, PLAIN, VERMILION
-from jaxfront.plot.text import digits_for, number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

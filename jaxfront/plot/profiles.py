@@ -10,13 +10,14 @@ from jaxfront.decide.profile import Profile, Trace
 from jaxfront.decide.profile import profile as profile_of
 from jaxfront.decide.window import Window
 from jaxfront.interface.arguments import TableLike
+from jaxfront.interface.digits import digits_for, number
 from jaxfront.interface.display import percent
 from jaxfront.model.model import Model
 from jaxfront.model.specification import specification_of
 from jaxfront.plot import style
 from jaxfront.plot.columns import Column, parameter_columns, picked
 from jaxfront.plot.style import BLUE, DARK, GREEN, PLAIN, VERMILION
-from jaxfront.plot.text import digits_for, number, wrapped
+from jaxfront.plot.text import wrapped
 from jaxfront.space.parameters import choices
 
 if TYPE_CHECKING:

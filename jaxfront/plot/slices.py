@@ -13,10 +13,10 @@ from jaxfront.front.dense import dense_front
 from jaxfront.front.front import Front
 from jaxfront.front.within import model_region
 from jaxfront.interface.arguments import TableLike, count
+from jaxfront.interface.digits import digits_for, number
 from jaxfront.model.model import Model
 from jaxfront.plot.columns import Column, parameter_columns, picked, varying_columns
 from jaxfront.plot.style import DARK, PLAIN
-from jaxfront.plot.text import digits_for, number
 from jaxfront.space.names import by_name
 from jaxfront.space.region import RECORDING_SLACK, Region
 

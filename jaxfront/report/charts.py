@@ -8,10 +8,11 @@ import numpy as np
 from jaxfront.front.measured import feasible_rows
 from jaxfront.front.spacing import front_rows
 from jaxfront.front.uncertainty import FrontUncertainty
+from jaxfront.interface.digits import number
 from jaxfront.model.validation import held_out_prediction
 from jaxfront.plot.columns import Column, band_outline, validation_outliers
 from jaxfront.plot.lines import heights
-from jaxfront.plot.text import number, wrapped
+from jaxfront.plot.text import wrapped
 from jaxfront.report.points import measured_table
 from jaxfront.report.shown import MOST_CELLS, Shown, significant
 

@@ -11,11 +11,11 @@ from jaxfront.decide.sensitivity import Sensitivity
 from jaxfront.files import replacing
 from jaxfront.front.measured import feasible_rows
 from jaxfront.front.uncertainty import FrontUncertainty
+from jaxfront.interface.digits import estimate_text, number, range_text
 from jaxfront.interface.display import percent
 from jaxfront.model.validation import cross_validate
 from jaxfront.plot.columns import parameter_columns
 from jaxfront.plot.lines import marks
-from jaxfront.plot.text import number
 from jaxfront.report import words
 from jaxfront.report.analysis import Analysis
 from jaxfront.report.charts import chart_data, opening_view
@@ -188,6 +188,7 @@ def page_template() -> "Template":
         lstrip_blocks=True,
     )
     templates.filters.update(number=number, percent=percent)
+    templates.globals.update(estimate_text=estimate_text, range_text=range_text)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False, "allow_nan": False}
     compiled = {name: templates.get_template(name) for name in templates.list_templates(["html", "css", "js"])}
     return compiled["report.html"]

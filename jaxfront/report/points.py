@@ -8,10 +8,9 @@ import numpy as np
 
 from jaxfront.decide.evidence import bounds_touched, row_distances
 from jaxfront.decide.expectation import Expectation
+from jaxfront.interface.digits import estimate_text, number, range_text
 from jaxfront.interface.display import frame, percent
-from jaxfront.plot.text import number
 from jaxfront.report.shown import Shown, significant
-from jaxfront.report.words import estimate_text, range_text
 from jaxfront.tables.write import csv_text
 
 

@@ -2,19 +2,13 @@
 
 from jaxfront.decide.choice import Choice
 from jaxfront.decide.expectation import Expectation
+from jaxfront.interface.digits import number
 from jaxfront.interface.display import frame
 from jaxfront.model.model import Model
-from jaxfront.plot.text import number
 from jaxfront.report.verdict import Verdict
-from jaxfront.report.words import (
-    chance_sentences,
-    column_digits,
-    estimate_text,
-    fit_text,
-    front_warnings,
-    range_text,
-    rule_text,
-)
+from jaxfront.report.words import chance_sentences, column_digits, fit_text, front_warnings, rule_text
+
+_FACTOR_DIGITS = 6
 
 
 def summary_of(model: Model, choice: Choice, verdict: Verdict) -> str:
@@ -23,7 +17,7 @@ def summary_of(model: Model, choice: Choice, verdict: Verdict) -> str:
     paragraphs = [[verdict.headline, *_indented(chance_sentences(model, choice))]]
     if choice:
         setting = [f"{name} = {number(value, digits[name])}" for name, value in choice.setting.items()]
-        expected = [_expected(column, digits[column.name]) for column in choice.columns]
+        expected = [_expected(column) for column in choice.columns]
         paragraphs.append([f"Recommended setting ({rule_text(choice)}):", *_indented(setting)])
         paragraphs.append(["What to expect (19 runs in 20 fall in the range):", *_indented(expected)])
         caveats = [*verdict.reasons, *choice.imprecision_notes]
@@ -43,12 +37,13 @@ def measured_rows(model: Model, choice: Choice) -> dict[str, list[str]]:
     """The texts, by column, of the rows nearest to the recommendation, or else of the best rows."""
     rows = choice.nearest
     digits = column_digits(model)
-    return {name: [number(value, digits[name]) for value in rows[name].tolist()] for name in digits if name in rows}
+    names = [name for name in (*model.parameters, *model.uncontrolled, *digits) if name in rows]
+    return {name: [number(value, digits.get(name, _FACTOR_DIGITS)) for value in rows[name].tolist()] for name in names}
 
 
-def _expected(column: Expectation, digits: int) -> str:
-    prediction = estimate_text(column.prediction, column.run_high - column.run_low, digits)
-    run = range_text(column.run_low, column.run_high, digits)
+def _expected(column: Expectation) -> str:
+    prediction = column.prediction_text
+    run = column.run_text
     parts = [
         f"{column.name} = {prediction}" if run == prediction else f"{column.name}: next run {run}, around {prediction}"
     ]

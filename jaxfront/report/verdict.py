@@ -6,7 +6,6 @@ from jaxfront.decide.choice import Choice
 from jaxfront.decide.expectation import Expectation
 from jaxfront.model.model import Model
 from jaxfront.model.validation import CrossValidation
-from jaxfront.report.words import range_text
 
 _OVERCONFIDENT = 0.85  # the share of rows inside their 95% interval
 _SCATTERED = 0.5  # of the range of all measurements
@@ -40,7 +39,7 @@ def verdict_of(model: Model, choice: Choice, validation: CrossValidation) -> Ver
     cautions = [f"Confirm this setting with a run before you rely on it: {doubt}." for doubt in doubts]
     cause = f" as {' and '.join(model.uncontrolled)} may change" if model.uncontrolled else " at this setting"
     cautions += [
-        f"Expect scatter{cause}: {column.name!r} may be anything from {range_text(column.run_low, column.run_high)}."
+        f"Expect scatter{cause}: {column.name!r} may be anything from {column.run_text}."
         for column in choice.columns
         if _is_scattered(column)
     ]

@@ -1,16 +1,14 @@
 """Numbers and findings in plain words, the same in the terminal and on the page."""
 
-import math
-
 import numpy as np
 
 from jaxfront.decide.choice import Choice
 from jaxfront.decide.robustness import Robustness
+from jaxfront.interface.digits import digits_for
 from jaxfront.interface.display import percent
 from jaxfront.model.model import ROUGH, Model
 from jaxfront.model.specification import columns_of, stated_specification, view_of
 from jaxfront.model.support import survey
-from jaxfront.plot.text import digits_for, number
 
 _GOOD = 0.8  # held-out R²
 _ALIKE = 0.1  # of the top score
@@ -19,32 +17,6 @@ _ALIKE = 0.1  # of the top score
 def column_digits(model: Model) -> dict[str, int]:
     """How many significant digits each column needs, by name."""
     return {name: digits_for(column.values) for name, column in columns_of(model).items()}
-
-
-def estimate_text(value: float, width: float, most: int = 12) -> str:
-    """`value` to a few hundredths of `width`, which is how uncertain it is, with two to `most` significant digits.
-
-    >>> estimate_text(73.04, 45), estimate_text(80.03, 3.2), estimate_text(0.613, 40), estimate_text(1 / 3, 0, 4)
-    ('73', '80.0', '0.61', '0.3333')
-    """
-    if not (width > 0 and value and math.isfinite(value + width)):
-        return number(float(value), most)
-    magnitude = math.floor(math.log10(abs(value)))
-    digits = min(max(magnitude - math.floor(math.log10(width / 1.5)) + 2, 2), most)
-    if not -5 < magnitude < 9:
-        return number(float(value), digits)
-    decimals = digits - 1 - magnitude
-    return f"{round(value, decimals):,.{max(decimals, 0)}f}"
-
-
-def range_text(low: float, high: float, most: int = 12) -> str:
-    """A range, with no more digits than its width warrants.
-
-    >>> range_text(3187.2, 3561.9), range_text(1.61799, 1.61801, 4)
-    ('3,190 to 3,560', '1.618')
-    """
-    ends = [estimate_text(end, high - low, most) for end in (low, high)]
-    return ends[0] if ends[0] == ends[1] else " to ".join(ends)
 
 
 def fit_text(r2: float | None, predictable: bool) -> str:

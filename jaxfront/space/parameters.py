@@ -14,6 +14,7 @@ from jaxfront.interface.sizes import MAX_LABELS, within
 
 _MAX_DECIMALS = 22  # float64 holds no higher power of ten exactly
 _MAX_STEPS = 2**50  # beyond this, float64 cannot tell neighbouring values apart
+_CODED = ([-1, 0, 1], [-2, -1, 0, 1, 2])  # the levels of response-surface designs, which stand for quantities
 
 
 @dataclass(frozen=True, repr=False)
@@ -250,8 +251,9 @@ def stated_parameter(name: str, entry: object) -> Parameter:
 def inferred_parameter(column: np.ndarray, *, allow_log: bool = True) -> Parameter:
     """The kind that a table's column suggests.
 
-    Text is a category, two distinct numbers are levels, and whole numbers are integers. A positive column that spans
-    two decades, with half of its distinct values in the lowest tenth of its range, is on a log scale.
+    Text is a category, two distinct numbers are levels, and whole numbers are integers, unless they are the coded
+    levels of a design. A positive column that spans two decades, with half of its distinct values in the lowest tenth
+    of its range, is on a log scale.
 
     >>> inferred_parameter(np.array([1.0, 10, 100, 1000]))
     Integer(low=1, high=1000, log=True)
@@ -263,7 +265,7 @@ def inferred_parameter(column: np.ndarray, *, allow_log: bool = True) -> Paramet
     high = values[-1]
     if len(values) == 2 and len(column) > 3:
         return Levels(values.tolist())
-    if len(values) < 3:
+    if len(values) < 3 or values.tolist() in _CODED:
         return Real(low, high)
     log = bool(allow_log and 0 < 100 * low <= high and np.median(values) - low <= 0.105 * (high - low))
     whole = not (values % 1).any() and max(-low, high) < 2**53

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from jaxfront.core.encoding import Encoding, decode, encode
 from jaxfront.interface.arguments import TableLike, numbers, side_by_side
-from jaxfront.interface.display import frame
+from jaxfront.interface.display import Displayed, frame
 from jaxfront.interface.frames import as_pandas, is_frame, is_series
 from jaxfront.interface.sizes import MAX_FEATURES, MAX_PARAMETERS, within
 from jaxfront.space.names import matches, position, resolve
@@ -158,6 +158,11 @@ class Space:
         return side_by_side([self.column(j, column, what) for j, column in enumerate(columns)])
 
     def _columns(self, x: TableLike, what: str) -> list[Any]:
+        if isinstance(x, Displayed):
+            raise TypeError(
+                f"{what} is a {type(x).__name__}; expected points. Give a choice's or a front's .x, or a window's "
+                ".setting."
+            )
         x = as_pandas(x)
         if is_series(x) and all(isinstance(key, str) for key in x.index):
             x = x.to_dict()

@@ -12,7 +12,7 @@ from jaxfront.fitting.goals import checked_targets, refuse_two_goals
 from jaxfront.fitting.markers import FAILED
 from jaxfront.fitting.measurements import noise_columns
 from jaxfront.fitting.options import FitOptions, constraints_in, stated_kinds, with_defaults
-from jaxfront.fitting.uncontrolled import subspace
+from jaxfront.fitting.uncontrolled import refuse_other_roles, subspace
 from jaxfront.model.model import Model
 from jaxfront.space.constraints import AtMost, Constraint, Linear, checked_constraints
 from jaxfront.space.names import by_name, expand, listing, matches, resolve
@@ -121,6 +121,7 @@ def make_dataset(
     goals = list(dict.fromkeys([*directions, *constrained]))
     known = by_name(known, goals, "objectives and constrained columns")
     outputs = [name for name in goals if name not in inputs and name not in known]
+    refuse_other_roles(factors, list(directions), constraints)
     if not outputs and not known:
         raise ValueError(
             f"Every objective is among the parameters, {listing(inputs)}, so there is nothing to model. "

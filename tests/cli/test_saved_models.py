@@ -75,3 +75,18 @@ def test_a_mistake_is_one_line(run, saved, arguments, message):
     status, out, err = run(*arguments)
     assert (status, out, err.count("\n")) == (1, "", 1)
     assert message in err
+
+
+def test_predict_names_settings_that_break_a_limit_on_the_parameters(run, saved):
+    Path("try.csv").write_text("x1\n0.1\n0.9\n")
+    assert "1 of 2 settings do not keep to x1 <= 0.5" in run("predict", saved, "try.csv", "--at-most", "x1=0.5")[2]
+    assert run("predict", saved, "try.csv")[2] == ""
+
+
+def test_the_risk_of_failure_is_one_column_from_0_to_1(run, q_data):
+    x, y = q_data
+    jf.save(jf.fit(x, np.where(x > 1.5, -999, y), failed=[-999]), "failing.npz")
+    pd.DataFrame({"x1": np.linspace(-1, 2, 101)}).to_csv("try.csv", index=False)
+    (risk,) = rows(run("predict", "failing.npz", "try.csv")[1]).filter(like="risk").to_numpy().T
+    assert 0 <= risk.min() <= risk[0] < 0.1
+    assert 0.9 < risk[-1] <= risk.max() <= 1

@@ -1,3 +1,4 @@
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy.stats import ncx2, norm
@@ -43,3 +44,10 @@ def test_limits_on_or_past_what_is_possible_are_met_always_or_never():
     result = jf.perturbed(model, [0, 1], at_least={"x1": 1})
     assert result.probability == pytest.approx([0, 0.5], abs=1e-3)
     assert 0 <= result.low.min() < result.high.max() <= 100
+
+
+def test_a_point_near_which_a_function_has_no_value_has_no_interval():
+    model = jf.from_function(jnp.sqrt, [(0, 1)])
+    median = jf.perturbed(model, [-1, 0.25], perturbation=0.01).median[:, 0]
+    np.testing.assert_allclose(median, [np.nan, 0.5], atol=1e-3)
+    assert np.isnan(jf.perturbed(model, [-1], perturbation=0.01).median).all()

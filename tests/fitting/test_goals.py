@@ -121,3 +121,22 @@ def test_optimize_hits_a_target():
     result = jf.optimize(lambda x: {"size": np.exp(x[0])}, [(0, 3)], budget=9, target={"size": 5})
     assert abs(result.y - 5).min() < 0.02
     assert result.hypervolumes[-1] > result.hypervolumes[3]
+
+
+def test_the_verdict_names_a_target_that_is_out_of_reach_but_not_one_that_is_traded_away(aimed):
+    short = jf.choose(jf.dense_front(aimed, candidates=GRID[GRID < 0.51]), weights={"viscosity": 1})
+    assert short.trust == "partly"
+    assert "misses the target of 'viscosity'" in short.verdict
+    assert any("comes to 62.5" in note for note in short.notes)
+    assert jf.choose(jf.dense_front(aimed, candidates=GRID), weights={"cost": 1}).trust == "yes"
+
+
+def test_nothing_better_lies_beyond_a_bound_at_which_the_target_is_hit(runs):
+    choice = jf.choose(jf.dense_front(jf.fit_table(runs, parameters="x", target={"viscosity": 70}), candidates=GRID))
+    assert choice.on_bounds == {"x": "upper"}
+    assert not any("beyond" in note for note in choice.notes)
+
+
+def test_a_result_in_place_of_its_points_is_named(aimed):
+    with pytest.raises(TypeError, match=r"x is a Front; expected points"):
+        jf.predict(aimed, jf.measured_front(aimed))

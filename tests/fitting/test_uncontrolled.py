@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ from scipy.stats import norm
 
 import jaxfront as jf
 from jaxfront.model.specification import chance
+from jaxfront.report import make_analysis
 
 GRID = np.linspace(0, 1, 41)
 
@@ -91,3 +94,21 @@ def test_the_setting_that_damps_a_noise_factor_is_found(noise, x64):
         front = jf.robust_front(model, against=against, candidates=inside)
         assert front.x[front.score.argmax(), 0] == pytest.approx(0.3, abs=0.03)
     assert jf.suggest(model, 2).shape == (2, 1)
+
+
+def test_a_factor_that_never_varied_is_named(runs):
+    model = jf.fit_table(runs.assign(day="Mon"), parameters="x", maximize="yield", uncontrolled="day")
+    assert "'day' is the same in every row" in model.summary()
+
+
+def test_the_only_objective_cannot_be_uncontrolled(runs):
+    with pytest.raises(ValueError, match="'yield' is uncontrolled"):
+        jf.fit_table(runs, parameters="x", maximize="yield", uncontrolled="yield")
+
+
+@pytest.mark.slow
+def test_the_summary_shows_the_day_of_the_nearest_rows_and_the_digits_of_the_choice(model):
+    analysis = make_analysis(model)
+    assert any(line.split()[:1] == ["day"] for line in analysis.summary().splitlines())
+    (run,) = re.findall(r"next run (\S+ to [\d.]+)", analysis.summary())
+    assert f"next run {run};" in analysis.choice.summary()

@@ -5,9 +5,9 @@ import pytest
 from matplotlib.path import Path
 
 from jaxfront.core.formula import Formula
+from jaxfront.interface.digits import digits_for, number
 from jaxfront.plot.columns import Column, band_outline, objective_columns
 from jaxfront.plot.lines import heights, marks
-from jaxfront.plot.text import digits_for, number
 
 
 @pytest.mark.parametrize("sign", [(1, 1), (1, -1), (-1, -1)])

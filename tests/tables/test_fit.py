@@ -37,3 +37,21 @@ def test_formulas_constraints_limits_and_noise_reach_the_model(runs):
     assert model.outputs[1].noise_std >= 0.0099
     assert jf.predict(model, [1.0]).interval()[1][0, 0] <= 0
     np.testing.assert_allclose(jf.predict_mean(model, [0.5])[0], [-0.25, 0.5, 1.5], atol=0.02)
+
+
+def test_coded_levels_are_real_and_other_round_levels_are_named():
+    levels = np.tile([-1, 0, 1], 8)
+    design = pd.DataFrame({"a": levels, "temp": 85 + 5 * np.sort(levels), "y": np.arange(24.0)})
+    model = jf.fit_table(design, parameters=["a", "temp"], minimize="y")
+    assert model.space.kinds == (jf.Real(-1, 1), jf.Integer(80, 90))
+    (note,) = model.notes
+    assert "Only whole numbers are tried for 'temp'" in note
+    stated = jf.fit_table(design, parameters=["a", "temp"], minimize="y", space={"a": jf.Integer, "temp": jf.Integer})
+    assert (stated.space["a"], stated.notes) == (jf.Integer(-1, 1), ())
+
+
+def test_a_table_of_replicates_that_predicts_nothing_is_told_to_try_new_settings():
+    x = np.repeat(np.linspace(0, 1, 6), 4)
+    y = np.repeat([3, 0, 2, 3, 0, 2], 4) + np.random.default_rng(0).normal(0, 0.1, 24)
+    (warning,) = jf.fit(x, y).warnings
+    assert "24 rows repeat only 6 settings" in warning
