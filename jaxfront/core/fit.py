@@ -73,12 +73,13 @@ def fit(
     Args:
         x: (n, d) settings.
         y: (n, m) objectives, or (n,) for one. NaN is "not measured".
-        bounds: (d, 2) a low and a high end for each parameter.
+        bounds: (d, 2) a low and a high end for each parameter. The rows' range stands in for equal or infinite ends.
         mask: (n,) or (n, m), false for what to leave out, such as padding.
         kernel: "se" or `SE`, "matern52" or `MATERN52`, or "auto" for the likelier of the two in each objective.
 
     Returns:
-        A pytree to call, with `.mean(x)`, `.variance(x)` and a `.status` (m,).
+        A pytree to call, with `.mean(x)`, `.variance(x)` and a `.status` (m,), which is `FAILED` for an
+        objective with fewer than two values.
 
     >>> x = jnp.linspace(0, 10, 12)[:, None]
     >>> f = jax.jit(fit)(x, 100 + x**2, jnp.array([[0.0, 10.0]]))
@@ -95,9 +96,15 @@ def fit(
     if mask is not None:
         measured &= jnp.asarray(mask, bool).reshape(len(y), -1)
 
-    encoding = box_encoding(jnp.asarray(bounds, dtype).reshape(x.shape[1], 2))
+    bounds = jnp.asarray(bounds, dtype)
+    if jnp.atleast_2d(bounds).shape != (x.shape[1], 2):
+        raise ValueError(
+            f"bounds has shape {bounds.shape}; expected ({x.shape[1]}, 2), one (low, high) for each parameter."
+        )
+    used = measured.any(axis=1, keepdims=True)
+    encoding = box_encoding(_with_extent(jnp.atleast_2d(bounds), x, used))
     # What is left out may hold anything, and a NaN there would reach the derivatives.
-    features = encode(encoding, jnp.where(measured.any(axis=1, keepdims=True), x, 0))
+    features = encode(encoding, jnp.where(used, x, 0))
     priors, rows, links = jax.vmap(_prepared, in_axes=(None, 1, 1))(features, y, measured)
     modes = _modes(priors, rows, _kernel_ids(kernel))
     posteriors = lax.map(lambda output: _conditioned(*output), (modes, priors, rows))
@@ -110,7 +117,17 @@ def fit(
         encoding=encoding,
         sources=sources,
     )
-    return ModelFunction(surrogate=surrogate, status=modes.status, precision=dtype.name)
+    # One value would pass for a constant that is known exactly.
+    status = jnp.where(measured.sum(axis=0) > 1, modes.status, FAILED)
+    return ModelFunction(surrogate=surrogate, status=status, precision=dtype.name)
+
+
+def _with_extent(bounds: Array, x: Array, used: Array) -> Array:
+    """`bounds` (d, 2), with the range of the `used` (n, 1) rows of `x` for those that would hide their parameter."""
+    x = lax.stop_gradient(x)
+    ends = jnp.min(x, axis=0, where=used, initial=jnp.inf), jnp.max(x, axis=0, where=used, initial=-jnp.inf)
+    span = jnp.diff(bounds)
+    return jnp.where(jnp.isfinite(span) & (span != 0), bounds, jnp.stack(ends, axis=1))
 
 
 def _kernel_ids(kernel: str | ArrayLike) -> Array:

@@ -48,7 +48,8 @@ def front(
         raise ValueError(f"bounds has shape {bounds.shape}; expected (d, 2), one (low, high) for each parameter.")
     if size < 1:
         raise ValueError(f"size is {size}; expected at least 1.")
-    low, high = bounds.T
+    low = bounds.min(axis=1)
+    high = bounds.max(axis=1)
 
     def points(features: Array) -> Array:
         return (1 - features) * low + features * high

@@ -25,9 +25,13 @@ SPREAD = truth(QUERY).std(axis=0)
 Y = truth(X) + 0.05 * SPREAD * rng.standard_normal((60, 2))
 
 
+def predictions(x, y, mask, bounds=BOUNDS):
+    return _predictions(x, y, mask, bounds)
+
+
 @jax.jit
-def predictions(x, y, mask):
-    f = core.fit(x, y, BOUNDS, mask=mask)
+def _predictions(x, y, mask, bounds):
+    f = core.fit(x, y, bounds, mask=mask)
     kernels = jnp.stack([posterior.kernel for posterior in f.surrogate.posteriors])
     return f(QUERY), f.variance(QUERY), f.status, kernels
 
@@ -59,6 +63,23 @@ def test_a_constant_is_predicted_and_an_infinite_value_fails():
     np.testing.assert_array_equal(mean[:, 0], 7)
     np.testing.assert_array_equal(variance[:, 0], 0)
     assert np.isnan(mean[:, 1]).all()
+
+
+@pytest.mark.parametrize("ends", [(0, 0), (-0.02, np.inf), (0.02, -0.02)])
+def test_no_bounds_hide_a_parameter(ends):
+    expected, *_ = predictions(X, Y, EVERY_ROW)
+    mean, *_ = predictions(X, Y, EVERY_ROW, np.array([BOUNDS[0], ends]))
+    np.testing.assert_allclose(mean / SPREAD, expected / SPREAD, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("rows", [0, 1])
+def test_too_few_rows_fail(rows):
+    assert predictions(X, Y, np.arange(60) < rows)[2].tolist() == [core.FAILED] * 2
+
+
+def test_bounds_as_a_row_of_lows_and_a_row_of_highs_are_refused():
+    with pytest.raises(ValueError, match=r"shape \(2, 3\); expected \(3, 2\)"):
+        core.fit(np.ones((5, 3)), np.ones(5), [[0, 0, 0], [1, 1, 1]])
 
 
 def test_an_unknown_kernel_is_named():

@@ -13,7 +13,8 @@ def bowls(centre, x):
 
 
 def search(centre, key):
-    return core.front(jax.tree_util.Partial(bowls, centre), [(-1, 2), (-3, 3)], key, size=50)
+    """Bounds may come in either order."""
+    return core.front(jax.tree_util.Partial(bowls, centre), [(-1, 2), (3, -3)], key, size=50)
 
 
 def test_distinct_members_of_a_batch_in_float32_with_no_transfer():
