@@ -24,8 +24,14 @@ def choose_precision(precision: str = "auto") -> str:
 
 @contextmanager
 def computing(precision: str) -> Iterator[None]:
-    """Run JAX at `precision` in this thread, whatever the caller's settings and mesh, and restore those afterwards."""
-    with jax.enable_x64(precision == "float64"), usual_promotion(), jax.set_mesh(None):
+    """Run JAX at `precision` in this thread, whatever the caller's settings, mesh and trace, and restore those."""
+    with (
+        jax.core.eval_context(),
+        jax.disable_jit(False),
+        jax.enable_x64(precision == "float64"),
+        usual_promotion(),
+        jax.set_mesh(None),
+    ):
         yield
 
 

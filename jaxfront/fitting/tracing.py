@@ -14,6 +14,7 @@ from jax.extend.core import ClosedJaxpr, Jaxpr, Literal
 
 from jaxfront.core.traced import Traced
 from jaxfront.execution.precision import choose_precision, computing
+from jaxfront.interface.arguments import UNDER_A_TRACE
 from jaxfront.interface.sizes import MAX_OUTPUTS, within
 
 UserFunction = Callable[[Array], object]
@@ -128,6 +129,8 @@ def _as_vector(returned: object) -> Array:
 def _frozen(function: Callable[[Array], object], point: jax.ShapeDtypeStruct) -> Callable[[Array], list[Array]]:
     """`function` as a program that runs no Python, with its own copy of each NumPy array that it reads."""
     program = jax.make_jaxpr(function)(point)
+    if any(isinstance(value, jax.core.Tracer) for value in program.consts):
+        raise _BadResult(f"reads a value that is traced by JAX. {UNDER_A_TRACE}")
     constants = [value if isinstance(value, Array) else np.array(value) for value in program.consts]
     return lambda x: jax.core.eval_jaxpr(program.jaxpr, constants, x)
 

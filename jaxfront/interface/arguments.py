@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any, Protocol
 
 import numpy as np
+from jax.errors import TracerArrayConversionError
 from numpy.typing import ArrayLike
 
 from jaxfront.interface.frames import as_pandas, is_frame, is_series, objects_of
@@ -26,6 +27,8 @@ Amounts = ArrayLike | Mapping[str, float]  # one for all, one for each, or by na
 Ends = Amounts | Sequence[float | None]  # None where a column has no such end
 Directions = bool | str | Sequence[bool] | Sequence[str] | Mapping[str, bool] | np.ndarray
 
+UNDER_A_TRACE = "Under jit, vmap or grad, use as_function and the kernels in jaxfront.core."
+
 
 def numbers(given: object, what: str) -> np.ndarray:
     """`given` as a float64 array, which may share its memory. What is missing is NaN, and durations are seconds.
@@ -35,6 +38,8 @@ def numbers(given: object, what: str) -> np.ndarray:
     """
     try:
         return _floats(as_pandas(given))
+    except TracerArrayConversionError:
+        raise ValueError(f"{what} is traced by JAX; expected numbers. {UNDER_A_TRACE}") from None
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{what} must hold only numbers, in rows of equal length: {error}") from None
 

@@ -35,3 +35,19 @@ def test_a_callers_strict_promotion_rules_change_nothing(q_data):
         found, f = jf.predict_mean(model, [0.5]), jf.as_function(model)
         slopes = jax.jacrev(jax.jit(lambda x: f.mean(x) + f.variance(x)))(np.array([0.5]))
     np.testing.assert_allclose([found, slopes], [[[0.25]], [[1]]], atol=1e-3)
+
+
+def test_public_calls_work_while_the_caller_debugs_or_traces(q_model):
+    def height():
+        return jf.predict(q_model, [0.5]).mean[0, 0]
+
+    with jax.disable_jit():
+        assert height() == pytest.approx(0.25, abs=1e-3)
+    assert jax.jit(jax.grad(lambda a: a * height()))(1.0) == pytest.approx(0.25, abs=1e-3)
+
+
+def test_a_traced_value_is_sent_to_the_kernels(q_model):
+    with pytest.raises(ValueError, match=r"x is traced by JAX.*as_function"):
+        jax.grad(lambda x: jf.predict(q_model, x).mean.sum())(np.ones(1))
+    with pytest.raises(ValueError, match=r"reads a value that is traced.*jaxfront\.core"):
+        jax.grad(lambda a: jf.pareto_front(lambda x: a * x, [(0, 1)]).y.sum())(1.0)
