@@ -1,14 +1,14 @@
 """The operating window: ranges of the parameters throughout which the constraints hold."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from jaxfront.core.offsets import Offsets
 from jaxfront.decide.choice import Choice
-from jaxfront.decide.largest_box import largest_box
+from jaxfront.decide.largest_box import Verified, largest_box
 from jaxfront.decide.setting import level_of, offsets_of, one_setting, setting_text, under_limits_of, value_texts
 from jaxfront.decide.window_problem import WindowProblem, column_margins, probability_of
 from jaxfront.interface.arguments import Amounts, TableLike
@@ -146,7 +146,7 @@ def window(
         )
 
     problem = WindowProblem(model=model, region=region, setting=start, level=level, offsets=offsets)
-    verified = largest_box(problem, problem.points(start[None])[0], pinned=given is not None, seed=seed)
+    problem, verified = _widest(problem, pinned=given is not None, seed=seed)
     low, high = problem.ranges(verified.box)
     if given is None:
         start = region.nearest(problem.settings(verified.box.mean(axis=0)[None]))[0]
@@ -162,6 +162,21 @@ def window(
         setting=start,
         notes=tuple(notes),
     )
+
+
+def _widest(problem: WindowProblem, *, pinned: bool, seed: int) -> tuple[WindowProblem, Verified]:
+    """The variant of `problem` whose box is largest, and that box."""
+
+    def solved(variant: WindowProblem) -> tuple[WindowProblem, Verified]:
+        return variant, largest_box(variant, variant.points(variant.setting[None])[0], pinned=pinned, seed=seed)
+
+    variants = problem.variants()
+    if len(variants) == 1:
+        return solved(problem)
+    # An imprecision costs many predictions at each setting, and narrows all the variants alike.
+    plain = [solved(replace(variant, offsets=None)) for variant in variants]
+    best, verified = max(plain, key=lambda pair: pair[0].log_volume(pair[1].box))
+    return (best, verified) if problem.offsets is None else solved(replace(best, offsets=problem.offsets))
 
 
 def _within(model: Model, region: Region, setting: np.ndarray) -> np.ndarray:

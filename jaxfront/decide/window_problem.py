@@ -1,7 +1,7 @@
 """A model's constraints as margins over the unit cube of the parameters that a window can widen."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +19,7 @@ _SURE = 1e-12  # a probability this near 0 or 1 has no slope that a finite diffe
 _PER_SCORE = 0.1  # the margin of one normal score, where that of a column's standard deviation is 1
 _ROUNDING = 1e-9
 _AT_ONCE = 1792  # settings in one survey, which for more would compile another program
+_MOST_FILLERS = 4  # parts of a mixture that are each tried as its filler
 _DIGITS = 3  # to which a window's width is stated
 
 
@@ -38,7 +39,7 @@ def column_margins(model: Model, settings: np.ndarray, level: float, offsets: Of
         columns = columns_at(model, passing, settings[start : start + _AT_ONCE])
         probability = np.nan_to_num(joint_chance(chances(ranges, columns))).clip(_SURE, 1 - _SURE)
         joint = _PER_SCORE * (ndtri(level) - ndtri(probability))[:, None] - _ROUNDING
-        doubt = ndtri(level) * columns.std
+        doubt = ndtri(level) * np.hypot(columns.std, columns.mean.std(axis=1))
         below = (ranges.low - columns.mean.mean(axis=1) + doubt) / ranges.unit
         above = (columns.mean.mean(axis=1) + doubt - ranges.high) / ranges.unit
         # A formula need not have a value everywhere.
@@ -64,19 +65,39 @@ class WindowProblem:
     setting: np.ndarray  # (d,) in the region
     level: float
     offsets: Offsets | None  # the stated imprecision
+    filler: int | None = None  # the position of a single equality's filler, if not the default
+
+    def variants(self) -> list["WindowProblem"]:
+        """This problem and, under one equality, the same with other fillers whose steps are as fine.
+
+        Each filler gives the window another shape, and one may be many times as large as another.
+        """
+        if len(self.fillers) != 1:
+            return [self]
+        low, high = self.region.ranges
+        can_fill = self._equalities.any(axis=0) & (low < high) & (self._jumps <= self._jumps[self.fillers[0]])
+        others = np.setdiff1d(np.flatnonzero(can_fill), self.fillers)
+        roomiest = others[np.argsort(-self._room[others], kind="stable")][: _MOST_FILLERS - 1]
+        return [self, *(replace(self, filler=j) for j in roomiest.tolist())]
+
+    def log_volume(self, box: np.ndarray) -> float:
+        """Of `box` (2, n) within the equalities, so that it is comparable between `variants`. Steps count whole."""
+        ends = self.settings(box)[:, self.free]
+        least = np.maximum(self._gaps, _ROUNDING * np.ptp(self.region.ranges, axis=0))[self.free]
+        slant = np.abs(self._equalities[:, self.fillers]).max(axis=0, initial=0)
+        return float(np.log(ends[1] - ends[0] + least).sum() - np.log(slant).sum())
 
     @cached_property
     def fillers(self) -> np.ndarray:
         """(e,) their positions. Those are taken that have the most room, and no steps or the finest."""
         from scipy.linalg import qr
 
+        if self.filler is not None:
+            return np.array([self.filler])
         low, high = self.region.ranges
-        room = np.minimum(self.setting - low, high - self.setting) + 1e-3 * (high - low)
-        space = self.region.space
-        gaps = np.ptp(space.ranges, axis=0) / np.maximum([choices(kind) - 1 for kind in space.kinds], 1)
-        jumps = np.abs(self._equalities).max(axis=0, initial=0) * gaps
+        jumps = self._jumps
         finest = jumps[jumps > 0].min(initial=1)
-        weighted = self._equalities * room / (1 + 10 * jumps / finest) ** 3
+        weighted = self._equalities * self._room / (1 + 10 * jumps / finest) ** 3
         if not weighted.any():
             return np.zeros(0, int)
         rank = np.linalg.matrix_rank(self._equalities * (high - low))
@@ -87,6 +108,23 @@ class WindowProblem:
         """(n,) their positions."""
         low, high = self.region.ranges
         return np.setdiff1d(np.flatnonzero(~self.region.space.categorical & (low < high)), self.fillers)
+
+    @cached_property
+    def _room(self) -> np.ndarray:
+        """(d,) how far the setting lies from its nearer bound."""
+        low, high = self.region.ranges
+        return np.minimum(self.setting - low, high - self.setting) + 1e-3 * (high - low)
+
+    @cached_property
+    def _gaps(self) -> np.ndarray:
+        """(d,) between the values that can be set; 0 without steps."""
+        space = self.region.space
+        return np.ptp(space.ranges, axis=0) / np.maximum([choices(kind) - 1 for kind in space.kinds], 1)
+
+    @cached_property
+    def _jumps(self) -> np.ndarray:
+        """(d,) how much one step changes a sum."""
+        return np.abs(self._equalities).max(axis=0, initial=0) * self._gaps
 
     @cached_property
     def _equalities(self) -> np.ndarray:

@@ -119,12 +119,21 @@ def test_mistakes_are_named(plane):
 
 
 def test_a_choice_hands_on_its_imprecision_level_and_limits_on_parameters(plane):
-    front = jf.dense_front(plane, level=0.99, perturbation={"x1": 0.05, "x2": 0})
+    front = jf.dense_front(plane, candidates=[[0.1, 0.1], [0.5, 0.1]], level=0.99, perturbation={"x1": 0.05, "x2": 0})
     choice = jf.choose(front, at_most={"x1": 0.2})
     window = jf.window(plane, choice)
     assert window.level == 0.99
-    assert 0.19 < window.high[0] <= 0.2
+    assert window.high[0] == pytest.approx(0.2)
     assert window.high @ [1, 2] == pytest.approx(1 - 0.05 * norm.ppf(0.99), abs=0.015)
 
     trace = jf.profile(plane, choice)["x2"]
     np.testing.assert_allclose(trace.probability, norm.cdf((1 - trace.settings @ [1, 2]) / 0.05), atol=0.02)
+
+
+def test_the_filler_of_a_mixture_is_the_part_that_leaves_most_room():
+    """Only x2 is limited, so it is to be set, although it lies furthest from its bounds."""
+    x = np.random.default_rng(0).dirichlet([1, 1, 1], 30)
+    model = jf.fit(x, {"y": x[:, 1]}, bounds=[(0, 1)] * 3, constraints=jf.Between("y", 0.45, 0.5))
+    window = jf.window(model, [0.3, 0.475, 0.225])
+    assert "let x2" not in window.summary()
+    assert np.ptp([window.low, window.high], axis=0)[[0, 2]].min() > 0.4
