@@ -75,11 +75,12 @@ def level_notes(front: Front) -> list[str]:
         return []
     highest = front.probability.max()
     which = "this is one" if len(front) == 1 else "these are the best"
-    advice = "Widen the limits" if highest < HOPELESS else "Measure more runs there, or widen the limits"
-    return [
-        f"No setting was found that meets {stated_specification(front.model)} with a chance of {percent(front.level)}, "
-        f"so {which} of the likeliest, at {percent(highest)}. {advice}."
-    ]
+    wanted = stated_specification(front.model)
+    missed = f"No setting was found that meets {wanted} with a chance of {percent(front.level)}"
+    if highest < HOPELESS:
+        return [f"{missed}. Even the likeliest has {percent(highest)}. Widen the limits."]
+    advice = "Measure more runs there, or widen the limits."
+    return [f"{missed}, so {which} of the likeliest, at {percent(highest)}. {advice}"]
 
 
 def searched_region(model: Model, region: Region, front: Front) -> Region:

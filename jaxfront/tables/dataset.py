@@ -51,6 +51,9 @@ class Dataset:
         """The space that a model would have."""
         if not len(self.table.rows):
             self.require_ranges()
+            stated = stated_kinds(self.options["space"], self.parameters)
+            options = self.options | {"space": {name: stated[name] for name in self.controlled}}
+            return space_for({name: self.table[name] for name in self.controlled}, options, infer=True)
         whole = space_for({name: self.table[name] for name in self.parameters}, self.options, infer=True)
         return subspace(whole, self.controlled)
 

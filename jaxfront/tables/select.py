@@ -65,13 +65,14 @@ def select(
 
 
 def _with_planned_runs_filled(table: Table, factor: str, outputs: Sequence[str]) -> Table:
-    """Nobody knows the day of a run that is still to come. It is not fitted, so any row's will do."""
+    """Nobody knows the day of a run that is still to come. It is not fitted, so any value will do."""
     column = table[factor]
     blank = blanks(column)
     planned = blank & np.all([np.isnan(table[name]) for name in outputs], axis=0)
-    if blank.all() or not planned.any():
+    if not planned.any():
         return table
-    return table.with_column(factor, np.where(planned, column[~blank][:1], column))
+    stand_in = np.zeros(1, column.dtype) if blank.all() else column[~blank][:1]
+    return table.with_column(factor, np.where(planned, stand_in, column))
 
 
 def _typed(

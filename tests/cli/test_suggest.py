@@ -126,3 +126,14 @@ def test_a_negative_number_with_an_exponent_is_a_value(run):
     status, out, err = run("suggest", "runs.csv", *flags)
     assert (status, "measured rows and has 1" in err) == (0, True)
     assert float(out.split()[1]) >= 0.9
+
+
+@pytest.mark.parametrize("stated", [(), ("--categorical", "day=Mon,Tue")])
+def test_a_study_with_an_uncontrolled_column_starts_from_a_header_and_its_first_sheet_is_pending(run, stated):
+    Path("runs.csv").write_text("temp,day,gloss\n")
+    study = ("runs.csv", "--parameters", "temp", "--uncontrolled", "day", "--at-least", "gloss=80", *stated)
+    command = ("suggest", *study, "--real", "temp=140:180:5", "--count", "3")
+    first = run(*command)[1].split()[1:]
+    Path("runs.csv").write_text("temp,day,gloss\n" + "".join(f"{temp},,\n" for temp in first))
+    second = run(*command)[1].split()[1:]
+    assert len({*first, *second}) == 6
