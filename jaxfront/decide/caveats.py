@@ -110,8 +110,8 @@ def _is_out_of_reach(column: Expectation, front: Front) -> bool:
 
 def _missed_note(column: Expectation) -> str:
     return (
-        f"{column.name!r} comes to {column.prediction_text}, and not to its target of {column.target:g}. The limits, "
-        "the parameters' ranges or the end of the measurements stop it."
+        f"{column.name!r} comes to {column.prediction_text}, and not to its target of {column.target:.12g}. "
+        "The limits, the parameters' ranges or the end of the measurements stop it."
     )
 
 

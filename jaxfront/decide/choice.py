@@ -10,6 +10,7 @@ from jaxfront.decide.expectation import Expectation
 from jaxfront.front.front import Front
 from jaxfront.interface.display import Displayed, frame, named, percent, series
 from jaxfront.space.constraints import ColumnConstraint
+from jaxfront.space.texts import value_texts
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -98,7 +99,8 @@ class Choice(Displayed):
         """The setting, what to expect of it, and what to know before acting on it."""
         if self.index is None:
             return "\n".join(["Nothing qualifies.", *self.notes])
-        values = (f"{name} = {_text(value)}" for name, value in self.setting.items())
+        texts = value_texts(self.front.space, self.front.settings[self.index])
+        values = (f"{name} = {text}" for name, text in zip(self.front.parameters, texts, strict=True))
         lines = [f"Choice of {self.rule}: {', '.join(values)}"]
         if self.front.model is None:
             outcome = zip(self.front.objectives, self.front.y[self.index], strict=True)
@@ -162,11 +164,7 @@ def _column_line(column: Expectation) -> str:
     elif column.low < column.high:
         parts[0] += f" (95%: {column.interval_text})"
     if column.target is not None:
-        parts.append(f"target {column.target:g}")
+        parts.append(f"target {column.target:.12g}")
     if column.probability is not None:
         parts.append(f"wanted {column.wanted}, with a chance of {percent(column.probability)}")
     return "; ".join(parts)
-
-
-def _text(value: object) -> str:
-    return f"{value:.5g}" if isinstance(value, float) else str(value)

@@ -80,8 +80,10 @@ class Expectation(NamedTuple):
     def wanted(self) -> str:
         """Its limits in words, such as "62 to 68"; empty without any."""
         if self.at_least is None:
-            return "" if self.at_most is None else f"at most {self.at_most:g}"
-        return f"at least {self.at_least:g}" if self.at_most is None else f"{self.at_least:g} to {self.at_most:g}"
+            return "" if self.at_most is None else f"at most {self.at_most:.12g}"
+        return (
+            f"at least {self.at_least:.12g}" if self.at_most is None else f"{self.at_least:.12g} to {self.at_most:.12g}"
+        )
 
 
 def expectations(model: Model, setting: np.ndarray, offsets: Offsets | None) -> tuple[Expectation, ...]:

@@ -11,9 +11,7 @@ from jaxfront.model.model import Model
 from jaxfront.model.specification import LEVEL, columns_of
 from jaxfront.space.constraints import AtLeast, AtMost
 from jaxfront.space.offsets import chance_offsets
-from jaxfront.space.space import Space
-
-_DIGITS = 5
+from jaxfront.space.texts import value_texts
 
 
 def one_setting(model: Model, x: TableLike | Choice) -> np.ndarray:
@@ -59,13 +57,3 @@ def setting_text(model: Model, setting: np.ndarray) -> str:
     """`setting` (d,) as "temp = 80, solvent = water"."""
     texts = value_texts(model.space, setting)
     return ", ".join(f"{name} = {text}" for name, text in zip(model.parameters, texts, strict=True))
-
-
-def value_texts(space: Space, setting: np.ndarray) -> list[str]:
-    """(d,) the labels and numbers of `setting` (d,), with more digits where a range is narrow and far from 0."""
-    (record,) = space.as_records(setting[None])
-    extents = np.ptp(space.ranges, axis=0)
-    sizes = np.abs(setting) / np.where(extents > 0, extents, np.inf)
-    digits = _DIGITS + np.log10(np.maximum(sizes, 1)).astype(int)
-    pairs = zip(record.values(), digits, strict=True)
-    return [f"{value:.{count}g}" if isinstance(value, float) else str(value) for value, count in pairs]

@@ -9,7 +9,7 @@ import numpy as np
 from jaxfront.core.offsets import Offsets
 from jaxfront.decide.choice import Choice
 from jaxfront.decide.largest_box import Verified, largest_box
-from jaxfront.decide.setting import level_of, offsets_of, one_setting, setting_text, under_limits_of, value_texts
+from jaxfront.decide.setting import level_of, offsets_of, one_setting, setting_text, under_limits_of
 from jaxfront.decide.window_problem import WindowProblem, column_margins, probability_of
 from jaxfront.interface.arguments import Amounts, TableLike
 from jaxfront.interface.display import Displayed, frame, percent
@@ -18,6 +18,7 @@ from jaxfront.model.model import Model, checked_model
 from jaxfront.model.specification import specification_of
 from jaxfront.space.region import Region, make_region
 from jaxfront.space.sobol import latin_hypercube
+from jaxfront.space.texts import value_texts
 
 if TYPE_CHECKING:
     from pandas import DataFrame

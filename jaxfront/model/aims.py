@@ -21,4 +21,4 @@ def goals_of(objectives: tuple[str, ...], maximize: np.ndarray, targets: Mapping
     """`aim_of` in words."""
     directions = ["maximise" if up else "minimise" for up in maximize]
     pairs = zip(objectives, directions, strict=True)
-    return tuple(f"aim at {targets[name]:g}" if name in targets else direction for name, direction in pairs)
+    return tuple(f"aim at {targets[name]:.12g}" if name in targets else direction for name, direction in pairs)

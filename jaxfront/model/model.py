@@ -217,7 +217,7 @@ class Model(Displayed):
     def description(self) -> str:
         """The space, the objectives, and how the table was read."""
         goals = [
-            f"keep {name} at {self.targets[name]:g}" if name in self.targets else f"{goal} {name}"
+            f"keep {name} at {self.targets[name]:.12g}" if name in self.targets else f"{goal} {name}"
             for name, goal in zip(self.objectives, self.goals, strict=True)
         ]
         if self.seeks_chance:

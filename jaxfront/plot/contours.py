@@ -153,7 +153,7 @@ def _draw_limits(ax: "Axes", grid: Slice, mean: np.ndarray, columns: tuple[str, 
         crossed = [end for end in sorted({low, high}) if (surface < end).any() and (surface > end).any()]
         if crossed:
             lines = ax.contour(*grid.ticks, surface, crossed, colors="black", linewidths=1, linestyles=[dashes])
-            ax.clabel(lines, fmt="{:g}".format, fontsize="small")
+            ax.clabel(lines, fmt="{:.12g}".format, fontsize="small")
             # A legend leaves out labels that start with an underscore.
             ax.plot([], [], color="black", linewidth=1, linestyle=dashes, label=f" {constraint}")
 

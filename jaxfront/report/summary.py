@@ -48,7 +48,7 @@ def _expected(column: Expectation) -> str:
         f"{column.name} = {prediction}" if run == prediction else f"{column.name}: next run {run}, around {prediction}"
     ]
     if column.target is not None:
-        parts.append(f"target {column.target:g}")
+        parts.append(f"target {column.target:.12g}")
     if column.wanted:
         parts.append(f"wanted {column.wanted}")
     return "; ".join([*parts, fit_text(column.r2, column.predictable)])

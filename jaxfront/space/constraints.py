@@ -22,7 +22,7 @@ class AtMost:
         object.__setattr__(self, "value", _finite(self.value, self))
 
     def __str__(self) -> str:
-        return f"{self.column} <= {self.value:g}"
+        return f"{self.column} <= {self.value:.12g}"
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class AtLeast:
         object.__setattr__(self, "value", _finite(self.value, self))
 
     def __str__(self) -> str:
-        return f"{self.column} >= {self.value:g}"
+        return f"{self.column} >= {self.value:.12g}"
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,11 @@ class Between:
         object.__setattr__(self, "high", _finite(self.high, self))
         if self.low > self.high:
             raise ValueError(
-                f"{self.column!r} cannot be at least {self.low:g} and at most {self.high:g}. Are they swapped?"
+                f"{self.column!r} cannot be at least {self.low:.12g} and at most {self.high:.12g}. Are they swapped?"
             )
 
     def __str__(self) -> str:
-        return f"{self.low:g} <= {self.column} <= {self.high:g}"
+        return f"{self.low:.12g} <= {self.column} <= {self.high:.12g}"
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Linear:
     def __str__(self) -> str:
         total = " + ".join(f"{weight:g}·{name}" for name, weight in self.coefficients.items())
         sides = {"=": self.equals, ">=": self.at_least, "<=": self.at_most}
-        return " and ".join(f"{total} {sign} {value:g}" for sign, value in sides.items() if value is not None)
+        return " and ".join(f"{total} {sign} {value:.12g}" for sign, value in sides.items() if value is not None)
 
 
 ColumnConstraint = AtMost | AtLeast | Between

@@ -140,3 +140,12 @@ def test_nothing_better_lies_beyond_a_bound_at_which_the_target_is_hit(runs):
 def test_a_result_in_place_of_its_points_is_named(aimed):
     with pytest.raises(TypeError, match=r"x is a Front; expected points"):
         jf.predict(aimed, jf.measured_front(aimed))
+
+
+def test_narrow_limits_and_settings_far_from_zero_keep_their_digits(runs):
+    far = pd.DataFrame({"x": 1550 + runs.x / 100, "peak": 1550 + runs.viscosity / 1000})
+    model = jf.fit_table(far, parameters="x", target={"peak": 1550.065}, constraints=jf.AtMost("peak", 1550.068))
+    assert "peak <= 1550.068" in model.summary()
+    text = jf.choose(jf.dense_front(model, candidates=1550 + GRID / 100)).summary()
+    assert "x = 1550.01\n" in text
+    assert "target 1550.065; wanted at most 1550.068" in text
