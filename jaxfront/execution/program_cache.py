@@ -9,7 +9,7 @@ import io
 import os
 import pickle
 import sys
-import tempfile
+import uuid
 import zlib
 from contextlib import suppress
 from functools import cache
@@ -117,10 +117,14 @@ def store(entry: Path, program: Compiled) -> None:
     """Keep `program` in `entry` if that can be done, and drop the entries that have gone unused the longest."""
     with suppress(OSError, ValueError, NotImplementedError, jax.errors.JaxRuntimeError):
         content = zlib.compress(pickle.dumps(serialize_executable.serialize(program)), level=1)
-        # Other processes see the whole entry or none. One that is cut short is dropped in its turn.
-        with tempfile.NamedTemporaryFile(dir=entry.parent, suffix=".program", delete=False) as file:
-            file.write(content)
-        os.replace(file.name, entry)
+        # Other processes see the whole entry or none. One that a crash cuts short is dropped in its turn.
+        draft = entry.with_stem(uuid.uuid4().hex)
+        try:
+            draft.touch(mode=0o600)
+            draft.write_bytes(content)
+            draft.replace(entry)
+        finally:
+            draft.unlink(missing_ok=True)
         _trim(entry.parent)
 
 

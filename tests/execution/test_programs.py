@@ -110,6 +110,15 @@ def test_without_room_for_a_cache_programs_still_run(folder):
     assert square_norm(3) == 3
 
 
+def test_a_write_that_fails_leaves_nothing(folder, monkeypatch):
+    def full(path, content):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(type(folder), "write_bytes", full)
+    assert square_norm(3) == 3
+    assert not list(folder.iterdir())
+
+
 def test_threads_share_one_build(folder, builds):
     with ThreadPoolExecutor(4) as pool:
         assert (list(pool.map(square_norm, [3] * 4)), len(builds)) == ([3] * 4, 1)
