@@ -38,7 +38,8 @@ def robustness(f: Callable[[Array], Array], x: ArrayLike, offsets: ArrayLike, to
             model does, that uncertainty widens the tolerance and lowers the confidence.
         x: settings (..., d).
         offsets: (S, d) a sample of the errors with which a setting is made. They are added, also on a log scale.
-        tolerance: (m,) or one for all: the change in each objective that starts to matter.
+        tolerance: (m,) or one for all: the change in each objective that starts to matter. Where it is 0 and `f`
+            has no variance, that objective is left out.
 
     >>> offsets = jnp.array([[-0.1], [0.1]])
     >>> found = robustness(lambda x: x**2, jnp.array([[0.0], [1.0]]), offsets, tolerance=0.1)
@@ -57,9 +58,12 @@ def robustness(f: Callable[[Array], Array], x: ArrayLike, offsets: ArrayLike, to
 
 
 def _by_definition(f: Callable[[Array], Array], x: Array, offsets: Array, tolerance: Array) -> Steadiness:
+    def objectives(setting: Array) -> Array:
+        return jnp.atleast_1d(jnp.asarray(f(setting)))
+
     def at_one(setting: Array) -> Steadiness:
-        centre = jnp.atleast_1d(f(setting))
-        changes = jax.vmap(f)(setting + offsets).reshape(len(offsets), -1) - centre
+        centre = objectives(setting)
+        changes = jax.vmap(objectives)(setting + offsets).reshape(len(offsets), -1) - centre
         variance = f.variance(setting) if hasattr(f, "variance") else 0
         std = root(_for_each(variance, centre))
         found = steadiness([change[None] for change in changes.T], std[None], _for_each(tolerance, centre))

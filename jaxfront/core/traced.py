@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from pickle import PicklingError
+from typing import NoReturn, Self
 
 import jax
 import jax.numpy as jnp
@@ -35,6 +37,14 @@ class Traced:
 
         self._results = results
         self.dtype = dtype
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> NoReturn:
+        raise PicklingError(
+            "A model from from_function cannot be pickled. Send the function, and make the model there."
+        )
 
     def __call__(self, settings: Array) -> Array:
         """The results (..., k) at `settings` (..., d), in the dtype of the settings."""

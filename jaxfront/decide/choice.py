@@ -116,7 +116,10 @@ class Choice(Displayed):
         if self.spread is None or not self.spread.any():
             return []
         spreads = zip(self.front.objectives, self.spread, strict=True)
-        moves = ", ".join(f"{name} by ±{float(f'{spread:.2g}'):g}" for name, spread in spreads)
+        moves = ", ".join(
+            f"{name} by ±{float(f'{spread:.2g}'):g}" if np.isfinite(spread) else f"{name} to where it has no value"
+            for name, spread in spreads
+        )
         causes = ["Imprecise parameters", *(() if self.front.model is None else self.front.model.uncontrolled)]
         note = f"{series(causes)} move {moves}."
         if self.guessed:

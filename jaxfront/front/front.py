@@ -1,7 +1,8 @@
 """The record of a front."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from copy import deepcopy
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
@@ -117,6 +118,19 @@ class Front(Displayed):
 
     def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
         raise TypeError(_NO_LIST)
+
+    def __getstate__(self) -> dict[str, object]:
+        """A pickle cannot hold a traced function, so the front of one travels without its model."""
+        if self.model is not None and self.model.is_function:
+            return {**vars(self), "model": None}
+        return vars(self)
+
+    # Copies would otherwise go through `__getstate__` too.
+    def __copy__(self) -> Self:
+        return replace(self)
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        return replace(self, **{part.name: deepcopy(getattr(self, part.name), memo) for part in fields(self)})
 
     def take(self, rows: np.ndarray) -> Self:
         """The front of the points at the positions `rows`. Its notes are still those of the whole search."""

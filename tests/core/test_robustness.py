@@ -21,6 +21,11 @@ def plant(x):
     return jnp.stack([jnp.sin(3 * x[0]) * x[1], x @ x, 1.0])
 
 
+def test_objectives_may_come_as_a_tuple():
+    found = core.robustness(lambda x: (x[0], 3 * x[1]), X[0], OFFSETS, 0.1)
+    np.testing.assert_allclose(found.spread, [1, 3] * np.sqrt(np.mean(OFFSETS**2, axis=0)))
+
+
 def test_any_function_follows_the_definition():
     tolerance = np.array([0.1, 0.3, 0.0])
     found = jax.jit(core.robustness, static_argnums=0)(plant, X, OFFSETS, tolerance)

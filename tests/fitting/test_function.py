@@ -1,3 +1,5 @@
+import copy
+import pickle
 from functools import partial
 from typing import NamedTuple
 
@@ -112,6 +114,17 @@ def test_sobol_indices_of_a_weighted_sum():
 def test_a_call_that_needs_rows_or_draws_says_so(model, call):
     with pytest.raises(ValueError, match=r"needs (measured rows|a process to draw).*from_function"):
         call(model)
+
+
+def test_its_front_can_be_pickled_and_a_copy_keeps_the_model(model, front):
+    sent = pickle.loads(pickle.dumps(front))
+    assert sent.model is None
+    assert sent.to_frame().equals(front.to_frame())
+    assert jf.choose(sent).index == jf.choose(front).index
+    assert copy.copy(front).model is model
+    np.testing.assert_array_equal(jf.predict(copy.deepcopy(front).model, front.x).mean, front.y)
+    with pytest.raises(pickle.PicklingError, match="from_function"):
+        pickle.dumps(model)
 
 
 def test_it_cannot_be_saved(model, tmp_path):
@@ -229,6 +242,7 @@ def test_where_the_function_has_no_value_it_is_neither_chosen_nor_robust():
     steady = jf.robustness(model, [[0.2], [0.7], [1.5]], perturbation=0.01, tolerance=10)
     np.testing.assert_allclose(steady.score, [1, 0.5, np.nan], atol=0.01)
     assert steady.supported.tolist() == [True, True, False]
+    assert "to where it has no value" in str(jf.choose(jf.dense_front(model)[-1], perturbation=0.01))
     robust = jf.robust_front(model, size=50)
     assert np.isfinite(robust.score).all()
     assert 0.65 < robust.x.max() <= 0.7
