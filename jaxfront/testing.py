@@ -40,7 +40,7 @@ class Table(NamedTuple):
 
 
 def _sizes(size: Size) -> st.SearchStrategy[int]:
-    return st.just(size) if isinstance(size, int) else st.integers(*size)
+    return st.just(int(size)) if isinstance(size, int | np.integer) else st.integers(*map(int, size))
 
 
 _SEEDS = st.integers(0, 2**32 - 1)
@@ -206,6 +206,10 @@ def assert_same_front(
     if first.shape[1] != second.shape[1] or not len(first) or not len(second):
         raise AssertionError(f"The fronts have shapes {first.shape} and {second.shape}.")
     both = np.concatenate([first, second])
+    if np.isinf(both).any():
+        raise ValueError(
+            "A non-dominated point has an infinite value, so distances have no scale. Leave such rows out."
+        )
     size = np.abs(both).max(axis=0)
     varies = np.maximum(np.ptp(first, axis=0), np.ptp(second, axis=0)) > _ROUNDING * size
     unit = np.where(varies, np.ptp(both, axis=0), np.where(size > 0, size, 1))

@@ -110,3 +110,13 @@ def test_the_assertions_fail_when_they_should():
     with pytest.raises(AssertionError, match="from the other front"):
         testing.assert_same_front(front + 0.01, front, tolerance=0.001)
     testing.assert_same_front(front + 0.01, front, tolerance=0.02)
+
+
+@given(testing.point_sets(points=np.int64(3), objectives=np.array([2, 2])))
+def test_sizes_may_be_numpy_integers(y):
+    assert y.shape == (3, 2)
+
+
+def test_an_infinite_value_on_a_front_is_named():
+    with pytest.raises(ValueError, match="infinite value"):
+        testing.assert_same_front([[0, np.inf], [1, 2]], [[1, 2]])
