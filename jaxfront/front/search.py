@@ -210,13 +210,9 @@ def run_rounds(
 
 def _programs(stages: Stages, precision: str, *, descends: bool) -> Stages:
     """`stages` compiled. The rounds are on the host, so a stage that has nothing to do is not even called."""
-    # Even for a large table, the best code takes half as long again to compile and runs no faster.
+    # Even for a large table, the best code takes half as long again to compile and runs no faster. The least effort
+    # would save little, and make the whole search half as slow again.
     programs = Stages._make(compiled(stage, effort=Effort.LOW) for stage in stages)
-    if stages.propose is propose:
-        # For one problem these two take next to no time.
-        programs = programs._replace(
-            propose=compiled(propose, effort=Effort.LEAST), settle=compiled(stages.settle, effort=Effort.LEAST)
-        )
 
     def descend(problem: Problem, walls: Walls, starts: Starts, scale: Array, plan: Round) -> Array:
         if descends and plan.move == SWEEP:
