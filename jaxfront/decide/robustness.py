@@ -33,6 +33,7 @@ _FEW_POINTS = 1024
 _SMALL_TILE = 32
 # A few points take their offsets in groups of the size that a report takes for a whole front, and so share its program.
 SMALL_GROUP = 500
+GROUPED_POINTS = 256
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -149,7 +150,7 @@ def _over_offsets(
     """The steadiness at features `x` (q, D), and how each objective was summed. It is a mean over groups of offsets."""
     samples = len(moves.shift)
     total = Steadiness(index=0.0, confidence=0.0, by_objective=0.0, spread=0.0)
-    size = SMALL_GROUP if len(x) <= _SMALL_TILE else _GROUP
+    size = SMALL_GROUP if len(x) <= GROUPED_POINTS else _GROUP
     for group in np.array_split(np.arange(samples), math.ceil(samples / size)):
         some = moves.take(group)
         paths = plan_paths(model, some, x)

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxfront.decide.choice import Choice
 from jaxfront.decide.choose import choose
-from jaxfront.decide.robustness import SMALL_GROUP, Robustness, robustness
+from jaxfront.decide.robustness import GROUPED_POINTS, SMALL_GROUP, Robustness, robustness
 from jaxfront.decide.sensitivity import Sensitivity, sensitivity
 from jaxfront.decide.window import Window, window
 from jaxfront.front.dense import dense_front
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 
 _DRAWS = 80
 _RIVALS = 2048  # settings besides the front's own among which each draw's front is found
-_FEW_SETTINGS = 32
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -68,7 +67,7 @@ class Analysis(Displayed):
     def robustness_at(self, settings: np.ndarray) -> Robustness:
         """Of `settings` (q, d), under this analysis's imprecision and tolerances."""
         # For many settings the offsets are the main cost, and a quarter of them gives the two digits that are shown.
-        samples = 2000 if len(settings) <= _FEW_SETTINGS else SMALL_GROUP
+        samples = 2000 if len(settings) <= GROUPED_POINTS else SMALL_GROUP
         x = self.model.space.points(settings)
         return robustness(self.model, x, perturbation=self.perturbation, tolerance=self.tolerance, samples=samples)
 
