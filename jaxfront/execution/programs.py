@@ -150,6 +150,9 @@ class _Slot:
             mesh = devices.mesh_of(self._spread)
             specs = PartitionSpec(), divided
             function = jax.shard_map(function, mesh=mesh, in_specs=specs, out_specs=divided, check_vma=False)
+        if self._on_one_device:
+            # In JAX 0.12, the results of a program from disk have a type that a loop takes for a different one.
+            arguments = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype), arguments)
         options = _CPU_OPTIONS[self._signature.effort] if self._device.platform == "cpu" else {}
         return jax.jit(function).lower(*arguments).compile(options)
 

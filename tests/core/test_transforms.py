@@ -12,7 +12,7 @@ import jaxfront as jf
 from jaxfront import core
 from jaxfront.execution import tiling
 from jaxfront.execution.precision import cast, computing
-from jaxfront.execution.programs import _FAST_COMPILING
+from jaxfront.execution.programs import _CPU_OPTIONS, Effort
 from jaxfront.front import search
 
 rng = np.random.default_rng(0)
@@ -99,7 +99,7 @@ CALLS = [
 
 
 def quickly_compiled(function):
-    return jax.jit(function, compiler_options=_FAST_COMPILING | {"xla_backend_optimization_level": 0})
+    return jax.jit(function, compiler_options=_CPU_OPTIONS[Effort.LEAST])
 
 
 def name(call):

@@ -61,6 +61,15 @@ def test_a_stored_program_is_not_built_again(folder, builds, monkeypatch):
     assert (square_norm(3), len(builds), len(list(folder.iterdir()))) == (3, 2, 2)
 
 
+def test_the_result_of_a_stored_program_can_start_a_loop(folder, monkeypatch):
+    x = np.eye(2, dtype=np.float32)
+    programs.compiled(linalg.dot)(x, x)
+    forget(monkeypatch)
+    square = programs.compiled(linalg.dot)(x, 3 * x)
+    cube = programs.compiled(lambda y: jax.lax.while_loop(lambda z: z.max() < 27, lambda z: linalg.dot(z, y), y))
+    np.testing.assert_array_equal(cube(square), 27 * x)
+
+
 @pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b"", lambda b: b[:-9] + bytes(9)])
 def test_a_damaged_entry_is_rebuilt_silently(folder, builds, monkeypatch, capfd, damage):
     square_norm(3)

@@ -427,14 +427,18 @@ def test_three_objectives_open_on_the_strongest_trade_off_coloured_by_the_third(
 @pytest.mark.parametrize("name", ["hostile", "study"])
 def test_nothing_is_lost_on_a4_or_in_the_dark(opened, name):
     page, _ = opened(name, color_scheme="dark")
-    colours = "(text) => [getComputedStyle(document.body).backgroundColor, getComputedStyle(text).fill]"
-    tick = page.locator("#front-chart .xtick text").first
-    assert tick.evaluate(colours) == ["rgb(22, 24, 27)", "rgb(232, 232, 232)"]
+    # In one step, since a resize replaces the ticks.
+    colours = """[
+        getComputedStyle(document.body).backgroundColor,
+        getComputedStyle(document.querySelector("#front-chart .xtick text")).fill,
+    ]"""
+    page.wait_for_selector("#front-chart .xtick text")
+    assert page.evaluate(colours) == ["rgb(22, 24, 27)", "rgb(232, 232, 232)"]
     # A browser prints before Plotly has resized anything, so the paper is narrow here while the window is not.
     page.emulate_media(media="print")
     page.evaluate(f"document.body.style.cssText = 'margin: 0; width: {A4_WIDTH}px'")
     assert page.evaluate(LOST, A4_WIDTH) == []
-    assert tick.evaluate(colours) == ["rgb(255, 255, 255)", "rgb(28, 28, 28)"]
+    assert page.evaluate(colours) == ["rgb(255, 255, 255)", "rgb(28, 28, 28)"]
 
 
 @pytest.mark.slow
