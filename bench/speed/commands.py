@@ -88,7 +88,7 @@ def robust_front(released: bool) -> Work:
     import jaxfront as jf
 
     case = SIZES["large"]
-    model = case.model()
+    model = jf.fit(*case.data(), bounds=case.bounds)
 
     def volume(front: jf.Front) -> float:
         assert Path(jf.__file__).is_relative_to(shell.code)

@@ -10,7 +10,7 @@ import moocore
 import numpy as np
 
 from bench.harness import Row, Work
-from bench.speed.common import Case, botorch_model
+from bench.speed.common import MODELS, Case, botorch_model
 
 
 def volume(case: Case, x: np.ndarray) -> float:
@@ -46,7 +46,10 @@ def cold(contender: str, cached: bool = False) -> Work:
 
     def process() -> float:
         with tempfile.TemporaryDirectory() as empty:
-            environment = os.environ if cached else os.environ | {"XDG_CACHE_HOME": empty}
+            # The fit is part of the job, so the process gets no model from another.
+            environment = {name: value for name, value in os.environ.items() if name != MODELS}
+            if not cached:
+                environment["XDG_CACHE_HOME"] = empty
             return float(subprocess.check_output([sys.executable, "-c", script], env=environment).split()[-1])
 
     return Work(process)

@@ -1,7 +1,7 @@
 """Pick the few rows that stand for all of a table's."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -62,11 +62,11 @@ def pick_inducing(rows: Rows, hyper: Hyper, kernel: int, rank: int, *, anyway: b
 
 @cache
 def _pivots(rank: int) -> Callable[..., tuple[Array, Array, Array]]:
-    """One function for each `rank`, so that each compiles once."""
+    """One function for each `rank`, by which like jobs are batched."""
+    return partial(_pivot, rank=rank)
 
-    def pivot(x: Array, mask: Array, kernel: Array, tolerance: Array) -> tuple[Array, Array, Array]:
-        pivots, factor, count = pivoted_cholesky(x, mask, kernel, tolerance, rank=rank)
-        unexplained = 1 - (factor**2).sum(axis=0)
-        return pivots, count, (unexplained * mask).max()
 
-    return pivot
+def _pivot(x: Array, mask: Array, kernel: Array, tolerance: Array, *, rank: int) -> tuple[Array, Array, Array]:
+    pivots, factor, count = pivoted_cholesky(x, mask, kernel, tolerance, rank=rank)
+    unexplained = 1 - (factor**2).sum(axis=0)
+    return pivots, count, (unexplained * mask).max()
