@@ -44,27 +44,25 @@ def demo(folder: Path) -> None:
     """Print Tables 1 and 2 beside the paper's figures, and draw Figures 1 to 3 in `folder`."""
     check_folder(folder, _FILES)
     print(f"MOP2. The true front's hypervolume at (1, 1) is {_MOP2.hypervolume:.4f}.\n", flush=True)
-    fronts = _table_1_fronts()
-    print(table_1(fronts), end="\n\n", flush=True)
-    noisy = sampled_front(50_000, noise_variance=_NOISE_VARIANCE)
-    print(table_2(noisy), end="\n\n", flush=True)
-
-    typical = [_median_front(fronts[rows]) for rows in (20, 50, 100, 200)]
-    figures = [figure_1(typical), figure_2(noisy), figure_3(sampled_front(750))]
+    # Tracing and compiling leave a core idle, so the studies go side by side.
+    pool = ThreadPoolExecutor(3)
+    try:
+        large = pool.submit(sampled_front, 50_000, noise_variance=_NOISE_VARIANCE)
+        small = [(n, pool.submit(sampled_front, n, seed=seed)) for seed in range(_SEEDS) for n in _PAPER_TABLE_1]
+        mapped = pool.submit(sampled_front, 750)
+        fronts: dict[int, list[Front]] = {rows: [] for rows in _PAPER_TABLE_1}
+        for rows, job in progress(small, "Table 1", len(small)):
+            fronts[rows].append(job.result())
+        print(table_1(fronts), end="\n\n", flush=True)
+        print(table_2(large.result()), end="\n\n", flush=True)
+        typical = [_median_front(fronts[rows]) for rows in (20, 50, 100, 200)]
+        figures = [figure_1(typical), figure_2(large.result()), figure_3(mapped.result())]
+    finally:
+        pool.shutdown(cancel_futures=True)
     with replacing_all(folder, _FILES) as paths:
         for figure, path in zip(figures, paths, strict=True):
             figure.savefig(path, dpi=110)
     print(f"Wrote {', '.join(_FILES)} to {folder}")
-
-
-def _table_1_fronts() -> dict[int, list[Front]]:
-    fronts: dict[int, list[Front]] = {rows: [] for rows in _PAPER_TABLE_1}
-    # Compiling keeps only one core busy, so two row counts go side by side.
-    with ThreadPoolExecutor(2) as pool:
-        jobs = [(rows, pool.submit(sampled_front, rows, seed=seed)) for seed in range(_SEEDS) for rows in fronts]
-        for rows, job in progress(jobs, "Table 1", len(jobs)):
-            fronts[rows].append(job.result())
-    return fronts
 
 
 def sampled_front(rows: int, *, noise_variance: float = 0.0, seed: int = 0) -> Front:

@@ -20,11 +20,12 @@ from threadpoolctl import ThreadpoolController
 from jaxfront.execution import devices
 from jaxfront.execution.padding import power_of_two_below
 from jaxfront.execution.precision import cast, computing
-from jaxfront.execution.programs import SMALL, Effort, compiled
+from jaxfront.execution.programs import Effort, compiled
 from jaxfront.execution.progress import progress
 from jaxfront.execution.tiling import map_rows
 
 Result = TypeVar("Result")
+_LARGE_JOB = 2**19  # entries, above which the best code repays its compiling
 _WORTH_BATCHING = 16  # fewer jobs do not repay compiling the batched program
 
 
@@ -142,7 +143,7 @@ def _run_alone(job: Job, spread: tuple[jax.Device, ...]) -> Any:
             arguments = tuple(
                 devices.place(argument, spread, axis) for argument, axis in zip(arguments, axes, strict=True)
             )
-        result = compiled(job.kernel, effort=Effort.FULL if job.entries > SMALL else None)(*arguments)
+        result = compiled(job.kernel, effort=Effort.FULL if job.entries > _LARGE_JOB else None)(*arguments)
         return devices.fetch(result if job.keep is None else result[: job.keep])
 
 
