@@ -41,5 +41,5 @@ def test_what_selects_no_points_is_refused(front):
     for index in (len(front), [True]):
         with pytest.raises(IndexError):
             front[index]
-    with pytest.raises(ValueError, match=r"not a list of points. Use its .x"):
-        jf.predict(front.model, front)
+    with pytest.raises(TypeError, match=r"not a list of points. Use its .x"):
+        np.asarray(front)
