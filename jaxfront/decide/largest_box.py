@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxfront.decide.worst_places import QUICK, THOROUGH, Problem, points_at, spread_places, worst_places
+from jaxfront.decide.worst_places import QUICK, THOROUGH, Problem, enclosing, points_at, spread_places, worst_places
 
 _ATTEMPTS = 3
 _KEPT = 0.95  # of each side: a shape that keeps this much when it is verified is not tried again
@@ -138,8 +138,9 @@ def _best_step(
     # Each side stays above a tenth of what it is.
     sides = box[1] - box[0] + 1e-3 * trust.min(axis=0)
     shrink = 0.45 * (box[1] - box[0])
-    lowest = np.array([np.zeros(n), np.maximum(inner[1], box[1] - shrink)])
-    highest = np.array([np.minimum(inner[0], box[0] + shrink), np.ones(n)])
+    smallest = enclosing(inner, box - _OUTWARD * shrink)
+    lowest = np.array([np.zeros(n), smallest[1]])
+    highest = np.array([smallest[0], np.ones(n)])
     lower = np.clip((lowest - box) / trust, -1, 0).ravel()
     upper = np.clip((highest - box) / trust, 0, 1).ravel()
     penalty = 20.0 * n
@@ -167,7 +168,7 @@ def _best_step(
 def _furthest(problem: Problem, safe: Verified, wanted: np.ndarray, seed: int) -> Verified:
     """The box that is furthest on the way from `safe` to `wanted` (2, n) and passes."""
     n = wanted.shape[1]
-    wanted = np.array([np.minimum(wanted[0], safe.box[0]), np.maximum(wanted[1], safe.box[1])])
+    wanted = enclosing(wanted, safe.box)
     places = safe.places
     for attempt in range(_RETREATS):
         box = problem.inward(wanted, safe.box)

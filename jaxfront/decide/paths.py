@@ -34,8 +34,10 @@ def even_values(kind: Parameter, ends: np.ndarray, size: int) -> np.ndarray:
         first, last = nearest_index(kind, ends)
         if isinstance(kind, Categorical) or last - first < size:
             return value_at(kind, np.arange(first, last + 1))
-    spaced = np.geomspace if not isinstance(kind, Categorical) and kind.log else np.linspace
-    return np.unique(nearest_value(kind, spaced(ends[0], ends[1], size)))
+    low, high = ends.tolist()
+    is_log = not isinstance(kind, Categorical) and kind.log
+    spaced = np.geomspace(low, high, size) if is_log else np.linspace(low, high, size)
+    return np.unique(nearest_value(kind, spaced))
 
 
 def moved(region: Region, setting: np.ndarray, varied: list[int], values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -119,12 +119,13 @@ def sensitivity(
     notes += model.warnings if x is None else reasons(model, seen.failures)
     if x is None and share < 0.5 and model.predictable.all():
         notes.append(f"Only {share:.0%} of the space is supported, so these indices rest mostly on extrapolation.")
+    effect = np.sqrt(total * variance[:, None])
     return Sensitivity(
         objectives=model.objectives,
         parameters=space.names,
         first=first,
         total=total,
-        effect=np.sqrt(total * variance[:, None]),
+        effect=effect,
         ranking=tuple(space.names[i] for i in order),
         tied=tied,
         predictable=model.predictable,

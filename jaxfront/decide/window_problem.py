@@ -10,6 +10,7 @@ from scipy.special import ndtr, ndtri
 from jaxfront.core.chance import chances, joint_chance
 from jaxfront.core.encoding import decode
 from jaxfront.core.offsets import Offsets
+from jaxfront.decide.worst_places import enclosing
 from jaxfront.model.model import Model
 from jaxfront.model.specification import columns_at, passing_of, specification_of
 from jaxfront.space.parameters import Parameter, choices, nearest_index, nearest_value, value_at
@@ -211,7 +212,7 @@ class WindowProblem:
                 ends[:, j] = np.where(box[:, i] == [0, 1], self.region.ranges[:, j], within)
             else:
                 ends[:, j] = _steps_within(space.kinds[j], ends[:, j])
-        return np.array([np.minimum(ends[0], anchor[0]), np.maximum(ends[1], anchor[1])])
+        return enclosing(ends, anchor)
 
 
 def _steps_within(kind: Parameter, ends: np.ndarray) -> np.ndarray:

@@ -43,6 +43,13 @@ def spread_places(size: int, n: int, seed: int) -> np.ndarray:
     return np.clip(0.5 + stretch * (inside - 0.5), 0, 1)
 
 
+def enclosing(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The smallest box (2, n) that holds two boxes."""
+    low = np.minimum(first[0], second[0])
+    high = np.maximum(first[1], second[1])
+    return np.array([low, high])
+
+
 def points_at(box: np.ndarray, places: np.ndarray) -> np.ndarray:
     """The points (k, n) at `places` (k, n) of `box`."""
     return box[0] + places * (box[1] - box[0])

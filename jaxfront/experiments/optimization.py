@@ -67,7 +67,8 @@ class Optimization(Displayed):
             return np.ones(len(self.settings), bool)
         setting = setting_numbers(self.space.encode(self.settings))
         _, coded = without_failures(self.measured, setting, self.options.get("failed"), [])
-        return coded | ~np.all(np.isfinite(list(self.measured.values())), axis=0)
+        values = np.column_stack(list(self.measured.values()))
+        return coded | ~np.isfinite(values).all(axis=1)
 
     @cached_property
     def model(self) -> Model:

@@ -1,6 +1,6 @@
 """Check what one study is to model, and fit any number of studies side by side."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -109,7 +109,8 @@ def plan_study(
             raise ValueError(f"noise='varying', but noise_std states all the noise of {name!r}. Drop one of them.")
         computations.append(fit_output(table._replace(y=y), recipe))
     if any_failed:
-        outcome = np.select([failed, np.isfinite([*values.values()]).any(axis=0)], [1.0, 0.0], np.nan)
+        has_value = _measured(values.values()).any(axis=0)
+        outcome = np.where(failed | has_value, failed, np.nan)
         recipe = common._replace(earlier=_earlier(start, FAILURE_RISK, space))
         computations.append(fit_failures(table._replace(y=outcome), recipe))
         runs = "1 run" if failed.sum() == 1 else f"{failed.sum():,} runs"
@@ -143,7 +144,7 @@ def plan_study(
     )
     conditions = None
     if factors:
-        ran = failed | np.isfinite([values[name] for name in modelled or names]).any(axis=0)
+        ran = failed | _measured(values[name] for name in modelled or names).any(axis=0)
         conditions = conditions_of(features[ran, len(space.encoding.source) :])
     return Study(model=model, computations=computations, any_failed=any_failed, conditions=conditions)
 
@@ -173,9 +174,15 @@ def _finished(study: Study, results: list[Output | Exception]) -> Model | Except
     return replace(study.model, outputs=tuple(outputs), highest_risk=risk)
 
 
+def _measured(columns: Iterable[np.ndarray]) -> np.ndarray:
+    """(k, n) whether each of k `columns` has a value in each row."""
+    stacked = np.array(list(columns))
+    return np.isfinite(stacked)
+
+
 def _check_failures(values: Mapping[str, np.ndarray], failed: np.ndarray, names: Sequence[str]) -> None:
     """Refuse a table of which too little is left beside its `failed` rows (n,)."""
-    measured = np.isfinite([*values.values()])
+    measured = _measured(values.values())
     if not measured[:, ~failed].any():
         raise ValueError("Every run is marked as failed, in one column or another; expected some that succeeded.")
     for name, rows in zip(values, measured.sum(axis=1), strict=True):

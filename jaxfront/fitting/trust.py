@@ -50,7 +50,7 @@ def is_predictable(column: Column, process: Process, held_out: np.ndarray, struc
     n = len(rows.y)
     if n < 2:
         return False
-    log_odds = -n / 2 * np.log(max(1 - r_squared(rows.y, held_out), 1e-12))
+    log_odds: float = -n / 2 * np.log(max(1 - r_squared(rows.y, held_out), 1e-12))
     if n <= SMALL_TABLE and log_odds < _DECISIVE:
         flats = structures.flats()
         priors = [*flats, *structures.lines(flats[-1])]

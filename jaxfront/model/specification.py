@@ -87,7 +87,8 @@ class Specification(NamedTuple):
 
     def excess(self, values: np.ndarray) -> np.ndarray:
         """How far `values` (q, c) lie outside their ranges: 0 inside, NaN where a value is."""
-        return np.maximum(np.maximum(self.low - values, values - self.high), 0)
+        beyond = np.maximum(self.low - values, values - self.high)
+        return np.maximum(beyond, 0)
 
     def holds(self, columns: Mapping[str, np.ndarray], count: int) -> np.ndarray:
         """(count,) whether all of `columns`, each (count,) by name, lie inside their ranges. NaN does not."""

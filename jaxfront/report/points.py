@@ -2,6 +2,7 @@
 
 import csv
 import io
+from operator import sub
 from typing import NamedTuple
 
 import numpy as np
@@ -31,12 +32,14 @@ def point_texts(shown: Shown) -> list[dict[str, list[str]]]:
     steady = analysis.robustness
     beyond = analysis.front.beyond_measured
     digits = [shown.digits[name] for name in view.objectives]
-    low, high = shown.prediction.interval()
-    run_low, run_high = shown.prediction.interval(noise=True)
+    # Python's own floats are formatted faster than NumPy's.
+    mean = shown.prediction.mean.tolist()
+    low, high = (end.tolist() for end in shown.prediction.interval())
+    run_low, run_high = (end.tolist() for end in shown.prediction.interval(noise=True))
     nearest = np.array([row_distances(model, setting).argmin() for setting in shown.settings])
     own_settings = _setting_texts(shown, shown.settings)
     row_settings = _setting_texts(shown, model.settings[nearest])
-    measured = measured_table(shown)[:, len(model.parameters) :]
+    measured = measured_table(shown)[:, len(model.parameters) :].tolist()
 
     points = []
     for k, i in enumerate(shown.points):
@@ -46,13 +49,14 @@ def point_texts(shown: Shown) -> list[dict[str, list[str]]]:
         spread = analysis.choice.spread if k == shown.recommended else None
         if spread is None:
             spread = steady.spread[i]
+        widths = map(sub, run_high[k], run_low[k])
         points.append(
             {
                 "number": [f"{i + 1:,}"],
                 "tag": ["(recommended)" if k == shown.recommended else ""],
                 "setting": own_settings[k],
                 "bound": [f"at its {touched[name]} end" if name in touched else "" for name in model.parameters],
-                "value": [*map(estimate_text, shown.prediction.mean[k], run_high[k] - run_low[k], digits)],
+                "value": [*map(estimate_text, mean[k], widths, digits)],
                 "next": [*map(range_text, run_low[k], run_high[k], digits)],
                 "average": [*map(range_text, low[k], high[k], digits)],
                 "shift": [f"±{number(value, 2)}" for value in spread],

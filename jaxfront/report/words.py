@@ -77,7 +77,8 @@ def robustness_remark(steady: Robustness) -> str:
         return f"All points are about equally robust, with scores near {np.median(score):.2f}."
     extent = f"Here the scores run from {score.min():.2f} to {score.max():.2f}"
     # The score is the product of the index and the confidence: which factor varies more?
-    index_part, confidence_part = np.log(np.maximum([steady.index[steady.supported], confidence], 1e-12)).std(axis=1)
+    factors = np.array([steady.index[steady.supported], confidence]).clip(1e-12)
+    index_part, confidence_part = np.log(factors).std(axis=1)
     if confidence_part > index_part:
         return f"{extent}, and mostly follow how sure the model is. Compare the shifts first."
     return f"{extent}."

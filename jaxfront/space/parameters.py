@@ -215,7 +215,8 @@ def nearest_index(kind: Parameter, values: np.ndarray) -> np.ndarray:
             return np.searchsorted(halfway, values)
         case Categorical():
             return np.round(values)
-    return np.clip(np.round((values - kind.low) / (kind.step or 1)), 0, choices(kind) - 1)
+    steps = np.round((values - kind.low) / (kind.step or 1))
+    return np.clip(steps, 0, choices(kind) - 1)
 
 
 def every_value(kind: Parameter) -> np.ndarray:

@@ -134,7 +134,9 @@ def _refuse_unnamed_statistic(table: Table, parameters: Sequence[str], outputs: 
         if not name or _is_on_grid(settings[i], settings[others]):
             continue
         digit = 2 * _rounding(claimed)
-        chance = np.prod(digit / np.fmax(np.nanstd(values[others, filled], axis=0), digit))
+        spread = np.nanstd(values[others, filled], axis=0)
+        shares = digit / np.fmax(spread, digit)
+        chance = shares.prod()
         if chance < _COINCIDENCE:
             raise ValueError(
                 f"Row {table.rows[i]} holds the {name} of the rows {'above' if i else 'below'}. "
