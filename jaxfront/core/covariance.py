@@ -36,7 +36,10 @@ def squared_distances(a: Array, b: Array) -> Array:
     if a.shape[1] <= _FUSED_PARAMETERS:
         terms = [(u[:, None] - v) ** 2 for u, v in zip(a.T, b.T, strict=True)]
         return sum(terms[1:], terms[0])
-    expanded = jnp.sum(a**2, axis=1)[:, None] + jnp.sum(b**2, axis=1) - 2 * dot(a, b.T)
+    # |a|² − 2 a·b + |b|² as one product, whose gradient is one product too.
+    left = jnp.concatenate([a, jnp.sum(a**2, axis=1, keepdims=True), jnp.ones_like(a[:, :1])], axis=1)
+    right = jnp.concatenate([-2 * b, jnp.ones_like(b[:, :1]), jnp.sum(b**2, axis=1, keepdims=True)], axis=1)
+    expanded = dot(left, right.T)
     # Rounding can take it below zero. A plain maximum would also cut off the curvature there.
     return expanded - lax.stop_gradient(jnp.minimum(expanded, 0))
 

@@ -1,7 +1,9 @@
 """A fitted Gaussian process and its predictions."""
 
+from functools import partial
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -61,7 +63,12 @@ def prior_diagonal(posterior: Posterior, x: Array) -> Array:
 
 def centre_correlation(posterior: Posterior, x: Array) -> Array:
     """c(x) (q, r) for `x` (q, d)."""
-    return prior_correlation(posterior, x, posterior.centres * posterior.lengthscale)
+    with_centres = partial(prior_correlation, posterior, b=posterior.centres * posterior.lengthscale)
+    if len(x) % 2 or not len(x):
+        return with_centres(x)
+    # In halves, the result has another shape than the products it is made of, so XLA cannot write it over one of them.
+    # JAX 0.10 does not vectorise a loop that does.
+    return jax.vmap(with_centres)(x.reshape(2, -1, x.shape[1])).reshape(len(x), -1)
 
 
 def split_trend(posterior: Posterior) -> tuple[Posterior, Trend | None]:

@@ -85,12 +85,11 @@ def _along_lengthscales(
     x = rows.x * jnp.exp(-hyper.log_lengthscale)
     g = -2 * jnp.exp(hyper.log_variance) * profile_slope(squared_distances(x, x), kernel)
     powers = jnp.concatenate([jnp.ones_like(x[:, :1]), x, x**2], axis=1)
-
-    def summed(products: Array) -> Array:
-        zeroth, first, second = jnp.split(products, [1, 1 + x.shape[1]], axis=1)
-        return x**2 * zeroth - 2 * x * first + second
-
-    return summed(dot(g, powers * alpha[:, None])), summed(dot(g * inverse, powers))
+    # Both sums are one product. Apart, XLA writes G ∘ K⁻¹ over an operand, and JAX 0.10 then does not vectorise it.
+    weights = jnp.where(jnp.arange(2)[:, None, None] == 0, alpha, inverse)
+    zeroth, first, second = jnp.split(dot(g * weights, powers), [1, 1 + x.shape[1]], axis=2)
+    moved, shares = x**2 * zeroth - 2 * x * first + second
+    return moved, shares
 
 
 def _along_scatter(hyper: Hyper, rows: Rows, readings: Readings) -> Array:

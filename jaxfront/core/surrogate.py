@@ -56,10 +56,9 @@ def exact_value(surrogate: Surrogate, formula: Formula, x: Array) -> Array:
 
 def objective_values(surrogate: Surrogate, x: Array, latents: Sequence[Array]) -> Array:
     """The objectives (q, m), in the user's units and signs, at `x` (q, D) given each output's latent value (q,)."""
+    values = each_output(to_user, surrogate.links, latents)
     columns = [
-        exact_value(surrogate, source, x)
-        if isinstance(source, Formula)
-        else to_user(surrogate.links[source], latents[source])
+        exact_value(surrogate, source, x) if isinstance(source, Formula) else values[source]
         for source in surrogate.sources
     ]
     return jnp.stack(columns, axis=-1)

@@ -33,9 +33,11 @@ class Trend(NamedTuple):
 
 def trend_terms(trend: Trend, x: Array) -> Array:
     """φ (q, F + Q) at `x` (q, D)."""
-    cosines, _ = cos_and_sin(_affine(trend.waves, x))
-    products = _affine(trend.left, x) * _affine(trend.right, x)
-    return jnp.concatenate([cosines, products], axis=1) * trend.amplitudes
+    maps = jnp.concatenate([trend.waves, trend.left, trend.right], axis=1)
+    waves = trend.waves.shape[1]
+    angles, left, right = jnp.split(_affine(maps, x), [waves, waves + trend.left.shape[1]], axis=1)
+    cosines, _ = cos_and_sin(angles)
+    return jnp.concatenate([cosines, left * right], axis=1) * trend.amplitudes
 
 
 def trend_sum(trend: Trend, x: Array) -> Array:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -46,7 +45,8 @@ class Goal:
     def __call__(self, x: Array) -> tuple[Array, Array]:
         """Objectives (q, m) to minimise at features `x` (q, D), and margins (q, ·) to keep at or below 0."""
         if self.supports:
-            judged = each_output(partial(judge, x=x), self.surrogate.posteriors, self.supports)
+            # With points of its own, an output's products need no transposing.
+            judged = each_output(judge, self.surrogate.posteriors, self.supports, [x] * len(self.supports))
             means = [output.mean for output in judged]
         else:
             judged = []
