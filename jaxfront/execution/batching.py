@@ -20,7 +20,7 @@ from threadpoolctl import ThreadpoolController
 from jaxfront.execution import devices
 from jaxfront.execution.padding import power_of_two_below
 from jaxfront.execution.precision import cast, computing
-from jaxfront.execution.programs import Effort, compiled
+from jaxfront.execution.programs import SMALL, Effort, compiled
 from jaxfront.execution.progress import progress
 from jaxfront.execution.tiling import map_rows
 
@@ -86,10 +86,7 @@ def _run_jobs(jobs: list[Job], label: str | None) -> list[Any]:
     """The jobs' results, in order: on one CPU a job to a core, and elsewhere in batches of like jobs."""
     spread = devices.current_devices()
     if devices.on_cpu() and len(spread) == 1:
-        together = len(jobs) > 1
-        with _ONE_BLAS_THREAD if together else nullcontext():
-            results = devices.each(lambda job: _run_alone(job, spread), jobs, together=together)
-            return list(progress(results, label, len(jobs)))
+        return _run_on_cores(jobs, label)
 
     groups = defaultdict(list)
     for i, job in enumerate(jobs):
@@ -103,6 +100,25 @@ def _run_jobs(jobs: list[Job], label: str | None) -> list[Any]:
         with devices.with_float64() if alike[0].precision == "float64" else nullcontext():
             done.update(zip(positions, _run_alike(alike, flattened), strict=True))
     return [done[i] for i in range(len(jobs))]
+
+
+def _run_on_cores(jobs: list[Job], label: str | None) -> list[Any]:
+    """The results of `jobs` on one CPU."""
+    spread = devices.current_devices()
+    together = len(jobs) > 1
+    if any(job.entries > SMALL for job in jobs):
+        with _ONE_BLAS_THREAD if together else nullcontext():
+            results = devices.each(lambda job: _run_alone(job, spread), jobs, together=together)
+            return list(progress(results, label, len(jobs)))
+
+    # A small job takes little longer than a thread takes to wake, so each core starts all of its share at once.
+    def run_share(share: list[Job]) -> list[Any]:
+        return devices.fetch([_started(job, spread) for job in share])
+
+    cores = min(devices.workers(), len(jobs))
+    with _ONE_BLAS_THREAD:
+        shares = list(devices.each(run_share, [jobs[i::cores] for i in range(cores)], together=together))
+    return [shares[i % cores][i // cores] for i in range(len(jobs))]
 
 
 class _OneBlasThread:
@@ -136,6 +152,10 @@ _ONE_BLAS_THREAD = _OneBlasThread()
 
 
 def _run_alone(job: Job, spread: tuple[jax.Device, ...]) -> Any:
+    return devices.fetch(_started(job, spread))
+
+
+def _started(job: Job, spread: tuple[jax.Device, ...]) -> Any:
     with computing(job.precision):
         arguments = cast(job.arguments, job.precision)
         if job.blocks is not None and len(spread) > 1:
@@ -144,7 +164,7 @@ def _run_alone(job: Job, spread: tuple[jax.Device, ...]) -> Any:
                 devices.place(argument, spread, axis) for argument, axis in zip(arguments, axes, strict=True)
             )
         result = compiled(job.kernel, effort=Effort.FULL if job.entries > _LARGE_JOB else None)(*arguments)
-        return devices.fetch(result if job.keep is None else result[: job.keep])
+        return result if job.keep is None else result[: job.keep]
 
 
 def _run_alike(jobs: list[Job], leaves: Sequence[list[Any]]) -> list[Any]:

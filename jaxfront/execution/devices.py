@@ -128,7 +128,8 @@ def fetch(tree: Any) -> Any:
     return jax.tree.map(gather, tree)
 
 
-def _workers() -> int:
+def workers() -> int:
+    """How many threads work side by side."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, 8)
 
@@ -136,7 +137,7 @@ def _workers() -> int:
 @cache
 def _threads(process: int) -> ThreadPoolExecutor:
     """One pool for each process id: a forked child does not inherit its parent's threads."""
-    return ThreadPoolExecutor(_workers(), thread_name_prefix="jaxfront")
+    return ThreadPoolExecutor(workers(), thread_name_prefix="jaxfront")
 
 
 def each(work: Callable[[Item], Result], items: Iterable[Item], *, together: bool) -> Iterator[Result]:
@@ -172,5 +173,5 @@ def each_on_one_device(calls: Sequence[Callable[[], Result]]) -> Iterator[Result
             return call()
 
     # A pool of their own: the calls wait for tiles in the shared one.
-    with ThreadPoolExecutor(max(_workers(), len(own))) as pool:
+    with ThreadPoolExecutor(max(workers(), len(own))) as pool:
         yield from pool.map(on_one_device, calls, cycle(own))

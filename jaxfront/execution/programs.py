@@ -17,7 +17,7 @@ from jaxfront.execution import devices, program_cache
 # A CPU program holds up to about 500 memory maps, and Linux ends a process at 65,530.
 MOST_PROGRAMS = 80
 # Work on matrices of up to this many entries takes less time than the best code for it takes to compile.
-_SMALL = 256**2
+SMALL = 256**2
 
 
 class Effort(IntEnum):
@@ -79,7 +79,7 @@ def slot_for(
         kernel = kernel.func
     leaves, structure = jax.tree.flatten(arguments)
     if effort is None:
-        effort = Effort.FULL if any(leaf.size > _SMALL for leaf in leaves) else Effort.LOW
+        effort = Effort.FULL if any(leaf.size > SMALL for leaf in leaves) else Effort.LOW
     signature = _Signature(
         kernel=kernel,
         bound=bound,
