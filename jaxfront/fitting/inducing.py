@@ -16,7 +16,8 @@ from jaxfront.execution.tiling import in_blocks
 from jaxfront.fitting.column import LARGEST_EXACT
 
 _NEGLIGIBLE = 1e-4  # of the noise variance
-_STRAY = 100  # times that, on a row outside the pool, is too much
+AS_NOISE = 1 / _NEGLIGIBLE  # the excess at which a row's unexplained variance equals its noise
+_STRAY = 100  # an excess that, on a row outside the pool, is too much
 _ATTEMPTS = 4
 
 

@@ -5,7 +5,7 @@ Influence in Regression", 1982. Several suspects leave together, so that they ca
 """
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from jaxfront.core.doubt import Doubt
 from jaxfront.core.likelihood import noise_variance
@@ -15,7 +15,8 @@ from jaxfront.model.output import Expected
 
 _LEAST_READINGS = 8
 _MOST_SHARE = 0.2  # of the readings, in one round
-_SUSPICIOUS = 3.5  # robust standard deviations
+_SUSPICIOUS = 3.5  # robust standard deviations, at least
+_NEEDLESS_FITS = 0.05  # the chance that a large table with Gaussian noise has a suspect
 _FALSE_ALARMS = 0.002  # the chance that a table with Gaussian noise has a reading named
 # In standard deviations of the other readings. A smaller error cannot bend a front, and in an exact simulation it
 # marks a sharp feature.
@@ -50,7 +51,8 @@ def _suspects(z: np.ndarray, error: np.ndarray, variance: np.ndarray) -> np.ndar
     # A wild reading inflates the fitted noise, and the standard deviation by which the column was scaled.
     typical = min(np.median(score) / _MAD, 1)
     scale = min(np.median(np.abs(z - np.median(z))) / _MAD, 1)
-    found = np.flatnonzero((score > _SUSPICIOUS * typical) & (np.abs(error) > _MATTERS * scale))
+    suspicious = max(_SUSPICIOUS, -ndtri(_NEEDLESS_FITS / 2 / len(z)))
+    found = np.flatnonzero((score > suspicious * typical) & (np.abs(error) > _MATTERS * scale))
     return found[np.argsort(-score[found])][: max(int(_MOST_SHARE * len(z)), 1)]
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxfront.core.covariance import MATERN52
+from jaxfront.core.linalg import nearest
 from jaxfront.core.link import Link
 from jaxfront.core.priors import NOISE, READING, SIGNAL, has_other_optima, other_starts
 from jaxfront.core.training import Prior
@@ -19,6 +20,8 @@ from jaxfront.fitting.screening import screened
 from jaxfront.fitting.structures import Structures
 
 _MIDDLE = 1024
+_NEIGHBOURS = 2**14  # rows among which a subset's nearest are sought
+_RESOLVED = 0.6  # a ratio of two estimates of the same noise from a subset is hardly ever so low
 _CLOSE = 5.0  # nats of evidence that a subset cannot be trusted to tell apart
 
 
@@ -104,23 +107,25 @@ def _fit_large(column: Column, choices: Choices) -> Steps[Fit]:
         best = fits[0]
         rivals = [fit for fit in fits if fit.trained.loss < best.trained.loss + _CLOSE]
         trials = [Trial(fit.link, fit.kernel, prior, fit.trained.theta) for fit in rivals]
-        if has_other_optima(SUBSET, _unexplained(column, best, SUBSET)):
+        unexplained = _unexplained(column, best, SUBSET)
+        if has_other_optima(SUBSET, unexplained) or _neighbours_error(column, best.link) < _RESOLVED * unexplained:
             # What looks like noise in a few rows may be detail that more rows resolve.
             trials.append(Trial(best.link, best.kernel, prior, other_starts(prior)[0]))
         if len(trials) == 1 and (sparse := (yield from with_few_points(column, best, SUBSET))):
             return sparse
-    return (yield from _from_trials(column, trials, choices.screen_from))
+    return (yield from _from_trials(column, trials, choices))
 
 
-def _from_trials(column: Column, trials: Sequence[Trial], screen_from: int | None = None) -> Steps[Fit]:
-    """The fit of a large table that starts from the best of `trials`."""
+def _from_trials(column: Column, trials: Sequence[Trial], choices: Choices | None = None) -> Steps[Fit]:
+    """The fit of a large table that starts from the best of `trials`. Without `choices`, its form is settled."""
     n = len(column.x)
     count = n if n <= 1.25 * _MIDDLE else _MIDDLE
     fits = yield from _run(column, trials, count)
     best = _ranked(column, fits, count)[0]
-    if screen_from is not None:
-        best = yield from screened(column, best, count, screen_from)
-    return (yield from extend(column, best, count))
+    if choices is None:
+        return (yield from extend(column, best, count))
+    best = yield from screened(column, best, count, choices.screen_from)
+    return (yield from extend(column, best, count, min(choices.kernels)))
 
 
 def _search(column: Column, choices: Choices, count: int) -> Steps[list[Fit]]:
@@ -177,3 +182,10 @@ def _ranked(column: Column, fits: list[Fit], count: int) -> list[Fit]:
 def _unexplained(column: Column, fit: Fit, count: int) -> float:
     """The share of the latent variance that leave-one-out predictions miss."""
     return float(np.mean((column.rows(fit.link, count).y - fit.held_out.mean[:count]) ** 2))
+
+
+def _neighbours_error(column: Column, link: Link) -> float:
+    """A bound on the latent noise variance: half the mean square difference of a subset from its nearest other rows."""
+    x, y, *_ = column.rows(link, _NEIGHBOURS)
+    partners = SUBSET + nearest(x[:SUBSET], x[SUBSET:])
+    return float(np.mean((y[:SUBSET] - y[partners]) ** 2) / 2)
