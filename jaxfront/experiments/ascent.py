@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxfront.core.infill import Acquisition, Criterion, TrustRegion, climb, exact_log_value, guiding_log_value
 from jaxfront.core.linalg import nearest
-from jaxfront.core.refinement import Starts
+from jaxfront.core.refinement import Starts, Walls
 from jaxfront.execution.tiling import compile_ahead, map_rows, run
 from jaxfront.experiments.believer import KrigingBeliever
 from jaxfront.experiments.untried import Untried
@@ -29,30 +29,34 @@ def best_setting(
     searched = untried.listed is None
     centres = region.space.encode(believer.centres[:: len(believer.centres) // _CENTRES + 1])
     trust_region = _trust_region(region, wanted=searched and len(centres) > 0)
-    acquisition = Acquisition(predictor=believer.predictor, criterion=criterion, trust_region=trust_region)
+    acquisition = Acquisition(
+        predictor=believer.predictor,
+        criterion=criterion,
+        trust_region=trust_region._replace(scale=believer.for_kernels(trust_region.scale)),
+    )
+    features = len(acquisition.trust_region.scale)
     if searched:
-        blank = np.zeros((_STARTS, centres.shape[1]))
-        compile_ahead(
-            climb, acquisition, _starts(blank, blank, blank), blank, region.walls, _STEPS, precision=precision
-        )
-    compile_ahead(exact_log_value, acquisition, np.zeros((2 * _STARTS, centres.shape[1])), precision=precision)
+        blank = np.zeros((_STARTS, features))
+        starts = _starts(blank, blank, blank)
+        compile_ahead(climb, acquisition, starts, blank, _walls(believer), _STEPS, precision=precision)
+    compile_ahead(exact_log_value, acquisition, np.zeros((2 * _STARTS, features)), precision=precision)
 
     pool = believer.possible(untried.among(_sweep(region, centres, rng)) if untried.listed is None else untried.listed)
     if not len(pool):
         return None
-    x = region.space.encode(pool)
-    rows = x, _nearest_centres(x, centres, trust_region)
+    x = believer.features(pool)
+    rows = x, _nearest_centres(x, believer.for_kernels(centres), acquisition.trust_region)
     rough = map_rows(guiding_log_value, acquisition, rows, precision=precision, tile=2 * _SWEEP)
-    order = np.argsort(-rough, kind="stable")
+    # Here and below, near ties go to the first, so that rounding cannot choose between halves of a symmetric problem.
+    order = np.argsort(-np.round(rough / _TIE), kind="stable")
     finalists = pool[order[: 2 * _STARTS]]
     if searched:
-        climbed = _climbed(acquisition, region, x[order[:_STARTS]], centres, precision)
+        climbed = _climbed(believer, acquisition, pool[order[:_STARTS]], centres)
         finalists = believer.possible(untried.among(np.vstack([climbed, finalists[:_STARTS]])))
 
-    x = region.space.encode(finalists)
+    x = believer.features(finalists)
     values = map_rows(exact_log_value, acquisition, x, precision=precision, tile=2 * _STARTS)
     values = np.where(np.isnan(values), -np.inf, values)
-    # Near ties go to the first, so that rounding cannot decide between the halves of a symmetric problem.
     return finalists[np.argmax(values >= values.max() - _TIE)]
 
 
@@ -91,19 +95,29 @@ def _sweep(region: Region, centres: np.ndarray, rng: np.random.Generator) -> np.
 
 
 def _climbed(
-    acquisition: Acquisition, region: Region, x: np.ndarray, centres: np.ndarray, precision: str
+    believer: KrigingBeliever, acquisition: Acquisition, settings: np.ndarray, centres: np.ndarray
 ) -> np.ndarray:
-    """Settings uphill from features `x`. Whole numbers move as reals, and after rounding the reals adapt."""
+    """Settings uphill from `settings` (q, d). Whole numbers move as reals, and after rounding the reals adapt."""
+    region = believer.region
     space = region.space
+    x = space.encode(settings)
     mixed = space.continuous.any() and not (space.continuous | space.categorical).all()
     for relaxed in (True, False) if mixed else (True,):
         if not len(x):
             break
         x = np.resize(x, (_STARTS, x.shape[1]))
-        starts = _starts(x, *region.box(x, relaxed=relaxed))
-        own_centres = _nearest_centres(x, centres, acquisition.trust_region)
-        x = region.project(run(climb, acquisition, starts, own_centres, region.walls, _STEPS, precision=precision))
+        starts = _starts(*map(believer.for_kernels, (x, *region.box(x, relaxed=relaxed))))
+        own_centres = _nearest_centres(starts.x, believer.for_kernels(centres), acquisition.trust_region)
+        ends = run(
+            climb, acquisition, starts, own_centres, _walls(believer), _STEPS, precision=believer.model.precision
+        )
+        x = region.project(ends[:, : x.shape[1]])
     return region.decode(x)
+
+
+def _walls(believer: KrigingBeliever) -> Walls:
+    walls = believer.region.walls
+    return walls._replace(matrix=believer.for_kernels(walls.matrix))
 
 
 def _starts(x: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> Starts:

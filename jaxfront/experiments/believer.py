@@ -26,10 +26,11 @@ from jaxfront.core.infill import (
 from jaxfront.core.link import Link, identity_link, to_latent, to_user
 from jaxfront.core.posterior import Posterior
 from jaxfront.core.scatter import Scatter
-from jaxfront.execution.padding import bucket, pad
+from jaxfront.execution.padding import bucket, pad, widened_features, widened_posteriors
 from jaxfront.execution.tiling import map_rows, run
 from jaxfront.experiments.boxes import undominated_boxes
 from jaxfront.front.hypervolume import contributing, is_nondominated, reference_point
+from jaxfront.front.widening import shares_programs, widened_parts
 from jaxfront.model.columns import exact_values
 from jaxfront.model.model import Model
 from jaxfront.model.specification import columns_of, specification_of
@@ -57,6 +58,7 @@ class KrigingBeliever:
         self.model = model
         self.region = region
         self.m = len(model.objectives)
+        self.widened = shares_programs(model)  # whether the kernels take `widened_features`
         columns = columns_of(model)
         sides = specification_of(model).sides()
         self.sources = model.sources + tuple(columns[side.name].source for side in sides)
@@ -65,6 +67,8 @@ class KrigingBeliever:
         self.thresholds = np.array([side.sign * side.threshold for side in sides])
         # Acting on a model's `Doubt` would make the search explore more than pays.
         posteriors = model.surrogate.posteriors
+        if self.widened:
+            posteriors = widened_posteriors(posteriors)
         self.posteriors, self.slots = _stacked(posteriors or [_unused(model)], room)
 
         values = self.values(model.settings)
@@ -86,6 +90,14 @@ class KrigingBeliever:
         # The front's values are taken as certain, so the error that a point shares with them is no chance to improve.
         if any(output.noise_std**2 > _NOISELESS * output.link.scale**2 for output in model.columns):
             self._take_as_certain(_at_most(_CERTAIN, model.settings[best]))
+
+    def features(self, settings: np.ndarray) -> np.ndarray:
+        """`settings` (q, d) as the kernels take them."""
+        return self.for_kernels(self.model.space.encode(settings))
+
+    def for_kernels(self, array: np.ndarray) -> np.ndarray:
+        """An `array` (..., D) over the features, with any further ones that the kernels take at 0."""
+        return widened_features(array) if self.widened else array
 
     def _best(self, values: np.ndarray) -> np.ndarray:
         """(q,) whether `values` (q, m + c) meet the constraints, and no others that do dominate them."""
@@ -116,7 +128,7 @@ class KrigingBeliever:
 
     def _take_as_certain(self, settings: np.ndarray) -> None:
         """Condition on the predictions at up to `_CERTAIN` `settings`."""
-        x = pad(self.model.space.encode(settings), _CERTAIN)
+        x = pad(self.features(settings), _CERTAIN)
         precision = self.model.precision
         self.posteriors = run(_conditioned, self.posteriors, self.slots, x, len(settings), precision=precision)
         self.slots = self.slots + len(settings)
@@ -124,7 +136,7 @@ class KrigingBeliever:
     def values(self, settings: np.ndarray) -> np.ndarray:
         """The columns' predictions (q, m + c) at `settings` (q, d)."""
         model = self.model
-        x = model.space.encode(settings)
+        x = self.features(settings)
         means = map_rows(source_means, self.posteriors, x, precision=model.precision, tile=256)
         columns = []
         for source in self.sources:
@@ -183,15 +195,19 @@ class KrigingBeliever:
         folds = tuple(map(self._fold, self.sources, self.aim.has_target, self.aim.target, units))
         columns = map(self._scaling, self.sources, self.sign, anchors, units, folds)
         gain, offset, links = jax.tree.map(lambda *parts: np.array(parts, float), *columns)
+        encoding = self.model.space.encoding
+        scatters = self.model.surrogate.scatters
+        if self.widened:
+            encoding, scatters = widened_parts((encoding, scatters))
         return Predictor(
             posteriors=self.posteriors,
-            encoding=self.model.space.encoding,
+            encoding=encoding,
             gain=gain,
             offset=offset,
             links=Link._make(part[:m] for part in links),
             thresholds=_latent(links, np.ones((1, len(anchors))))[0, m:],
             folds=folds,
-            scatters=_stacked_scatters(self.model, self.posteriors.weights.shape[1]),
+            scatters=_stacked_scatters(scatters, self.posteriors.weights.shape[1]),
             sources=self.sources,
         )
 
@@ -274,9 +290,9 @@ def _stacked(posteriors: Sequence[Posterior], room: int) -> tuple[Posterior, np.
     return jax.tree.map(lambda *parts: np.stack(parts), *padded), slots
 
 
-def _stacked_scatters(model: Model, size: int) -> Scatter | None:
+def _stacked_scatters(scatters: Sequence[Scatter], size: int) -> Scatter | None:
     """The outputs' scatters for posteriors of `size` centres, if there are any."""
-    padded = [scatter._replace(weights=pad(scatter.weights, size)) for scatter in model.surrogate.scatters]
+    padded = [scatter._replace(weights=pad(scatter.weights, size)) for scatter in scatters]
     return jax.tree.map(lambda *parts: np.stack(parts), *padded) if padded else None
 
 

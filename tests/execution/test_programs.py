@@ -197,3 +197,30 @@ def test_a_process_holds_no_more_programs_than_its_bound(folder):
     before = executable_maps()
     add(range(5, 15))
     assert executable_maps() <= before + 2
+
+
+STUDIES = """
+import functools, pathlib, jax, numpy as np, jaxfront as jf
+from jaxfront.execution import programs
+
+programs._slot = functools.lru_cache(14)(programs._Slot)
+for parameters in (2, 3, 8, 9, 17, 25, 33):
+    x = np.random.default_rng(0).random((45, parameters))
+    model = jf.fit(x, np.column_stack([x[:, 0] + x[:, 1] ** 2, 1 - x[:, 0] + x[:, 1]]))
+    jf.dense_front(model, size=50)
+    jf.suggest(model)
+    maps = pathlib.Path("/proc/self/maps").read_text().count("r-xp")
+    print(programs._slot.cache_info().misses, len(jax.devices()[0].client.live_executables()), maps)
+"""
+
+
+@pytest.mark.slow
+@linux
+def test_studies_share_their_programs_and_do_not_pile_them_up():
+    lines = output(python(STUDIES, JAX_ENABLE_COMPILATION_CACHE="false")).splitlines()
+    built, alive, maps = np.array([line.split() for line in lines], int).T
+    assert built[0] == built[2]
+    assert (np.diff(built[2:]) >= 10).all()
+    assert alive.max() <= 14
+    # Programs differ in size. Those of the last three studies, if they stayed, would more than double the count.
+    assert maps[-1] < 1.3 * maps[3]
