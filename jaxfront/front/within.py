@@ -12,6 +12,7 @@ from jaxfront.front.goal import make_goal
 from jaxfront.front.search import Search, plan_search
 from jaxfront.front.spacing import front_rows
 from jaxfront.front.widening import widened_problem
+from jaxfront.front.zoom import zoomed_in
 from jaxfront.interface.arguments import TableLike, checked_level, one_of
 from jaxfront.interface.display import percent
 from jaxfront.model.model import Model, checked_model, fitted_model
@@ -115,7 +116,10 @@ def _front_of(model: Model, region: Region, size: int, seed: int, found: np.ndar
             return model.settings[:0]
         if region.listed is not None:
             return region.listed
-        return model_search(model, region, size, seed, likeliest=likeliest).settings()
+        search = model_search(model, region, size, seed, likeliest=likeliest)
+        # No process resolves what is too fine for a search, but a function may.
+        is_exact = not model.outputs and len(model.objectives) > 1
+        return zoomed_in(search, search.settings()) if is_exact else search.settings()
 
     if not model.seeks_chance:
         settings = contenders(region) if found is None else found

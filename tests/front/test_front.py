@@ -153,6 +153,16 @@ def test_bad_options(mop2_model, options, cause):
         jf.dense_front(mop2_model, **options)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("bound", [1e4, 1e6, 1e9])
+def test_a_pareto_set_that_is_a_speck_in_its_box(bound):
+    front = jf.pareto_front(lambda x: ((x**2).sum(), ((x - 1) ** 2).sum()), [(-bound, bound)] * 2)
+    # The set is the diagonal from 0 to 1.
+    assert len(front) == 1000
+    np.testing.assert_allclose(front.x[[0, -1]], [[0, 0], [1, 1]], atol=0.02)
+    np.testing.assert_allclose(front.x[:, 0], front.x[:, 1], atol=0.05)
+
+
 def test_a_function_that_jax_cannot_trace():
     with pytest.raises(ValueError, match="cannot be traced"):
         jf.pareto_front(lambda x: np.exp(x), [(0, 1)])
