@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import jax
@@ -21,7 +21,7 @@ from jaxfront.core.surrogate import objective_noise_stds, objective_stds
 from jaxfront.decide.neighbours import plan_around
 from jaxfront.decide.robustness import Robustness, robustness
 from jaxfront.execution.tiling import map_rows
-from jaxfront.front.among import stated_chance
+from jaxfront.front.among import stated_chance, surveyed_front
 from jaxfront.front.front import Front
 from jaxfront.front.goal import Goal, make_goal
 from jaxfront.front.search import plan_search
@@ -34,7 +34,7 @@ from jaxfront.interface.sizes import MAX_FRONT
 from jaxfront.model.batch import over_studies
 from jaxfront.model.model import Model, checked_model
 from jaxfront.model.specification import LEVEL
-from jaxfront.model.support import reasons, survey
+from jaxfront.model.support import survey
 from jaxfront.model.tolerance import tolerances
 from jaxfront.space.offsets import chance_offsets, make_offsets
 from jaxfront.space.region import Region
@@ -232,25 +232,15 @@ def robust_front_in(
     if searched.supported_only:
         y[~seen.supported] = np.nan
     rows = front_rows(y, size)
-    notes = [*level_notes(front), *reasons(model, seen.failures[rows])]
+    chosen = surveyed_front(model, settings, seen, probability, rows)
+    notes = [*level_notes(front), *chosen.notes]
     if allowed.supported_only and not searched.supported_only:
         notes = ["No setting is supported, so these scores say nothing about robustness.", *notes]
     if against == "noise" and not np.ptp(noise_std, axis=0).any():
         notes.append("The model's noise is the same at every setting, so this is the plain front.")
+    chosen = replace(chosen, notes=tuple(notes), region=allowed, perturbation=options.perturbation)
     return RobustFront(
-        space=model.space,
-        objectives=model.objectives,
-        maximize=model.maximize,
-        settings=settings[rows],
-        y=seen.prediction.mean[rows],
-        std=seen.prediction.std[rows],
-        supported=seen.supported[rows],
-        notes=tuple(notes),
-        model=model,
-        region=allowed,
-        probability=None if probability is None else probability[rows],
-        targets=model.targets,
-        perturbation=options.perturbation,
+        **{part.name: getattr(chosen, part.name) for part in fields(Front)},
         robustness=steady.take(rows),
         options=options,
         against=against,

@@ -39,23 +39,30 @@ def front_among(model: Model, region: Region, settings: np.ndarray, size: int, *
             cost = np.where(meets[:, None], model.aim.cost(seen.prediction.mean), np.nan)
         if region.supported_only:
             cost[~seen.supported] = np.nan
-        rows = front_rows(cost, 1 if likeliest else size)
-        return Front(
-            space=model.space,
-            objectives=model.objectives,
-            maximize=model.maximize,
-            settings=settings[rows],
-            y=seen.prediction.mean[rows],
-            std=seen.prediction.std[rows],
-            supported=seen.supported[rows],
-            notes=tuple(reasons(model, seen.failures[rows])),
-            model=model,
-            probability=chances[rows] if stated_specification(model).names else None,
-            targets=model.targets,
-        )
+        stated = chances if stated_specification(model).names else None
+        return surveyed_front(model, settings, seen, stated, front_rows(cost, 1 if likeliest else size))
 
     parts = pending_survey(model, settings), pending_chance(model, settings, region.offsets), measure
     return Pending(finish, parts).get()
+
+
+def surveyed_front(
+    model: Model, settings: np.ndarray, seen: Survey, probability: np.ndarray | None, rows: np.ndarray
+) -> Front:
+    """The front of those `rows` of `settings` (q, d), given what was `seen` there and their `probability` (q,)."""
+    return Front(
+        space=model.space,
+        objectives=model.objectives,
+        maximize=model.maximize,
+        settings=settings[rows],
+        y=seen.prediction.mean[rows],
+        std=seen.prediction.std[rows],
+        supported=seen.supported[rows],
+        notes=tuple(reasons(model, seen.failures[rows])),
+        model=model,
+        probability=None if probability is None else probability[rows],
+        targets=model.targets,
+    )
 
 
 def _worst_shortfall(ranges: Ranges, columns: Columns) -> np.ndarray:
