@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -29,13 +30,15 @@ class Shell:
     def __init__(self, released: bool = False) -> None:
         self._temporary = tempfile.TemporaryDirectory()
         self.folder = Path(self._temporary.name)
-        self.code = self.folder / "released" if released else ROOT
+        self.code = self.folder / "code"
         if released:
             self.code.mkdir()
             archive = subprocess.check_output(["git", "archive", RELEASE, "jaxfront"], cwd=ROOT)
             subprocess.run(["tar", "-x"], input=archive, cwd=self.code, check=True)
-            # As pip would have.
-            subprocess.run([sys.executable, "-m", "compileall", "-q", self.code], check=True)
+        else:
+            shutil.copytree(ROOT / "jaxfront", self.code / "jaxfront")
+        # As pip would have.
+        subprocess.run([sys.executable, "-m", "compileall", "-q", self.code], check=True)
 
     def run(self, *arguments: str) -> str:
         environment = os.environ | {"XDG_CACHE_HOME": str(self.folder), "PYTHONPATH": str(self.code)}

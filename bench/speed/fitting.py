@@ -12,12 +12,18 @@ from bench.speed.common import Case, botorch_model
 
 # The model that the peers fit.
 PLAIN = {"kernel": "se", "link": "identity", "noise": "constant", "calibrate": False}
-SMALL_TABLES = 10
+
+
+def tables_for(case: Case) -> int:
+    """How many tables judge a fit: as many as the peers can fit in about half a minute."""
+    if case.rows <= 100:
+        return 10
+    return 3 if case.rows <= 1000 and case.d <= 6 else 1
 
 
 def judged(case: Case, fit: Callable[..., Any], predict: Callable[[Any, np.ndarray], np.ndarray], once: bool) -> Work:
-    """Time `fit(x, y)` on one table. A small table's error is much a matter of luck, so several are averaged."""
-    seeds = range(1, SMALL_TABLES if case.rows <= 100 else 1)
+    """Time `fit(x, y)` on one table. Its error is partly luck, so that of several tables is averaged."""
+    seeds = range(1, tables_for(case))
 
     def error(timed: Any) -> float:
         models = [timed, *(fit(*case.data(seed)) for seed in seeds)]
