@@ -48,15 +48,15 @@ def demo(folder: Path) -> None:
     pool = ThreadPoolExecutor(3)
     try:
         large = pool.submit(sampled_front, 50_000, noise_variance=_NOISE_VARIANCE)
+        mapped = pool.submit(lambda: figure_3(sampled_front(750)))
         small = [(n, pool.submit(sampled_front, n, seed=seed)) for seed in range(_SEEDS) for n in _PAPER_TABLE_1]
-        mapped = pool.submit(sampled_front, 750)
         fronts: dict[int, list[Front]] = {rows: [] for rows in _PAPER_TABLE_1}
         for rows, job in progress(small, "Table 1", len(small)):
             fronts[rows].append(job.result())
         print(table_1(fronts), end="\n\n", flush=True)
         print(table_2(large.result()), end="\n\n", flush=True)
         typical = [_median_front(fronts[rows]) for rows in (20, 50, 100, 200)]
-        figures = [figure_1(typical), figure_2(large.result()), figure_3(mapped.result())]
+        figures = [figure_1(typical), figure_2(large.result()), mapped.result()]
     finally:
         pool.shutdown(cancel_futures=True)
     with replacing_all(folder, _FILES) as paths:

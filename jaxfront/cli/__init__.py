@@ -17,9 +17,11 @@ def command() -> int:
     """`main`, as all that the process does."""
     # Imports and tracing make millions of objects that live to the end. Searching them for cycles, meanwhile and
     # once more at exit, takes a fifth of a short run.
-    gc.set_threshold(200_000)
+    gc.set_threshold(2_000_000)
     # A thread that imports or traces would otherwise hold up each of the others' many short kernel calls.
     sys.setswitchinterval(0.0005)
+    # NumPy's and SciPy's idle threads would otherwise each spin for a tenth of a second, on the cores that we need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     try:
         return main()
     finally:

@@ -24,9 +24,10 @@ from jaxfront.model.split_root import split_moments, split_pays
 
 Moments = tuple[np.ndarray, np.ndarray]  # a mean and a variance, each (q,)
 
-# Most predictions are of a front or of a sample, and one tile for them all is one program to compile.
-_FEW_POINTS = 2**15
+# Most predictions are of a front, a sample or a plot's grid, and each tile for them is one program to compile.
+_FEW_POINTS = 2**18
 _TILE = 256
+_LONG_TILE = 2048
 _FEW_CENTRES = 256
 
 
@@ -75,17 +76,18 @@ def pending_moments(posterior: Posterior, x: np.ndarray, precision: str) -> Pend
 
 
 def _exact_moments(posterior: Posterior, x: np.ndarray, precision: str) -> Pending[Moments]:
-    shared = _is_shared(posterior, x, precision)
-    if shared:
+    tile = _TILE if len(x) < _LONG_TILE else None
+    if _is_shared(posterior, x, precision):
         posterior = widened_posteriors(posterior)
         x = widened_features(x)
+        tile = _TILE if len(x) < 8 * _LONG_TILE else _LONG_TILE
     return pending_rows(
         posterior_moments,
         posterior,
         x,
         precision=precision,
         entries=len(posterior.weights),
-        tile=_TILE if shared or len(x) < 8 * _TILE else None,
+        tile=tile,
         label="Predicting",
     )
 
@@ -128,7 +130,7 @@ def pending_mean(posterior: Posterior, x: np.ndarray, precision: str) -> Pending
         if len(x) <= 4 * _TILE:
             return Pending(itemgetter(0), (pending_moments(posterior, x, precision),))
         shared = widened_posteriors(posterior._replace(root=None))
-        return pending_rows(posterior_mean, shared, widened_features(x), precision=precision, tile=4 * _TILE)
+        return pending_rows(posterior_mean, shared, widened_features(x), precision=precision, tile=_LONG_TILE)
     # A CPU holds only a block of a tile at a time, so its tiles may be long.
     entries = len(posterior.weights) // (8 if devices.on_cpu() else 1)
     kernel = partial(_mean_under, int(posterior.kernel))

@@ -12,7 +12,7 @@ from jaxfront.files import replacing_all
 from jaxfront.report.analysis import Analysis
 from jaxfront.report.page import Page, page_template, page_text
 from jaxfront.report.shown import shown_of
-from jaxfront.report.steps import run_steps
+from jaxfront.report.steps import Steps, run_steps
 from jaxfront.storage import save
 from jaxfront.tables.write import csv_text
 
@@ -41,8 +41,8 @@ def write_results(
     """
     picture = io.BytesIO()
     page = Page(shown_of(analysis))
-    steps = page.steps()
-    steps["Drawing the front"] = partial(_draw_front, analysis, picture)
+    # Drawing holds the interpreter, so it goes beside the first of the steps, which mostly wait for kernels.
+    steps: Steps = {"Drawing the front": partial(_draw_front, analysis, picture), **page.steps()}
     run_steps(steps, on_step)
     if on_step is not None:
         on_step("Writing the report")

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ _OPTUNA_PREFIX = re.compile(r"^(params|values?|user attrs) ")
 _LISTED = 60
 
 
+@lru_cache(maxsize=4096)
 def fold(text: str) -> str:
     """The text without its letter case, and with runs of spaces and underscores as one space."""
     return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", text).casefold()).strip()
@@ -31,9 +33,10 @@ def matches(wanted: str, names: Sequence[str], *, patterns: bool = True) -> list
     if exact := [name for name in names if name and name == wanted]:
         return exact
     folded = fold(wanted)
+    bare = _OPTUNA_PREFIX.sub("", folded)
     rules = [
         lambda name: fold(name) == folded,
-        lambda name: _OPTUNA_PREFIX.sub("", fold(name)) == _OPTUNA_PREFIX.sub("", folded),
+        lambda name: _OPTUNA_PREFIX.sub("", fold(name)) == bare,
     ]
     if patterns:
         rules += [lambda name: fnmatchcase(name, wanted), lambda name: fnmatchcase(fold(name), folded)]
