@@ -4,20 +4,17 @@ A computation is a generator that yields a list of `Job`s and is sent their resu
 code, while one output or thousands of studies share each compiled program.
 """
 
-import threading
 from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
 from contextlib import nullcontext
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
-import scipy.linalg  # noqa: F401  JAX calls SciPy's LAPACK, which must be loaded before its threads are counted.
 from jax import lax
-from threadpoolctl import ThreadpoolController
 
-from jaxfront.execution import devices
+from jaxfront.execution import blas, devices
 from jaxfront.execution.padding import power_of_two_below
 from jaxfront.execution.precision import cast, computing
 from jaxfront.execution.programs import SMALL, Effort, compiled
@@ -52,8 +49,9 @@ def drive(computations: Sequence[Steps[Result]], label: str | None = None) -> li
     wave = 16 * len(devices.current_devices()) if devices.on_cpu() else 2048
     results: list[Result] = []
     try:
-        for first in progress(range(0, len(computations), wave), label):
-            results += _drive_together(computations[first : first + wave], label)
+        with blas.one_thread() if _on_one_cpu() else nullcontext():
+            for first in progress(range(0, len(computations), wave), label):
+                results += _drive_together(computations[first : first + wave], label)
     finally:
         for computation in computations:
             computation.close()
@@ -78,14 +76,17 @@ def _drive_together(computations: Sequence[Steps[Result]], label: str | None) ->
     return [finished[i] for i in range(len(computations))]
 
 
+def _on_one_cpu() -> bool:
+    return devices.on_cpu() and len(devices.current_devices()) == 1
+
+
 def _finished(job: Job, result: Any) -> Any:
     return result if job.finish is None else job.finish(result)
 
 
 def _run_jobs(jobs: list[Job], label: str | None) -> list[Any]:
     """The jobs' results, in order: on one CPU a job to a core, and elsewhere in batches of like jobs."""
-    spread = devices.current_devices()
-    if devices.on_cpu() and len(spread) == 1:
+    if _on_one_cpu():
         return _run_on_cores(jobs, label)
 
     groups = defaultdict(list)
@@ -107,7 +108,7 @@ def _run_on_cores(jobs: list[Job], label: str | None) -> list[Any]:
     spread = devices.current_devices()
     together = len(jobs) > 1
     if any(job.entries > SMALL for job in jobs):
-        with _ONE_BLAS_THREAD if together else nullcontext():
+        with blas.own_threads() if not together and jobs[0].entries > _LARGE_JOB else nullcontext():
             results = devices.each(lambda job: _run_alone(job, spread), jobs, together=together)
             return list(progress(results, label, len(jobs)))
 
@@ -116,39 +117,8 @@ def _run_on_cores(jobs: list[Job], label: str | None) -> list[Any]:
         return devices.fetch([_started(job, spread) for job in share])
 
     cores = min(devices.workers(), len(jobs))
-    with _ONE_BLAS_THREAD:
-        shares = list(devices.each(run_share, [jobs[i::cores] for i in range(cores)], together=together))
+    shares = list(devices.each(run_share, [jobs[i::cores] for i in range(cores)], together=together))
     return [shares[i % cores][i // cores] for i in range(len(jobs))]
-
-
-class _OneBlasThread:
-    """A block in which LAPACK starts no threads: they spin, and would take the cores from the other jobs.
-
-    The setting is the process's, so it is restored only when the last of any overlapping blocks ends.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-
-    @cached_property
-    def _libraries(self) -> ThreadpoolController:
-        return ThreadpoolController()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._users:
-                self._limit = self._libraries.limit(limits=1, user_api="blas")
-            self._users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._limit.restore_original_limits()
-
-
-_ONE_BLAS_THREAD = _OneBlasThread()
 
 
 def _run_alone(job: Job, spread: tuple[jax.Device, ...]) -> Any:

@@ -1,0 +1,40 @@
+"""The limit on LAPACK's threads."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from threadpoolctl import threadpool_info
+
+from jaxfront.execution import blas
+
+
+def counts():
+    return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+
+@pytest.fixture
+def before():
+    if counts() == {1}:
+        pytest.skip("LAPACK has one thread anyway")
+    return counts()
+
+
+def test_the_limit_lasts_from_the_first_threads_block_to_the_last_ones(before):
+    first = blas.one_thread()
+    second = blas.one_thread()
+    with ThreadPoolExecutor(1) as other:
+        first.__enter__()
+        other.submit(second.__enter__).result()
+        first.__exit__(None, None, None)
+        during = counts()
+        other.submit(second.__exit__, None, None, None).result()
+        assert (during, counts()) == ({1}, before)
+        assert other.submit(blas.one_thread()(counts)).result() == {1}
+
+
+def test_a_lone_job_gets_the_threads_back(before):
+    with blas.one_thread():
+        with blas.own_threads():
+            assert counts() == before
+        assert counts() == {1}
+    assert counts() == before
