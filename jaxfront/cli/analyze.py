@@ -8,7 +8,7 @@ from jaxfront.cli.values import fixed_values, numbers_by_name
 from jaxfront.files import check_folder
 from jaxfront.model.model import Model
 from jaxfront.report import make_analysis
-from jaxfront.report.results import FILES, import_ahead, write_results
+from jaxfront.report.results import FILES, compile_ahead_for, import_ahead, write_results
 from jaxfront.storage import load
 
 
@@ -38,6 +38,7 @@ def run(arguments: Namespace) -> None:
     )
     import_ahead()
     model = study.model()
+    compile_ahead_for(model)
     print(model.description(), end="\n\n", flush=True)
     analysis = analyze(model)
     print(analysis.summary(), end="\n\n", flush=True)

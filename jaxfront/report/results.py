@@ -4,11 +4,14 @@ import importlib
 import io
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from jaxfront import plot
+from jaxfront.decide.robustness import robustness
 from jaxfront.files import replacing_all
+from jaxfront.model.model import Model
 from jaxfront.report.analysis import Analysis
 from jaxfront.report.page import Page, page_template, page_text
 from jaxfront.report.shown import shown_of
@@ -30,6 +33,17 @@ def import_ahead() -> None:
         page_template()
 
     threading.Thread(target=import_all).start()
+
+
+def compile_ahead_for(model: Model) -> None:
+    """Start to score one row on a thread, so that the programs of a recommendation compile beside the front's."""
+
+    def score_a_row() -> None:
+        # The analysis says what is wrong with a model.
+        with suppress(ValueError):
+            robustness(model, model.space.points(model.settings[:1]))
+
+    threading.Thread(target=score_a_row).start()
 
 
 def write_results(
