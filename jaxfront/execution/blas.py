@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 
 import scipy.linalg  # noqa: F401  JAX calls SciPy's LAPACK, which must be loaded before its threads are counted.
@@ -15,27 +15,32 @@ class _Limit:
     """The limit is the process's, so it holds from the first of any overlapping claims to the last."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._claims = 0
+        self._claims: dict[object, int] = {}  # for each open block, 1 or, if it waives a claim, -1
         self._libraries = ThreadpoolController()
-        self._in_force = ExitStack()
+        self._in_force: ExitStack | None = None
         # Once a thread has set OpenBLAS's limit, threadpoolctl ignores all others, even when they restore it.
         self._setter = ThreadPoolExecutor(1, thread_name_prefix="jaxfront-blas")
 
-    def claim(self) -> None:
-        with self._lock:
-            if not self._claims:
-                self._setter.submit(self._impose).result()
-            self._claims += 1
+    @contextmanager
+    def claimed(self, count: int) -> Iterator[None]:
+        """A block with `count` more claims. Ctrl-C may end either wait, and still leaves none behind."""
+        block = object()
+        try:
+            self._claims[block] = count
+            self._setter.submit(self._update).result()
+            yield
+        finally:
+            self._claims.pop(block, None)
+            self._setter.submit(self._update).result()
 
-    def release(self) -> None:
-        with self._lock:
-            self._claims -= 1
-            if not self._claims:
-                self._setter.submit(self._in_force.close).result()
-
-    def _impose(self) -> None:
-        self._in_force.enter_context(self._libraries.limit(limits=1, user_api="blas"))
+    def _update(self) -> None:
+        wanted = sum(self._claims.copy().values()) > 0
+        if wanted and self._in_force is None:
+            self._in_force = ExitStack()
+            self._in_force.enter_context(self._libraries.limit(limits=1, user_api="blas"))
+        elif not wanted and self._in_force is not None:
+            self._in_force.close()
+            self._in_force = None
 
 
 @cache
@@ -52,21 +57,11 @@ def _limit() -> _Limit:
         return _limit_of(os.getpid())
 
 
-@contextmanager
-def one_thread() -> Iterator[None]:
+def one_thread() -> AbstractContextManager[None]:
     """A block in which LAPACK starts no threads."""
-    _limit().claim()
-    try:
-        yield
-    finally:
-        _limit().release()
+    return _limit().claimed(1)
 
 
-@contextmanager
-def own_threads() -> Iterator[None]:
+def own_threads() -> AbstractContextManager[None]:
     """Inside `one_thread`, a block in which LAPACK has its threads back, unless another caller holds the limit."""
-    _limit().release()
-    try:
-        yield
-    finally:
-        _limit().claim()
+    return _limit().claimed(-1)

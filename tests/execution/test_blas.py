@@ -1,6 +1,7 @@
 """The limit on LAPACK's threads."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import count
 
 import pytest
 from threadpoolctl import threadpool_info
@@ -38,3 +39,21 @@ def test_a_lone_job_gets_the_threads_back(before):
             assert counts() == before
         assert counts() == {1}
     assert counts() == before
+
+
+@pytest.mark.parametrize("interrupted", range(4))
+def test_ctrl_c_during_any_change_of_the_limit_leaves_the_threads_as_they_were(before, monkeypatch, interrupted):
+    waits = count()
+    result = Future.result
+
+    def wait(future):
+        result(future)
+        if next(waits) == interrupted:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Future, "result", wait)
+    with pytest.raises(KeyboardInterrupt), blas.one_thread(), blas.own_threads():
+        pass
+    assert counts() == before
+    with blas.one_thread():
+        assert counts() == {1}
