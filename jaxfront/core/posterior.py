@@ -64,7 +64,8 @@ def prior_diagonal(posterior: Posterior, x: Array) -> Array:
 def centre_correlation(posterior: Posterior, x: Array) -> Array:
     """c(x) (q, r) for `x` (q, d)."""
     with_centres = partial(prior_correlation, posterior, b=posterior.centres * posterior.lengthscale)
-    if len(x) % 2 or not len(x):
+    is_sharded = any(jax.typeof(x).sharding.spec)  # along explicit axes, which refuse a reshape
+    if len(x) % 2 or not len(x) or is_sharded:
         return with_centres(x)
     # In halves, the result has another shape than the products it is made of, so XLA cannot write it over one of them.
     # JAX 0.10 does not vectorise a loop that does.

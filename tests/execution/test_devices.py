@@ -89,3 +89,23 @@ for block, expected in ((lambda: jax.set_mesh(jax.make_mesh((2,), ("mine",))), {
 def test_a_callers_mesh_does_no_harm_and_their_default_device_is_honoured():
     environment = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2"}
     assert subprocess.run([sys.executable, "-c", CALLERS_DEVICES], env=environment).returncode == 0
+
+
+CALLERS_SHARDS = """
+import jax, numpy as np, jaxfront as jf
+from jax.sharding import AxisType, PartitionSpec
+from jaxfront.core.posterior import posterior_moments
+jax.config.update("jax_enable_x64", True)
+x, query = np.linspace(0, 1, 10), np.linspace(0, 1, 12)[:, None]
+(posterior,) = jf.fit(x, np.sin(5 * x)).surrogate.posteriors
+moments = jax.jit(posterior_moments)
+expected = moments(posterior, query)
+with jax.set_mesh(jax.make_mesh((4,), ("mine",), axis_types=(AxisType.Explicit,))):
+    found = moments(posterior, jax.device_put(query, PartitionSpec("mine")))
+np.testing.assert_allclose(found, expected, atol=1e-8)
+"""
+
+
+def test_a_kernel_takes_points_that_are_sharded_along_an_explicit_axis():
+    environment = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "4"}
+    assert subprocess.run([sys.executable, "-c", CALLERS_SHARDS], env=environment).returncode == 0
