@@ -20,7 +20,7 @@ def zoomed_in(search: Search, settings: np.ndarray) -> np.ndarray:
         found.append(search.settings())
         if np.array_equal(found[-1], found[-2]):
             break
-    return np.vstack(found)
+    return np.unique(np.vstack(found), axis=0)
 
 
 def _around(search: Search, settings: np.ndarray) -> Search | None:

@@ -163,6 +163,11 @@ def test_a_pareto_set_that_is_a_speck_in_its_box(bound):
     np.testing.assert_allclose(front.x[:, 0], front.x[:, 1], atol=0.05)
 
 
+def test_a_pareto_set_of_one_corner_is_listed_once():
+    front = jf.pareto_front(lambda x: (x[0] + x[1], 2 * x[0] + x[1]), [(0, 1)] * 2)
+    np.testing.assert_array_equal(front.x, [[0, 0]])
+
+
 def test_a_function_that_jax_cannot_trace():
     with pytest.raises(ValueError, match="cannot be traced"):
         jf.pareto_front(lambda x: np.exp(x), [(0, 1)])
