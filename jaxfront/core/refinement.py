@@ -123,6 +123,9 @@ def refine(
     weighted sum, reaches the concave parts of a front: this is Wierzbicki's (1980) achievement scalarisation. Feasible
     points beat infeasible ones, whatever their value.
     """
+    # In a tiny box, ordinary slopes are steep. The square of the steepest must still fit float32.
+    sides = starts.upper - starts.lower
+    steepest = 1e6 / jnp.where(sides > 0, jnp.clip(sides, 1e-9, 1), 1)
 
     def step(i: Array, state: _State) -> _State:
         taken = jnp.asarray(i, state.x.dtype)
@@ -139,7 +142,7 @@ def refine(
         penalties = _PENALTY * (margins > -softness / 2).astype(margins.dtype)
         (slope,) = pull_back((weights.astype(y.dtype), penalties))
         # An infinite slope, as of √x at 0, still says which way to go.
-        slope = jnp.clip(jnp.where(jnp.isnan(slope), 0, slope), -1e6, 1e6)
+        slope = jnp.clip(jnp.where(jnp.isnan(slope), 0, slope), -steepest, steepest)
 
         best = state.best
         seen = Refined(x=state.x, y=y, violation=jnp.sum(jnp.maximum(margins, 0), axis=1))
