@@ -65,10 +65,10 @@ def centre_correlation(posterior: Posterior, x: Array) -> Array:
     """c(x) (q, r) for `x` (q, d)."""
     with_centres = partial(prior_correlation, posterior, b=posterior.centres * posterior.lengthscale)
     is_sharded = any(jax.typeof(x).sharding.spec)  # along explicit axes, which refuse a reshape
-    if len(x) % 2 or not len(x) or is_sharded:
+    if jax.__version_info__ >= (0, 11) or len(x) % 2 or not len(x) or is_sharded:
         return with_centres(x)
-    # In halves, the result has another shape than the products it is made of, so XLA cannot write it over one of them.
-    # JAX 0.10 does not vectorise a loop that does.
+    # JAX 0.10 does not vectorise a loop that writes over an operand. In halves, the result has another shape than the
+    # products that it is made of, and so gets memory of its own.
     return jax.vmap(with_centres)(x.reshape(2, -1, x.shape[1])).reshape(len(x), -1)
 
 

@@ -34,9 +34,8 @@ def _around(search: Search, settings: np.ndarray) -> Search | None:
     """`search` within a small box around `settings` (q, d). None unless they span little of its present box."""
     domain = search.task.domain
     box = domain.box
-    has_walls = len(domain.walls.bound) or domain.walls.vertices is not None
     free = box.continuous & (box.lower < box.upper)
-    if has_walls or not len(settings) or not free.any():
+    if not len(settings) or not free.any():
         return None
     x = widened_features(search.region.space.encode(settings))
     sides = box.upper - box.lower

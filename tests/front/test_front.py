@@ -163,6 +163,19 @@ def test_a_pareto_set_that_is_a_speck_in_its_box(bound):
     np.testing.assert_allclose(front.x[:, 0], front.x[:, 1], atol=0.05)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("sense", ["at_most", "equals"])
+def test_a_speck_of_a_pareto_set_on_a_linear_constraint(sense):
+    model = jf.from_function(
+        lambda x: ((x**2).sum(), ((x - 1) ** 2).sum()),
+        {"a": (-1e6, 1e6), "b": (-1e6, 1e6)},
+        constraints=[jf.Linear({"a": 1, "b": -1}, **{sense: -1})],
+    )
+    front = jf.dense_front(model)
+    np.testing.assert_allclose(front.x[[0, -1]], [[-0.5, 0.5], [0.5, 1.5]], atol=0.02)
+    np.testing.assert_allclose(np.diff(front.x), 1, atol=0.02)
+
+
 def test_a_pareto_set_of_one_corner_is_listed_once():
     front = jf.pareto_front(lambda x: (x[0] + x[1], 2 * x[0] + x[1]), [(0, 1)] * 2)
     np.testing.assert_array_equal(front.x, [[0, 0]])
