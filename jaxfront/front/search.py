@@ -19,7 +19,7 @@ from jax import Array
 from jaxfront.core.archive import Archive, Population, merge
 from jaxfront.core.domain import Domain, settle
 from jaxfront.core.linalg import Field
-from jaxfront.core.proposals import BREED, FILL, Round, noise_shape, propose
+from jaxfront.core.proposals import BREED, FILL, SWEEP, Round, noise_shape, propose
 from jaxfront.core.refinement import Starts, Walls
 from jaxfront.core.search import (
     ROWS,
@@ -72,7 +72,20 @@ class Search(NamedTuple):
         # A CPU is fastest on what fits its cache.
         tile = min(_TILE if devices.on_cpu() else ROWS, tile_rows(2 * ROWS, self.entries))
         stages = plain_stages(descent_tile=min(tile, _DESCENT_TILE), evaluation_tile=tile)
-        return _thinned(self, _run(self, stages, self.task, _blank(self), self.pool))
+        state = _blank(self)
+        self._compile_ahead(stages, state)
+        return _thinned(self, _run(self, stages, self.task, state, self.pool))
+
+    def _compile_ahead(self, stages: Stages, state: State) -> None:
+        """Start to compile the later stages of a round while the first one compiles, the slowest first."""
+        ahead = partial(compile_ahead, precision=self.precision, effort=_EFFORT)
+        problem, domain, resolution = self.task
+        archive, last = state
+        plan = self.rounds[0]
+        starts = Starts(x=last.x, anchor=last.y, lower=last.x, upper=last.x, rate=last.violation)
+        ahead(stages.descend, problem, domain.walls, starts, archive.scale, plan)
+        ahead(stages.evaluate, problem, last.x, np.ones(ROWS, bool), last, plan)
+        ahead(stages.merge, archive, last, plan.keep, resolution)
 
 
 def plan_search(
@@ -195,7 +208,7 @@ def run_rounds(
     precision: str,
 ) -> list[Population]:
     """The last archive and the points of the last `reported` rounds. Sweeps go through the `pool` (n, D) in order."""
-    programs = _programs(stages)
+    programs = _programs(stages, precision, descends=any(plan.starts for plan in rounds))
     rng = np.random.default_rng(seed)
     rows, features = state.last.x.shape[-2:]
     shape = noise_shape(rows, features, task.resolution.shape[-1])
@@ -205,30 +218,19 @@ def run_rounds(
         for i, plan in enumerate(rounds):
             strangers = pool[..., i * rows % pool.shape[-2] :, :][..., :rows, :]
             inputs = cast((plan, strangers, rng.random(shape, np.dtype(precision))), precision)
-            if i == 0:
-                _compile_ahead(stages, task, state, inputs[0], precision, descends=any(plan.starts for plan in rounds))
             state = advance(programs, task, state, *inputs)
             if i >= len(rounds) - reported:
                 visited.append(state.last)
         return devices.fetch([state.archive.points, *visited])
 
 
-def _compile_ahead(stages: Stages, task: Task, state: State, plan: Round, precision: str, *, descends: bool) -> None:
-    """Start to compile the later stages of a round while the first one compiles, the slowest first."""
-    ahead = partial(compile_ahead, precision=precision, effort=_EFFORT)
-    archive, last = state
-    if descends:
-        starts = Starts(x=last.x, anchor=last.y, lower=last.x, upper=last.x, rate=last.violation)
-        ahead(stages.descend, task.problem, task.domain.walls, starts, archive.scale, plan)
-    ahead(stages.evaluate, task.problem, last.x, np.ones(last.violation.shape, bool), last, plan)
-    ahead(stages.merge, archive, last, plan.keep, task.resolution)
-
-
-def _programs(stages: Stages) -> Stages:
+def _programs(stages: Stages, precision: str, *, descends: bool) -> Stages:
     """`stages` compiled. The rounds are on the host, so a stage that has nothing to do is not even called."""
     programs = Stages._make(compiled(stage, effort=_EFFORT) for stage in stages)
 
     def descend(problem: Problem, walls: Walls, starts: Starts, scale: Array, plan: Round) -> Array:
+        if descends and plan.move == SWEEP:
+            compile_ahead(stages.descend, problem, walls, starts, scale, plan, precision=precision, effort=_EFFORT)
         return programs.descend(problem, walls, starts, scale, plan) if plan.starts else starts.x
 
     def settle(domain: Domain, x: Array) -> tuple[Field, Field]:

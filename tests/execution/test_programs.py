@@ -11,6 +11,7 @@ import jax
 import numpy as np
 import pytest
 
+import jaxfront as jf
 from jaxfront.core import linalg
 from jaxfront.execution import devices, program_cache, programs
 from jaxfront.execution.tiling import compile_ahead, run
@@ -224,3 +225,16 @@ def test_studies_share_their_programs_and_do_not_pile_them_up():
     assert alive.max() <= 14
     # Programs differ in size. Those of the last three studies, if they stayed, would more than double the count.
     assert maps[-1] < 1.3 * maps[3]
+
+
+@pytest.mark.slow
+def test_a_repeated_analysis_builds_nothing(monkeypatch, builds):
+    # What is compiled ahead for the wrong shapes fails unseen, and would be tried again in every call.
+    x = np.random.default_rng(0).random((30, 3))
+    model = jf.fit(x, np.column_stack([x[:, 0] + x[:, 1] ** 2, 1 - x[:, 0] + x[:, 2]]))
+    monkeypatch.setattr(devices, "in_background", lambda work: work())
+    for _ in range(2):
+        builds.clear()
+        jf.front_uncertainty(model, draws=8, front=jf.dense_front(model))
+        jf.suggest(model)
+    assert not builds
