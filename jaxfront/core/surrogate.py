@@ -64,11 +64,14 @@ def objective_values(surrogate: Surrogate, x: Array, latents: Sequence[Array]) -
     return jnp.stack(columns, axis=-1)
 
 
-def objective_stds(surrogate: Surrogate, x: Array) -> Array:
-    """The objectives' standard deviations (q, m) at features `x` (q, D), in the user's units."""
+def objective_stds(surrogate: Surrogate, x: Array, moments: Sequence[tuple[Array, Array]] = ()) -> Array:
+    """The objectives' standard deviations (q, m) at features `x` (q, D), in the user's units.
+
+    `moments` are each output's latent mean and variance there, if they are known.
+    """
 
     def modelled(k: int) -> Array:
-        mean, variance = posterior_moments(surrogate.posteriors[k], x)
+        mean, variance = moments[k] if moments else posterior_moments(surrogate.posteriors[k], x)
         return user_std(surrogate.links[k], mean, _true_std(surrogate, k, x, mean, variance))
 
     stated = [_stated_std(surrogate, source, x) for source in surrogate.sources]

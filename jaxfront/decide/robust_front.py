@@ -134,8 +134,10 @@ class _RobustGoal:
     tolerance: Field  # (m,) positive
 
     def __call__(self, x: Array) -> tuple[Array, Array]:
-        y, margins = self.goal(x)
-        steady = self.around.steadiness(x, objective_stds(self.goal.surrogate, x), self.tolerance)
+        judged = self.goal.judged(x)
+        y, margins = self.goal.given(x, judged)
+        std = objective_stds(self.goal.surrogate, x, [(output.mean, output.variance) for output in judged])
+        steady = self.around.steadiness(x, std, self.tolerance)
         return jnp.column_stack([y, -steady.score]), margins
 
 

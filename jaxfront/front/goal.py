@@ -14,7 +14,7 @@ from jaxfront.core.chance import Columns, joint_margin, shortfalls, unlikeliness
 from jaxfront.core.formula import Formula
 from jaxfront.core.linalg import Field
 from jaxfront.core.offsets import Offsets
-from jaxfront.core.support import EVERYWHERE, Support, judge
+from jaxfront.core.support import EVERYWHERE, Judged, Support, judge
 from jaxfront.core.surrogate import Surrogate, each_output, latent_means, objective_values
 from jaxfront.model.model import Model
 from jaxfront.model.output import Output
@@ -44,13 +44,18 @@ class Goal:
 
     def __call__(self, x: Array) -> tuple[Array, Array]:
         """Objectives (q, m) to minimise at features `x` (q, D), and margins (q, ·) to keep at or below 0."""
-        if self.supports:
-            # With points of its own, an output's products need no transposing.
-            judged = each_output(judge, self.surrogate.posteriors, self.supports, [x] * len(self.supports))
-            means = [output.mean for output in judged]
-        else:
-            judged = []
-            means = latent_means(self.surrogate, x)
+        return self.given(x, self.judged(x))
+
+    def judged(self, x: Array) -> list[Judged]:
+        """Each output at features `x` (q, D), or none if no variance is needed."""
+        if not self.supports:
+            return []
+        # With points of its own, an output's products need no transposing.
+        return each_output(judge, self.surrogate.posteriors, self.supports, [x] * len(self.supports))
+
+    def given(self, x: Array, judged: list[Judged]) -> tuple[Array, Array]:
+        """The goal at `x`, whose outputs have been `judged` there."""
+        means = [output.mean for output in judged] or latent_means(self.surrogate, x)
         # A hair of room, so that rounding cannot put a point that a search left on the edge of support past it.
         room = jnp.sqrt(jnp.finfo(x.dtype).eps)
         margins = [x[:, :0], *(output.margins + room for output in judged)]
