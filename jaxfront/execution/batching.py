@@ -108,9 +108,8 @@ def _run_on_cores(jobs: list[Job], label: str | None) -> list[Any]:
     spread = devices.current_devices()
     together = len(jobs) > 1
     if any(job.entries > SMALL for job in jobs):
-        with blas.own_threads() if not together and jobs[0].entries > _LARGE_JOB else nullcontext():
-            results = devices.each(lambda job: _run_alone(job, spread), jobs, together=together)
-            return list(progress(results, label, len(jobs)))
+        results = devices.each(lambda job: _run_alone(job, spread), jobs, together=together)
+        return list(progress(results, label, len(jobs)))
 
     # A small job takes little longer than a thread takes to wake, so each core starts all of its share at once.
     def run_share(share: list[Job]) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Keep LAPACK from starting threads: they spin, and take the cores from the jobs that run side by side."""
+"""Keep LAPACK from starting threads: they spin, and take the cores from other jobs and other processes."""
 
 import os
 import threading
@@ -15,26 +15,26 @@ class _Limit:
     """The limit is the process's, so it holds from the first of any overlapping claims to the last."""
 
     def __init__(self) -> None:
-        self._claims: dict[object, int] = {}  # for each open block, 1 or, if it waives a claim, -1
+        self._claims: set[object] = set()  # one for each open block
         self._libraries = ThreadpoolController()
         self._in_force: ExitStack | None = None
         # Once a thread has set OpenBLAS's limit, threadpoolctl ignores all others, even when they restore it.
         self._setter = ThreadPoolExecutor(1, thread_name_prefix="jaxfront-blas")
 
     @contextmanager
-    def claimed(self, count: int) -> Iterator[None]:
-        """A block with `count` more claims. Ctrl-C may end either wait, and still leaves none behind."""
+    def claimed(self) -> Iterator[None]:
+        """A block in which the limit holds. Ctrl-C may end either wait, and still leaves no claim behind."""
         block = object()
         try:
-            self._claims[block] = count
+            self._claims.add(block)
             self._setter.submit(self._update).result()
             yield
         finally:
-            self._claims.pop(block, None)
+            self._claims.discard(block)
             self._setter.submit(self._update).result()
 
     def _update(self) -> None:
-        wanted = sum(self._claims.copy().values()) > 0
+        wanted = bool(self._claims)
         if wanted and self._in_force is None:
             self._in_force = ExitStack()
             self._in_force.enter_context(self._libraries.limit(limits=1, user_api="blas"))
@@ -59,9 +59,4 @@ def _limit() -> _Limit:
 
 def one_thread() -> AbstractContextManager[None]:
     """A block in which LAPACK starts no threads."""
-    return _limit().claimed(1)
-
-
-def own_threads() -> AbstractContextManager[None]:
-    """Inside `one_thread`, a block in which LAPACK has its threads back, unless another caller holds the limit."""
-    return _limit().claimed(-1)
+    return _limit().claimed()

@@ -33,14 +33,6 @@ def test_the_limit_lasts_from_the_first_threads_block_to_the_last_ones(before):
         assert other.submit(blas.one_thread()(counts)).result() == {1}
 
 
-def test_a_lone_job_gets_the_threads_back(before):
-    with blas.one_thread():
-        with blas.own_threads():
-            assert counts() == before
-        assert counts() == {1}
-    assert counts() == before
-
-
 @pytest.mark.parametrize("interrupted", range(4))
 def test_ctrl_c_during_any_change_of_the_limit_leaves_the_threads_as_they_were(before, monkeypatch, interrupted):
     waits = count()
@@ -52,7 +44,7 @@ def test_ctrl_c_during_any_change_of_the_limit_leaves_the_threads_as_they_were(b
             raise KeyboardInterrupt
 
     monkeypatch.setattr(Future, "result", wait)
-    with pytest.raises(KeyboardInterrupt), blas.one_thread(), blas.own_threads():
+    with pytest.raises(KeyboardInterrupt), blas.one_thread(), blas.one_thread():
         pass
     assert counts() == before
     with blas.one_thread():
