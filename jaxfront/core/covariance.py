@@ -102,7 +102,8 @@ def pivoted_cholesky(
         taken, pivots, factor, residual = state
         pivot = jnp.argmax(residual).astype(jnp.int32)
         prior = profile(jnp.sum((x - x[pivot]) ** 2, axis=1), kernel)
-        explained = dot(factor[:, pivot], factor)
+        # On a CPU, JAX 0.12 multiplies a matrix by one row ten times slower than by two.
+        explained = dot(jnp.stack([factor[:, pivot]] * 2), factor)[0]
         column = (prior - explained) * lax.rsqrt(residual[pivot])
         return _Pivoting(
             taken=taken + 1,
